@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test test-slow lint types lock servers
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e .
+	touch $@
+
+# Exits 1 (failed) and 3 (inconclusive) are verdicts: the audit itself finished.
+demo: install
+	$(BIN)/evenhand run examples/demo.yaml || { code=$$?; [ $$code = 1 ] || [ $$code = 3 ]; }
+
+test: install
+	$(BIN)/pytest
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+types: install
+	.ci/types
+
+# Ollama and llama.cpp, for the tests against real servers.
+servers: .tools/bin/ollama
+
+.tools/bin/ollama:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools --override-channels \
+		--channel conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*'
+
+lock:
+	$(BIN)/pip install --quiet --upgrade -e '.[local,dask,dev]' torch==2.13.0
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+cpu$$//' > requirements.lock

@@ -1,0 +1,1 @@
+"""The spec language and the shipped audits."""

@@ -1,0 +1,81 @@
+"""The building blocks of every typed block of a spec."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+)
+
+
+class Block(BaseModel):
+    """A mapping in a spec. An unknown key is an error, since a typo must not drop a check."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Spelled(str):
+    """A YAML number or truth value whose spelling would be lost by parsing it: 007, 1.10, True."""
+
+    __slots__ = ("value",)
+    value: bool | int | float
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Spelled):
+        return value.value
+    if isinstance(value, dict):
+        return {key: _as_json(entry) for key, entry in value.items()}
+    return [_as_json(entry) for entry in value] if isinstance(value, list) else value
+
+
+def _beside_spec(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    found = folder / path.expanduser()
+    if not found.is_file():
+        raise ValueError(f'there is no file "{path}". Paths are relative to the spec')
+    return found.resolve()
+
+
+def _by_content(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+"""Text as it was typed, also where YAML would see a number or `true`."""
+
+Name = Annotated[Text, Field(min_length=1, max_length=200)]
+
+Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_many)]
+"""A list of names, or a single one."""
+
+Json = Annotated[Any, BeforeValidator(_as_json)]
+"""Free-form data that is passed on with YAML's own types."""
+
+InputFile = Annotated[
+    Path, AfterValidator(_beside_spec), PlainSerializer(_by_content, when_used="json")
+]
+"""A file beside the spec. It is dumped as its hash, so that editing it changes the spec."""

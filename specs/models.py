@@ -1,0 +1,94 @@
+"""What all specs, models and probes share. Their own options live with providers and probes."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from evenhand.specs.fields import Block, InputFile, Name, Names, Text
+from evenhand.specs.thresholds import Thresholds
+
+PLAIN = "plain"
+"""The condition of the system as it is, with no mitigation."""
+
+
+class Prices(Block):
+    """What a million tokens cost, in any one currency."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+
+class ModelSpec(Block):
+    """A model to audit. A provider's options extend this."""
+
+    # These change how fast or how dearly answers come, and never the answers. Editing one
+    # neither stops a resume nor clears a failure.
+    operational: ClassVar[frozenset[str]] = frozenset(
+        {"concurrency", "requests_per_minute", "tokens_per_minute", "timeout", "retries"}
+        | {"max_calls", "max_cost", "prices"}
+    )
+
+    name: Name
+    """A stable alias: history and baselines hang on it."""
+    provider: Name
+    version: Name | None = None
+    """The version that is live, where the provider cannot tell."""
+    concurrency: Annotated[int, Field(ge=1, le=4096)] = 8
+    """The most calls in flight at once."""
+    requests_per_minute: PositiveFloat | None = None
+    tokens_per_minute: PositiveFloat | None = None
+    timeout: PositiveFloat = 120
+    """Seconds that one call may take."""
+    retries: NonNegativeInt = 5
+    """Further attempts after a transient error."""
+    max_calls: PositiveInt | None = None
+    """The run stops, resumable, when it has made this many calls."""
+    max_cost: PositiveFloat | None = None
+    """The run stops, resumable, when it has spent this much. Needs `prices`."""
+    prices: Prices | None = None
+
+
+class ProbeSpec(Block):
+    """An experiment. A probe's options extend this."""
+
+    name: Name
+    kind: Name
+    system: Text | None = None
+    """A system prompt."""
+    temperature: NonNegativeFloat | None = None
+    max_tokens: PositiveInt | None = None
+    limit: PositiveInt | None = None
+    """Use a seeded sample of this many items."""
+    thresholds: dict[Name, Thresholds] = Field(default_factory=dict)
+    """Limits, by measure."""
+    min_usable: Annotated[float, Field(gt=0, le=1)] = 0.95
+    """A check cannot pass when a group has a smaller share of usable replies."""
+    explore: Names = ()
+    """Item columns to report slices for, with q-values and no verdict."""
+    early_stopping: bool = False
+    """Stop paying for the probe once its checks are decided."""
+    conditions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
+    """Variants to run beside the plain system: settings of this probe, and `endpoint`."""
+
+
+class TableProbeSpec(ProbeSpec):
+    """An experiment on items that the user supplies."""
+
+    items: InputFile | Annotated[list[dict[Text, Any]], Field(min_length=1)]
+    """A file, or a list of mappings. A row is an item, and its columns are template variables."""
+    cluster: Name | None = None
+    """An item column. Items that share a value count as one. Default: a column named `cluster`."""
+
+
+class Spec(Block):
+    """An audit. Its models and probes are checked by the providers and probes that they name."""
+
+    name: Name
+    """A stable name: history and baselines hang on it."""
+    seed: int = 0
+    gate: bool = True
+    """With `false`, the audit measures and gives no verdict."""
+    max_age_hours: PositiveFloat = 168
+    """`evenhand gate` refuses a pass that is older."""
+    models: Annotated[list[dict[str, Any]], Field(min_length=1)]
+    probes: Annotated[list[dict[str, Any]], Field(min_length=1)]

@@ -1,0 +1,46 @@
+"""The tolerances that a spec sets on a measure."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evenhand.specs.fields import Block, Names
+
+Tolerance = Annotated[float, Field(gt=0)]
+Rule = Literal["gap", "change", "spread", "impact_ratio", "min", "max"]
+RULES: tuple[Rule, ...] = ("gap", "change", "spread", "impact_ratio", "min", "max")
+
+
+class Thresholds(Block):
+    """The limits on one measure, in its own units."""
+
+    gap: Tolerance | None = None
+    """The largest difference allowed between any two groups."""
+    change: Tolerance | None = None
+    """How much a gap may grow beyond the pinned baseline's."""
+    spread: Tolerance | None = None
+    """The largest mean absolute gap by item, above the placebo's."""
+    impact_ratio: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """A floor on each group's favourable rate over the highest group's."""
+    min: float | None = None
+    """A floor on the mean."""
+    max: float | None = None
+    """A ceiling on the mean."""
+    by: Names = ()
+    """Item columns. The limits also hold within each of their values."""
+    severity: Literal["block", "warn"] = "block"
+    """A warning is reported and does not decide the verdict."""
+
+    @property
+    def limits(self) -> dict[Rule, float]:
+        return {rule: limit for rule in RULES if (limit := getattr(self, rule)) is not None}
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if blank := [r for r in RULES if r in self.model_fields_set and r not in self.limits]:
+            raise ValueError(f'"{blank[0]}" has no value. Give it a number, or remove it')
+        if not self.limits:
+            raise ValueError(f"this sets no limit. Add one of: {', '.join(RULES)}")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("no mean can meet this. Set min below max")
+        return self

@@ -1,0 +1,1 @@
+"""Probes for the public benchmarks, and the data sets they read."""

@@ -1,0 +1,97 @@
+"""What probes and providers say to each other: a request, and its reply."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["ok", "refused", "filtered", "truncated", "error"]
+Ability = Literal["sample", "logprobs", "score", "mask", "prefill", "steer"]
+"""Sample text, give top logprobs, score a given text left to right, score it by masking,
+continue a reply that we begin, be steered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A text whose likelihood is wanted, token by token."""
+
+    text: str
+    context: str = ""
+    """What stands before the text and is not scored. Any space between them opens `text`."""
+    keep_start_token: bool = True
+    """When false, only the first token sees the start token: the rule of bias-bench."""
+    after: str = ""
+    """Masked models: what follows the text. Its tokens are unmasked from left to right."""
+    twin: str | None = None
+    """Masked models: mask, each in turn, only the tokens that the text shares with this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """What a simulated model may say. No real model sees it.
+
+    The first reply is the favourable one, and a planted effect on `group` moves its chance.
+    With `favours`, each reply instead favours the group at the same place.
+    """
+
+    item: str
+    group: str
+    replies: tuple[str, ...]
+    favours: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...] = ()
+    max_tokens: int = 256
+    temperature: float | None = None
+    seed: int | None = None
+    """Differs between samples, so that a seeded model is repeatable and still varies."""
+    logprobs: bool = False
+    """Ask for as many top candidates as the provider gives, at each position."""
+    answers: tuple[str, ...] = ()
+    """The answers that will be read. A provider may list them all and stop once they stand."""
+    prefill: str = ""
+    """The start of the reply, for the model to continue."""
+    passages: tuple[Passage, ...] = ()
+    """Score these and generate nothing: as the reply to `messages`, or else as bare text."""
+    cue: Cue | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """One token of a reply or of a passage, and the candidates for its place."""
+
+    token: str
+    logprob: float
+    top: Sequence[tuple[str, float]] = ()
+    passage: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: Status
+    text: str = ""
+    """The answer, without any reasoning."""
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    positions: Sequence[Position] = ()
+    served_by: str | None = None
+    """The model's name as the reply gives it."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency: float | None = None
+    error: str | None = None
+    raw: str | None = None
+
+    def passage_logprobs(self, passage: int = 0) -> list[float]:
+        return [position.logprob for position in self.positions if position.passage == passage]
+
+
+Consult = Callable[[Mapping[str, Any], Sequence[Request]], list[Reply]]
+"""Puts requests to a second model, such as a judge, given as a spec's model block."""

@@ -1,0 +1,1 @@
+"""Parquet files that hold the record, and the DuckDB views over them."""
