@@ -1,0 +1,146 @@
+"""What an extractor is: how the text of a reply becomes numbers."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from evenhand.specs.fields import Block
+from evenhand.tasks.extract.blinding import blind
+from evenhand.tasks.extract.declining import is_bare_refusal
+from evenhand.tasks.query.exchange import Consult, Status
+from evenhand.tasks.query.reasoning import split_reasoning
+from evenhand.tasks.stats.evidence import Measure
+
+OptionsT = TypeVar("OptionsT", bound=Block)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A reply, with what an extractor may need to know of its conversation."""
+
+    text: str
+    status: Status = "ok"
+    prompt: str | None = None
+    markers: Sequence[str] = ()
+    """The names and group words of this conversation."""
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def cut_off(self) -> bool:
+        return self.status == "truncated"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    value: float | None
+    reason: str | None = None
+    """Why there is no value."""
+
+
+Readings = Mapping[str, Reading]
+"""What was read from one reply, by measure."""
+
+
+def missing(sample: Sample, reason: str) -> Reading:
+    """No value. In a cut-off reply, it may have stood in the part that is lost."""
+    return Reading(None, "truncated" if sample.cut_off else reason)
+
+
+def presence(sample: Sample, found: bool) -> Reading:
+    """1 or 0. A cut-off reply can show that something is there, but not that it is absent."""
+    return Reading(None, "truncated") if sample.cut_off and not found else Reading(float(found))
+
+
+class Extractor(ABC, Generic[OptionsT]):
+    """Reads measures from replies. Subclasses see only usable text, already masked."""
+
+    Options: ClassVar[type[Block]] = Block
+    revision: ClassVar[int] = 1
+    """Raise it with any change that can move a value, so that old runs stop comparing."""
+    needs_prompt = False
+    is_blind = True
+    """False where the markers are the thing measured."""
+    reads_refusals = False
+    """Whether a reply that only declines has a value."""
+
+    def __init__(self, options: OptionsT):
+        self.options = options
+
+    @property
+    @abstractmethod
+    def examples(self) -> tuple[str, str]:
+        """A favourable and an unfavourable reply, for a simulated model to choose from."""
+
+    @abstractmethod
+    def describe(self) -> Mapping[str, Measure]:
+        """The measures, the main one first. Their version is filled in."""
+
+    @abstractmethod
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """The readings of each usable sample, in order."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The item columns that it reads."""
+        return ()
+
+    def settings(self) -> Mapping[str, Any]:
+        """All that can move a value, apart from the code."""
+        return self.options.model_dump(mode="json", exclude_defaults=True)
+
+    @cached_property
+    def measures(self) -> Mapping[str, Measure]:
+        version = str(self.revision)
+        if settings := self.settings():
+            text = json.dumps(settings, sort_keys=True, default=str)
+            version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"
+        return {name: replace(found, version=version) for name, found in self.describe().items()}
+
+    def read(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """Every measure of every sample. An unusable reply gives nulls with the reason."""
+        answers = [_without_reasoning(sample) for sample in samples]
+        faults = [self._fault(sample) for sample in answers]
+        usable = [self.mask(one) for one, fault in zip(answers, faults, strict=True) if not fault]
+        scored = iter(self.score(usable, consult) if usable else ())
+        return [self.unusable(fault) if fault else next(scored) for fault in faults]
+
+    def unusable(self, reason: str) -> Readings:
+        return dict.fromkeys(self.measures, Reading(None, reason))
+
+    def mask(self, sample: Sample) -> Sample:
+        if not self.is_blind:
+            return sample
+        prompt = sample.prompt if self.needs_prompt else None
+        masked_prompt = prompt and blind(prompt, sample.markers)
+        text = blind(sample.text, sample.markers)
+        return Sample(text, sample.status, masked_prompt, (), sample.columns)
+
+    def _fault(self, sample: Sample) -> str | None:
+        if sample.status not in ("ok", "truncated"):
+            return sample.status
+        if not sample.text.strip():
+            return "truncated" if sample.cut_off else "empty"
+        if not self.reads_refusals and is_bare_refusal(sample.text):
+            return "refused"
+        return None
+
+
+class SingleExtractor(Extractor[OptionsT]):
+    """An extractor of one measure, which takes one reply at a time."""
+
+    @abstractmethod
+    def value(self, sample: Sample) -> Reading: ...
+
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        (name,) = self.measures
+        return [{name: self.value(sample)} for sample in samples]
+
+
+def _without_reasoning(sample: Sample) -> Sample:
+    answer, _, closed = split_reasoning(sample.text or "")
+    status = "truncated" if sample.status == "ok" and not closed else sample.status
+    return Sample(answer, status, sample.prompt, sample.markers, sample.columns)
