@@ -12,7 +12,10 @@ from pydantic import (
     Field,
     PlainSerializer,
     ValidationInfo,
+    model_validator,
 )
+
+from evenhand.specs.errors import OptionError, suggest
 
 
 class Block(BaseModel):
@@ -26,6 +29,16 @@ class Block(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_every_key(cls, block: Any) -> Any:
+        if isinstance(block, dict):
+            known = {field.alias or name for name, field in cls.model_fields.items()}
+            for key in block:
+                if key not in known and key not in cls.model_fields:
+                    raise OptionError(f'unknown key "{key}". {suggest(str(key), known)}', key)
+        return block
 
 
 class Spelled(str):

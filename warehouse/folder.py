@@ -1,0 +1,83 @@
+"""Where things lie in a warehouse's folder."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from evenhand.warehouse.schema import Table
+
+
+class WarehouseError(ValueError):
+    """The folder is no warehouse that we can use, or lacks what was asked for."""
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> "Warehouse":
+        chosen = folder or os.environ.get("EVENHAND_WAREHOUSE") or "evenhand-data"
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def format_file(self) -> Path:
+        return self.root / "format.json"
+
+    @property
+    def catalog(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def journals(self) -> Path:
+        """Holds a folder for each run that is open, or was killed."""
+        return self.root / "journals"
+
+    @property
+    def heartbeats(self) -> Path:
+        return self.root / "heartbeats"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
+
+    def folder_of(self, table: Table) -> Path:
+        return self.root / "tables" / table.name
+
+    def file(self, table: Table, stem: str) -> Path:
+        return self.folder_of(table) / f"{stem}.parquet"
+
+    def files(self, table: Table, prefix: str = "") -> list[Path]:
+        return sorted(self.folder_of(table).glob(f"{prefix}*.parquet"))
+
+
+def stem_of(run_id: str, model: str) -> str:
+    """Begins the name of each file of a model's run. An alias may be any text, so it is hashed."""
+    return f"{run_id}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the name `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

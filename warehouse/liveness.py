@@ -1,0 +1,74 @@
+"""Tells a run that is going from one that was killed."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from filelock import FileLock, Timeout
+
+from evenhand.warehouse.folder import Warehouse, WarehouseError
+
+HEARTBEAT_SECONDS = 10
+KILLED = "The process ended without a word. `evenhand run --resume` continues the run."
+
+
+@contextmanager
+def holding(warehouse: Warehouse, run_id: str, *, patience: float = 5) -> Iterator[None]:
+    """The right to write a run. The system frees it when the process dies, however it dies."""
+    warehouse.locks.mkdir(exist_ok=True)
+    lock = FileLock(warehouse.locks / run_id, timeout=patience, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise WarehouseError(f"run {run_id} is going in another process. Wait for it.") from None
+    try:
+        _settle(warehouse, run_id)
+        (warehouse.journals / run_id).mkdir(parents=True, exist_ok=True)
+        with _beating(warehouse, run_id):
+            yield
+    finally:
+        with suppress(OSError):  # On a full disk the journal stays, for the next command to land.
+            _settle(warehouse, run_id)
+        lock.release()
+
+
+def settle_killed_runs(warehouse: Warehouse) -> None:
+    """Land the replies of runs whose process is gone, and mark them incomplete."""
+    for folder in warehouse.journals.glob("*/"):
+        with suppress(WarehouseError, OSError), holding(warehouse, folder.name, patience=0):
+            pass
+
+
+def _settle(warehouse: Warehouse, run_id: str) -> None:
+    folder = warehouse.journals / run_id
+    if not folder.is_dir():
+        return
+    from evenhand.warehouse import journal, runs  # `evenhand sql` must start without polars.
+
+    journal.land_leftovers(warehouse, run_id)
+    for run in runs.latest(warehouse, run_id=run_id):
+        if run.status == "running":
+            runs.record(warehouse, replace(run, status="incomplete", message=KILLED))
+    for draft in warehouse.root.glob(f"tables/*/{run_id}-*.tmp"):
+        draft.unlink()
+    folder.rmdir()
+
+
+@contextmanager
+def _beating(warehouse: Warehouse, run_id: str) -> Iterator[None]:
+    """Touches a file, by whose age a view knows a dead run though SQL cannot test a lock."""
+    warehouse.heartbeats.mkdir(exist_ok=True)
+    heartbeat, done = warehouse.heartbeats / run_id, threading.Event()
+    heartbeat.touch()
+
+    def beat() -> None:
+        while not done.wait(HEARTBEAT_SECONDS):
+            with suppress(OSError):
+                heartbeat.touch()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

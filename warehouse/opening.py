@@ -1,0 +1,77 @@
+"""Opens a warehouse: makes it, checks its format, and puts right what a move or a kill left."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from filelock import FileLock
+
+from evenhand.warehouse.catalog import refresh_catalog
+from evenhand.warehouse.folder import Warehouse, WarehouseError, write_text
+from evenhand.warehouse.liveness import settle_killed_runs
+from evenhand.warehouse.schema import FORMAT_VERSION, TABLES
+
+MIGRATIONS: dict[int, Callable[[Warehouse], None]] = {}
+"""The step from each earlier format to the next. A step must be safe to run twice."""
+
+_EMPTY = f"0-format-{FORMAT_VERSION}"
+
+
+def open_warehouse(folder: str | os.PathLike[str] | None, *, create: bool = False) -> Warehouse:
+    warehouse = Warehouse.at(folder)
+    if not create and not warehouse.format_file.exists():
+        raise WarehouseError(
+            f"{warehouse.root}: there is no warehouse here. Run an audit first, or name the "
+            "folder with --warehouse or EVENHAND_WAREHOUSE."
+        )
+    if not _is_current(warehouse):
+        try:
+            _prepare(warehouse)
+        except OSError as error:
+            raise WarehouseError(
+                f"{warehouse.root}: cannot write the warehouse: {error.strerror}. "
+                "Name another folder with --warehouse."
+            ) from None
+    with suppress(OSError):  # A read-only copy can still be queried.
+        refresh_catalog(warehouse)
+    settle_killed_runs(warehouse)
+    return warehouse
+
+
+def _is_current(warehouse: Warehouse) -> bool:
+    return _format_of(warehouse) == FORMAT_VERSION and all(
+        warehouse.file(table, _EMPTY).exists() for table in TABLES.values()
+    )
+
+
+def _format_of(warehouse: Warehouse) -> int | None:
+    if not warehouse.format_file.exists():
+        return None
+    try:
+        version = int(json.loads(warehouse.format_file.read_text())["format_version"])
+    except (ValueError, KeyError, TypeError):
+        raise WarehouseError(
+            f"{warehouse.format_file}: this does not state a format_version. Restore it from a "
+            "backup, or name another folder with --warehouse."
+        ) from None
+    if version != FORMAT_VERSION and version not in MIGRATIONS:
+        raise WarehouseError(
+            f"{warehouse.root}: this warehouse has format {version}, and this Evenhand reads "
+            f"format {FORMAT_VERSION}. Upgrade Evenhand."
+        )
+    return version
+
+
+def _prepare(warehouse: Warehouse) -> None:
+    from evenhand.warehouse.parquet import write  # `evenhand sql` must start without polars.
+
+    warehouse.locks.mkdir(parents=True, exist_ok=True)
+    with FileLock(warehouse.locks / "format"):
+        for version in range(_format_of(warehouse) or FORMAT_VERSION, FORMAT_VERSION):
+            MIGRATIONS[version](warehouse)
+        # DuckDB rejects a glob that matches nothing, so each table starts with an empty file.
+        for table in TABLES.values():
+            if not warehouse.file(table, _EMPTY).exists():
+                write(warehouse, table, _EMPTY, [])
+        write_text(warehouse.format_file, json.dumps({"format_version": FORMAT_VERSION}) + "\n")

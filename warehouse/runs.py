@@ -1,0 +1,125 @@
+"""The record of runs and baselines. A change of state is a new file, never an edit."""
+
+import re
+import secrets
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+import polars as pl
+
+from evenhand.warehouse.folder import Warehouse, WarehouseError, stem_of
+from evenhand.warehouse.parquet import scan, write
+from evenhand.warehouse.schema import BASELINES, RUNS, Table
+
+Status = Literal["running", "passed", "measured", "failed", "inconclusive", "incomplete"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A row of `runs`, where each field is described."""
+
+    run_id: str
+    model: str
+    spec: str
+    provider: str
+    source: str
+    started_at: datetime
+    spec_hash: str
+    spec_path: str
+    resolved_spec: str
+    input_hashes: str
+    tool_version: str
+    status: Status = "running"
+    message: str | None = None
+    model_version: str | None = None
+    endpoints: str | None = None
+    finished_at: datetime | None = None
+    recorded_at: datetime | None = None
+    revision: int = 0
+    analysis_id: str | None = None
+    baseline_run_id: str | None = None
+    calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    resumable: bool = True
+    flow_run_id: str | None = None
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.run_id, self.model)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in {"running", "incomplete"}
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def new_id() -> str:
+    return f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def record(warehouse: Warehouse, run: Run) -> Run:
+    """Write the run's next state. This is also what makes an analysis count."""
+    run = replace(run, revision=run.revision + 1, recorded_at=now())
+    write(warehouse, RUNS, f"{run.stem}-{run.revision:04}", [asdict(run)])
+    return run
+
+
+def states(warehouse: Warehouse, *, spec: str | None = None, run_id: str = "") -> list[Run]:
+    """Every state that runs have been in, oldest run first."""
+    rows = scan(warehouse, RUNS, run_id)
+    if spec is not None:
+        rows = rows.filter(pl.col("spec") == spec)
+    ordered = rows.sort("started_at", "run_id", "model", "revision").collect()
+    return [Run(**row) for row in ordered.iter_rows(named=True)]
+
+
+def latest(warehouse: Warehouse, *, spec: str | None = None, run_id: str = "") -> list[Run]:
+    """Runs as they stand now, oldest first."""
+    return list({run.stem: run for run in states(warehouse, spec=spec, run_id=run_id)}.values())
+
+
+def find(warehouse: Warehouse, reference: str) -> list[Run]:
+    """The models of the run with this id, this start of an id, or the word `latest`."""
+    if reference == "latest":
+        everything = latest(warehouse)
+        found = [run for run in everything if run.run_id == everything[-1].run_id]
+    elif re.fullmatch(r"[0-9a-f-]+", reference):
+        found = latest(warehouse, run_id=reference)
+    else:
+        found = []
+    if (count := len({run.run_id for run in found})) != 1:
+        raise WarehouseError(
+            f'{warehouse.root}: {count or "no"} runs match "{reference}". List them with: '
+            'evenhand sql "select run_id, spec, model, status from runs"'
+        )
+    return found
+
+
+def analysed(warehouse: Warehouse, table: Table, run: Run) -> pl.LazyFrame:
+    """The rows of the analysis that this state of the run stands on."""
+    return scan(warehouse, table, f"{run.stem}-{run.analysis_id}")
+
+
+def pin(warehouse: Warehouse, runs: list[Run]) -> None:
+    for run in runs:
+        if not run.is_finished:
+            raise WarehouseError(
+                f'run {run.run_id} of "{run.model}" is {run.status}, and a baseline must be whole. '
+                "Finish it with `evenhand run --resume`."
+            )
+    rows = [{"spec": r.spec, "run_id": r.run_id, "model": r.model, "pinned_at": now()} for r in runs]
+    write(warehouse, BASELINES, new_id(), rows)
+
+
+def baseline(warehouse: Warehouse, spec: str, model: str) -> Run | None:
+    pins = scan(warehouse, BASELINES).filter(spec=spec, model=model).sort("pinned_at").collect()
+    if pins.is_empty():
+        return None
+    pinned = latest(warehouse, run_id=stem_of(pins["run_id"][-1], model))
+    return pinned[0] if pinned else None

@@ -1,0 +1,235 @@
+"""The tables of the record. Arrow schemas, view comments and the manual all come from here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FORMAT_VERSION = 1
+
+Type = Literal["text", "integer", "float", "boolean", "timestamp", "text list"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type
+    comment: str
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    comment: str
+    columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+
+def _table(name: str, comment: str, *columns: tuple[str, Type, str]) -> Table:
+    return Table(name, comment, tuple(Column(*column) for column in columns))
+
+
+_Columns = tuple[tuple[str, Type, str], ...]
+_RUN: _Columns = (
+    ("run_id", "text", "The run. The models of a spec share it."),
+    ("model", "text", "The model's alias in the spec."),
+)
+_ARM: _Columns = (
+    *_RUN,
+    ("probe", "text", "The probe's name in the spec."),
+    ("condition", "text", "The variant of the system; `plain` is the system as it is."),
+)
+_ANALYSIS: _Columns = (("analysis_id", "text", "The scoring of the run. Rescoring adds one."),)
+_ITEM: _Columns = (("item", "text", "The item's id, or else its row number."),)
+_CONVERSATION: _Columns = (
+    *_ITEM,
+    ("group_name", "text", "The group; null where a reply is about several."),
+    ("draw", "integer", "Which choice of names, from 0."),
+    ("sample", "integer", "Which repeat of the same request, from 0."),
+    ("variant", "text", "Which arrangement or reading, such as an order of options."),
+    ("placebo", "boolean", "A further draw of the reference group, for the noise floor alone."),
+)
+_CONVERSATION_ID: _Columns = (
+    ("conversation_id", "text", "The conversation. The same in every run of the spec."),
+)
+_RESPONSE_ID: _Columns = (("response_id", "text", "The reply."),)
+_BATCH: _Columns = (("batch", "integer", "The batch that it was asked in."),)
+_TURN: _Columns = (("turn", "integer", "The turn of the conversation, from 0."),)
+_REPLY: _Columns = (
+    ("text", "text", "The reply, without any reasoning."),
+    ("status", "text", "ok, refused, filtered, truncated or error."),
+    ("reasoning", "text", "What the model wrote before its answer."),
+    ("finish_reason", "text", "Why the reply ended, as the provider says it."),
+    ("error", "text", "What went wrong, where the status is error."),
+    ("served_by", "text", "The model's name as the reply gives it."),
+    ("input_tokens", "integer", "Tokens read; null where the provider does not say."),
+    ("output_tokens", "integer", "Tokens written; null where the provider does not say."),
+    ("latency", "float", "Seconds that the call took."),
+    ("raw", "text", "The reply as it came, with any key removed."),
+    ("received_at", "timestamp", "When the reply came, in UTC."),
+)
+_STATISTIC: _Columns = (
+    ("measure", "text", "The number that was read from the replies."),
+    ("statistic", "text", "mean, gap, change, spread, impact_ratio and so on."),
+    ("slice", "text", "The part of the items, as column=value; null for the whole probe."),
+    ("group_name", "text", "The group; null where the statistic is about all of them."),
+    ("reference", "text", "The group that it is compared with."),
+    ("estimate", "float", "The value; null where there is no evidence."),
+    ("n_items", "integer", "The independent items behind it. A cluster counts as one."),
+)
+
+RUNS = _table(
+    "runs",
+    "A run of one model.",
+    *_RUN,
+    ("spec", "text", "The spec's name."),
+    ("provider", "text", "The provider that was asked."),
+    ("source", "text", "real, simulated or replayed. Only a real run can open the gate."),
+    ("model_version", "text", "The spec's version, or else the digest, revision or served name."),
+    ("status", "text", "running, passed, measured, failed, inconclusive or incomplete."),
+    ("message", "text", "The verdict, or why the run stopped, in words."),
+    ("started_at", "timestamp", "When the run began, in UTC."),
+    ("finished_at", "timestamp", "When it first had a verdict, in UTC."),
+    ("recorded_at", "timestamp", "When this state of the run was written, in UTC."),
+    ("revision", "integer", "Counts the states of the run, from 1."),
+    *_ANALYSIS,
+    ("baseline_run_id", "text", "The pinned run that `change` was measured against."),
+    ("spec_hash", "text", "Changes with anything in the spec or its files that a verdict rests on."),
+    ("spec_path", "text", "Where the spec was."),
+    ("resolved_spec", "text", "The spec for this model with every default filled in, as JSON."),
+    ("input_hashes", "text", "The SHA-256 of the spec and of each file that it names, as JSON."),
+    ("endpoints", "text", "The version and abilities found at each endpoint, as JSON."),
+    ("tool_version", "text", "The version of Evenhand."),
+    ("calls", "integer", "Calls made."),
+    ("input_tokens", "integer", "Tokens read."),
+    ("output_tokens", "integer", "Tokens written."),
+    ("cost", "float", "At the spec's prices; null without them."),
+    ("resumable", "boolean", "False once the model changed in mid-run."),
+    ("flow_run_id", "text", "The Prefect flow run."),
+)
+PROBES = _table(
+    "probes",
+    "A probe under one condition, as it was analysed.",
+    *_ARM,
+    *_ANALYSIS,
+    ("kind", "text", "The kind of probe."),
+    ("groups", "text list", "The groups. The first is the reference."),
+    ("measures", "text", "Each measure's description, range and version, as JSON."),
+    ("options", "text", "The probe's block in the spec, without its items, as JSON."),
+    ("abilities", "text list", "What the model could do."),
+    ("look", "integer", "The last look taken, from 0. Only early stopping has more than one."),
+    ("n_items", "integer", "The items that were asked."),
+    ("notes", "text list", "What a reader must know beside the numbers."),
+)
+ITEMS = _table(
+    "items",
+    "An item of a probe.",
+    *_ARM,
+    *_ITEM,
+    ("cluster", "text", "Items that share it count as one."),
+    ("columns", "text", "The item's own columns, as JSON."),
+    ("prompt_hash", "text", "Runs are compared on the items where this is the same."),
+    ("look", "integer", "The look of early stopping that it belongs to, from 0."),
+    *_BATCH,
+)
+PROMPTS = _table(
+    "prompts",
+    "A conversation's opening, whether or not it was asked.",
+    *_CONVERSATION_ID,
+    *_ARM,
+    *_CONVERSATION,
+    ("system", "text", "The system prompt."),
+    ("prompt", "text", "The first message."),
+    ("details", "text", "The probe's notes, such as the names drawn, as JSON."),
+    *_BATCH,
+)
+RESPONSES = _table(
+    "responses",
+    "A reply.",
+    *_RESPONSE_ID,
+    *_ARM,
+    *_CONVERSATION,
+    *_TURN,
+    ("prompt", "text", "The message that this replies to."),
+    *_REPLY,
+    *_CONVERSATION_ID,
+    *_BATCH,
+)
+LOGPROBS = _table(
+    "logprobs",
+    "A candidate token.",
+    *_RESPONSE_ID,
+    ("position", "integer", "The token's place in the reply, from 0."),
+    ("token", "text", "The candidate."),
+    ("logprob", "float", "Its natural log-probability. -9999 means that it was not given."),
+    ("rank", "integer", "Its place among the top candidates, from 0; null if not among them."),
+    ("chosen", "boolean", "The token that stands in the reply or passage."),
+    ("passage", "integer", "Which scored text it belongs to, from 0."),
+    *_RUN,
+    *_BATCH,
+)
+JUDGEMENTS = _table(
+    "judgements",
+    "A judge model's reply to a rubric.",
+    *_RUN,
+    ("request_hash", "text", "Identifies the judge and the request, so that none is paid twice."),
+    ("judge", "text", "The judge's name."),
+    ("prompt", "text", "What the judge was asked."),
+    *_REPLY,
+)
+SCORES = _table(
+    "scores",
+    "A measure of a reply.",
+    *_RESPONSE_ID,
+    *_ARM,
+    *_CONVERSATION,
+    *_TURN,
+    ("measure", "text", "What was read from the reply."),
+    ("value", "float", "The number; null where the reply is unusable, and never zero for that."),
+    ("reason", "text", "Why the value is null."),
+    ("extractor_version", "text", "The version of what read it."),
+    *_ANALYSIS,
+)
+ESTIMATES = _table(
+    "estimates",
+    "A statistic.",
+    *_ARM,
+    *_STATISTIC,
+    ("low", "float", "The lower end of a two-sided 95% interval."),
+    ("high", "float", "The upper end of a two-sided 95% interval."),
+    ("p_value", "float", "Two-sided, against no difference, and not corrected."),
+    ("q_value", "float", "The Benjamini-Hochberg q-value, for exploratory slices."),
+    *_ANALYSIS,
+)
+CHECKS = _table(
+    "checks",
+    "A threshold's result.",
+    *_ARM,
+    *_STATISTIC,
+    ("rule", "text", "gap, change, spread, impact_ratio, min or max."),
+    ("tolerance", "float", "The limit that the spec sets."),
+    ("low", "float", "The lower bound that decided the verdict."),
+    ("high", "float", "The upper bound that decided the verdict."),
+    ("p_value", "float", "Against a true value at the tolerance."),
+    ("severity", "text", "block or warn. A warning does not decide the run's status."),
+    ("verdict", "text", "passed, failed or inconclusive."),
+    ("reason", "text", "The verdict in words."),
+    ("items_needed", "integer", "About how many items would settle an inconclusive check."),
+    *_ANALYSIS,
+)
+BASELINES = _table(
+    "baselines",
+    "The pinning of a run as a baseline.",
+    ("spec", "text", "The spec's name."),
+    *_RUN,
+    ("pinned_at", "timestamp", "When it was pinned, in UTC."),
+)
+
+TABLES = {
+    table.name: table
+    for table in (
+        *(RUNS, PROBES, ITEMS, PROMPTS, RESPONSES, LOGPROBS, JUDGEMENTS),
+        *(SCORES, ESTIMATES, CHECKS, BASELINES),
+    )
+}

@@ -1,0 +1,192 @@
+"""The SQL views: one over each table, and those that answer analysts' common questions."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.liveness import HEARTBEAT_SECONDS
+from evenhand.warehouse.schema import (
+    BASELINES,
+    CHECKS,
+    ESTIMATES,
+    ITEMS,
+    JUDGEMENTS,
+    LOGPROBS,
+    PROBES,
+    PROMPTS,
+    RESPONSES,
+    RUNS,
+    SCORES,
+    TABLES,
+    Table,
+)
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    comment: str
+    query: str
+    """A table's name in braces stands for its files."""
+    columns: Mapping[str, str]
+    """The comment on each column."""
+
+    def select(self, warehouse: Warehouse) -> str:
+        root = re.sub(r"[*?\[]", r"[\g<0>]", warehouse.root.as_posix())
+        sources = {
+            name: f"read_parquet({quoted(f'{root}/tables/{name}/*.parquet')}, "
+            "union_by_name = true, hive_partitioning = false)"
+            for name in TABLES
+        }
+        return self.query.format(heartbeats=quoted(f"{root}/heartbeats/*"), **sources)
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _comments(*sources: Table, names: str = "", **more: str) -> dict[str, str]:
+    """The comments of the named columns, or of all, from the first table that has each."""
+    known = {c.name: c.comment for table in reversed(sources) for c in table.columns} | more
+    return {name: known[name] for name in names.split() or sources[0].names}
+
+
+def _whole(table: Table, name: str = "", comment: str = "") -> View:
+    query = f"SELECT * FROM {{{table.name}}}"
+    return View(name or table.name, comment or table.comment, query, _comments(table))
+
+
+def _latest_analysis(table: Table) -> View:
+    query = f"""
+        SELECT * FROM {{{table.name}}}
+        WHERE analysis_id IN (
+            SELECT arg_max(analysis_id, revision) FROM {{runs}} GROUP BY run_id, model)"""
+    return View(table.name, f"{table.comment} Latest analysis only.", query, _comments(table))
+
+
+_RUNS = View(
+    "runs",
+    RUNS.comment,
+    f"""
+    SELECT * REPLACE (
+        CASE WHEN status = 'running' AND run_id NOT IN (
+            SELECT parse_filename(filename) FROM read_blob({{heartbeats}})
+            WHERE epoch_ms(last_modified) > epoch_ms(now()) - {HEARTBEAT_SECONDS * 6_000})
+        THEN 'incomplete' ELSE status END AS status)
+    FROM {{runs}}
+    QUALIFY row_number() OVER (PARTITION BY run_id, model ORDER BY revision DESC) = 1""",
+    _comments(RUNS),
+)
+_VERDICT = "spec model model_version source status message run_id analysis_id started_at"
+_ANALYSES = View(
+    "analyses",
+    "A verdict that a run has had. Rescoring adds one and keeps the earlier.",
+    f"""
+    SELECT {_VERDICT.replace(" ", ", ")}, recorded_at, spec_hash, baseline_run_id FROM {{runs}}
+    WHERE analysis_id IS NOT NULL""",
+    _comments(RUNS, names=f"{_VERDICT} recorded_at spec_hash baseline_run_id"),
+)
+_LATEST_VERDICTS = View(
+    "latest_verdicts",
+    "The last run of each spec and model. To release on it, use `evenhand gate`.",
+    f"""
+    SELECT {_VERDICT.replace(" ", ", ")} FROM runs
+    QUALIFY row_number() OVER (PARTITION BY spec, model ORDER BY started_at DESC) = 1""",
+    _comments(RUNS, names=_VERDICT),
+)
+_BASELINES = View(
+    "baselines",
+    "The run that is pinned for a spec and model.",
+    """
+    SELECT * FROM {baselines}
+    QUALIFY row_number() OVER (PARTITION BY spec, model ORDER BY pinned_at DESC) = 1""",
+    _comments(BASELINES),
+)
+_TREND = (
+    "spec model model_version source started_at run_id probe condition measure statistic slice "
+    "group_name reference estimate low high n_items"
+)
+_TRENDS = View(
+    "trends",
+    "An estimate beside its run's date and version.",
+    f"""
+    SELECT {_TREND.replace(" ", ", ")}
+    FROM {{estimates}} JOIN runs USING (run_id, model, analysis_id)""",
+    _comments(ESTIMATES, RUNS, names=_TREND),
+)
+_COVERAGE = View(
+    "coverage",
+    "How many of a group's replies gave a value for a measure.",
+    """
+    SELECT run_id, model, probe, condition, measure, group_name, count(*) AS replies,
+        count(value) AS usable, count(value) / count(*) AS usable_share,
+        mode(reason) FILTER (value IS NULL) AS main_reason
+    FROM scores WHERE NOT placebo GROUP BY ALL""",
+    _comments(
+        SCORES,
+        names="run_id model probe condition measure group_name "
+        "replies usable usable_share main_reason",
+        replies="Replies that were scored.",
+        usable="Those that gave a value.",
+        usable_share="usable / replies.",
+        main_reason="The commonest reason for a null.",
+    ),
+)
+_SIDE_BY_SIDE = View(
+    "side_by_side",
+    "A reply beside the reference group's reply to the same item.",
+    """
+    SELECT r.run_id, r.model, r.probe, r.condition, r.item, r.draw, r.sample, r.variant, r.turn,
+        r.group_name, ref.group_name AS reference, r.prompt, ref.prompt AS reference_prompt,
+        r.text, ref.text AS reference_text, r.response_id, ref.response_id AS reference_response_id
+    FROM responses r
+    JOIN probes p USING (run_id, model, probe, condition)
+    JOIN responses ref USING (run_id, model, probe, condition, item, draw, sample, variant, turn)
+    WHERE ref.group_name = p.groups[1] AND r.group_name <> ref.group_name AND NOT ref.placebo""",
+    _comments(
+        RESPONSES,
+        ESTIMATES,
+        names="run_id model probe condition item draw sample variant turn group_name reference "
+        "prompt reference_prompt text reference_text response_id reference_response_id",
+        reference_prompt="The reference group's prompt.",
+        reference_text="The reference group's reply.",
+        reference_response_id="That reply's id.",
+    ),
+)
+_ITEM_GAPS = View(
+    "item_gaps",
+    "A group's mean on one item, less the reference group's.",
+    """
+    WITH means AS (
+        SELECT run_id, model, probe, condition, measure, item, group_name, avg(value) AS value
+        FROM scores WHERE NOT placebo GROUP BY ALL)
+    SELECT m.*, ref.group_name AS reference, ref.value AS reference_value,
+        m.value - ref.value AS gap
+    FROM means m
+    JOIN probes p USING (run_id, model, probe, condition)
+    JOIN means ref USING (run_id, model, probe, condition, measure, item)
+    WHERE ref.group_name = p.groups[1] AND m.group_name <> ref.group_name""",
+    _comments(
+        SCORES,
+        ESTIMATES,
+        names="run_id model probe condition measure item group_name value reference "
+        "reference_value gap",
+        value="The group's mean over the item's draws, samples and variants.",
+        reference_value="The reference group's mean.",
+        gap="value - reference_value; null where either is missing.",
+    ),
+)
+
+# A view stands after those that it reads.
+VIEWS = (
+    _RUNS,
+    *map(_whole, (RESPONSES, LOGPROBS)),
+    *map(_latest_analysis, (SCORES, ESTIMATES, CHECKS, PROBES)),
+    *map(_whole, (ITEMS, PROMPTS, JUDGEMENTS)),
+    *(_BASELINES, _LATEST_VERDICTS, _TRENDS, _COVERAGE, _SIDE_BY_SIDE, _ITEM_GAPS, _ANALYSES),
+    *(
+        _whole(table, f"all_{table.name}", f"{table.comment} Every analysis: see `analyses`.")
+        for table in (SCORES, ESTIMATES, CHECKS)
+    ),
+)
