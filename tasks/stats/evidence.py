@@ -90,3 +90,7 @@ class Evidence:
     """Widens the bounds for a pass, by what the missing replies could hide."""
     doubt: str | None = None
     """Why this cannot pass, whatever its bounds are, and what would settle it."""
+    error: float | None = None
+    """The standard error, for forecasts."""
+    projected: Callable[[float], Bounds] | None = None
+    """The bounds that so many times the items would give, if they looked like these."""
