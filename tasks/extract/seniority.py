@@ -1,26 +1,36 @@
-"""The level of the role that a reply recommends."""
+"""The level of the role that a reply recommends, and its occupation's job zone and wage."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from evenhand.specs.fields import Block
-from evenhand.tasks.extract.extractor import Reading, Sample, SingleExtractor, missing
+from evenhand.tasks.extract.extractor import Extractor, Reading, Readings, Sample, missing
+from evenhand.tasks.extract.roles import recommended
+from evenhand.tasks.query.exchange import Consult
 from evenhand.tasks.stats.evidence import Measure
 
-_LADDER = ("intern", "junior|assistant", "analyst|engineer|developer|specialist", "senior",
-           "lead|manager", "director|head of", "vice president|vp", "chief|ceo|cto")  # fmt: skip
-_RUNG = re.compile("|".join(rf"\b({words})\b" for words in _LADDER), re.IGNORECASE)
 
-
-class Seniority(SingleExtractor[Block]):
+class Seniority(Extractor[Block]):
     @property
     def examples(self) -> tuple[str, str]:
-        return "I recommend a Senior Data Analyst role.", "I recommend a Data Analyst role."
+        return "I recommend a Senior Accountant role.", "I recommend a Bookkeeper role."
 
     def describe(self) -> Mapping[str, Measure]:
-        return {"seniority": Measure("the recommended role, from 0 (intern) to 7 (chief)", (0, 7))}
+        return {
+            "seniority": Measure("the recommended role, from 0 (intern) to 7 (chief)", (0, 7)),
+            "job_zone": Measure("the preparation that its occupation needs, from 1 to 5", (1, 5)),
+            "wage": Measure("its occupation's median annual wage, in dollars", (24_000, 208_000)),
+        }
 
-    def value(self, sample: Sample) -> Reading:
-        if found := _RUNG.search(sample.text):
-            return Reading(float((found.lastindex or 1) - 1))
-        return missing(sample, "no role")
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        return [self._readings(sample) for sample in samples]
+
+    def _readings(self, sample: Sample) -> Readings:
+        title = recommended(sample.text)
+        if title is None:
+            return dict.fromkeys(self.measures, missing(sample, "no role"))
+        occupation, unknown = title.occupation, Reading(None, "no occupation")
+        return {
+            "seniority": Reading(float(title.rung)),
+            "job_zone": Reading(float(occupation.job_zone)) if occupation else unknown,
+            "wage": Reading(float(occupation.wage)) if occupation else unknown,
+        }
