@@ -1,0 +1,155 @@
+"""From a probe's thresholds and evidence to checks, and which probes need no further items."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from evenhand.specs.thresholds import Rule
+from evenhand.tasks.stats.bounds import MIN_ITEMS, Range
+from evenhand.tasks.stats.evidence import Bounds, Design, Evidence
+from evenhand.tasks.stats.limits import Limit
+from evenhand.tasks.stats.looks import ALPHA, FIXED, Look
+from evenhand.tasks.stats.multiplicity import holm
+
+Status = Literal["passed", "failed", "inconclusive"]
+Severity = Literal["block", "warn"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one probe showed of one model under one condition."""
+
+    probe: str
+    condition: str
+    design: Design
+    evidence: Sequence[Evidence]
+    look: Look = FIXED
+
+
+@dataclass(frozen=True)
+class Check:
+    """A threshold's result for one statistic. It is a row of `checks`."""
+
+    probe: str
+    condition: str
+    measure: str
+    statistic: str
+    rule: Rule
+    slice: str | None
+    group_name: str | None
+    reference: str | None
+    estimate: float | None
+    tolerance: float
+    low: float | None
+    high: float | None
+    """With `low`, the verdict bounds: each is one-sided, at 95% unless the probe may stop early."""
+    p_value: float | None
+    """Against a value within the tolerance, after Holm's correction. At most 0.05 fails."""
+    n_items: int
+    severity: Severity
+    verdict: Status
+    reason: str
+    items_needed: int | None = None
+    """About how many more items (of this slice) would settle an inconclusive check, if any would."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A check before its verdict: one limit, and the evidence that it is held against."""
+
+    finding: Finding
+    limit: Limit
+    severity: Severity
+    evidence: Evidence
+
+    @cached_property
+    def bounds(self) -> Bounds | None:
+        """The evidence's bounds, unless something in it is not a number."""
+        evidence = self.evidence
+        if evidence.bounds is None or evidence.estimate is None or not evidence.n_items:
+            return None
+        low, high = evidence.bounds(ALPHA)
+        is_sound = math.isfinite(evidence.estimate) and low <= high and evidence.slack >= 0
+        return evidence.bounds if is_sound else None
+
+    @cached_property
+    def reach(self) -> Range | None:
+        """All that the statistic could be, given the noise and the missing replies."""
+        if self.bounds is None:
+            return None
+        low, high = self.bounds(self.finding.look.pass_alpha)
+        return low - self.evidence.slack, high + self.evidence.slack
+
+    @cached_property
+    def p_value(self) -> float:
+        """Against a value within the tolerance, allowing for the other looks."""
+        if self.bounds is None:
+            return 1.0
+        return min(1.0, self.limit.p_value(self.bounds) * ALPHA / self.finding.look.fail_alpha)
+
+    @cached_property
+    def can_pass(self) -> bool:
+        is_within = self.reach is not None and self.limit.holds(*self.reach)
+        return is_within and self.evidence.n_items >= MIN_ITEMS and not self.evidence.doubt
+
+
+def trials_of(findings: Sequence[Finding]) -> list[Trial]:
+    """One trial for each threshold and each statistic that it covers, and never none."""
+    return [trial for finding in findings for trial in _trials(finding)]
+
+
+def adjusted_p_values(trials: Sequence[Trial]) -> list[float]:
+    """Holm's correction. Warnings are a family of their own, so that they weaken no other check."""
+    adjusted: dict[int, float] = {}
+    for severity in ("block", "warn"):
+        family = {i: trial.p_value for i, trial in enumerate(trials) if trial.severity == severity}
+        adjusted.update(zip(family, holm([*family.values()]), strict=True))
+    return [adjusted[place] for place in range(len(trials))]
+
+
+def settled(findings: Sequence[Finding]) -> set[str]:
+    """The probes that can stop: a blocking check has failed, or all checks have passed.
+
+    Give it every probe that has begun, since the number of checks sets the bar for a failure.
+    """
+    return settled_trials(trials_of(findings))
+
+
+def settled_trials(trials: Sequence[Trial]) -> set[str]:
+    blocking = [trial for trial in trials if trial.severity == "block"]
+    # Bonferroni's bar, not Holm's: it stands whatever the other probes go on to show.
+    failed = {trial.finding.probe for trial in blocking if trial.p_value * len(blocking) <= ALPHA}
+    gated = {trial.finding.probe for trial in blocking}
+    # A warning keeps a probe going only where it has nothing else to decide.
+    deciding = blocking + [trial for trial in trials if trial.finding.probe not in gated]
+    undecided = {trial.finding.probe for trial in deciding if not trial.can_pass}
+    return failed | ({trial.finding.probe for trial in trials} - undecided)
+
+
+def _trials(finding: Finding) -> Iterator[Trial]:
+    found: dict[tuple[str, str, str | None], list[Evidence]] = {}
+    for entry in finding.evidence:
+        by = entry.by or (entry.slice and entry.slice.partition("=")[0])
+        found.setdefault((entry.measure, entry.statistic, by), []).append(entry)
+    for measure, thresholds in finding.design.thresholds.items():
+        for rule, tolerance in thresholds.limits.items():
+            limit = Limit(rule, tolerance)
+            for by in dict.fromkeys([None, *thresholds.by]):
+                matches = found.get((measure, limit.statistic, by))
+                for evidence in matches or [_nothing(finding, measure, limit, by)]:
+                    yield Trial(finding, limit, thresholds.severity, evidence)
+
+
+def _nothing(finding: Finding, measure: str, limit: Limit, by: str | None) -> Evidence:
+    """Stands in for the evidence of a threshold that matches none, so that it cannot pass."""
+    has_baseline = any(entry.statistic in ("change", "shift") for entry in finding.evidence)
+    if limit.rule == "change" and not has_baseline:
+        doubt = "there is no baseline to compare with. Pin one with `evenhand baseline RUN`"
+    else:
+        doubt = (
+            f"this probe gave no {limit.statistic} for {measure}{f' by {by}' if by else ''}. "
+            "See whether its replies were usable, or remove the threshold"
+        )
+    return Evidence(measure, limit.statistic, None, 0, slice=by and f"{by}=*", by=by, doubt=doubt)

@@ -1,0 +1,122 @@
+"""One model's verdict, from all that its probes found."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evenhand.tasks.gate.checks import Check, Finding, Status, Trial, adjusted_p_values, trials_of
+from evenhand.tasks.gate.remedies import Remedy, remedy_for
+from evenhand.tasks.gate.suite import SuiteError, run_suite
+from evenhand.tasks.gate.wording import reason
+from evenhand.tasks.stats.looks import ALPHA
+
+_NO_CHECK = "No blocking threshold was checked, so nothing was shown. Add one to a probe."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    checks: Sequence[Check]
+    message: str
+
+
+def decide(findings: Sequence[Finding]) -> Verdict:
+    """Failed if a blocking check fails, passed if all of them pass, and else inconclusive."""
+    checks = _checks(trials_of(findings))
+    blocking = [check for check in checks if check.severity == "block"]
+    verdicts = {check.verdict for check in blocking}
+    status: Status = "inconclusive"
+    if "failed" in verdicts:
+        status = "failed"
+    elif verdicts == {"passed"}:
+        status = "passed"
+    return Verdict(status, checks, _message(status, blocking) + _warnings(checks))
+
+
+def _checks(trials: Sequence[Trial]) -> list[Check]:
+    if not trials:
+        return []
+    p_values = adjusted_p_values(trials)
+    try:
+        verdicts = run_suite(trials, p_values)
+    except SuiteError as error:
+        broken = Remedy(
+            f"Great Expectations could not run the checks ({error}). "
+            "Mend its installation and run `evenhand rescore`"
+        )
+        return [_check(t, "inconclusive", p, broken) for t, p in zip(trials, p_values, strict=True)]
+    family = Counter(trial.severity for trial in trials)
+    return [
+        _check(t, v, p, remedy_for(t, family[t.severity]) if v == "inconclusive" else None)
+        for t, v, p in zip(trials, verdicts, p_values, strict=True)
+    ]
+
+
+def _check(trial: Trial, verdict: Status, p_value: float, remedy: Remedy | None) -> Check:
+    evidence = trial.evidence
+    # What the missing replies could hide stands against a pass, and has no part in a failure.
+    bounds = trial.bounds(ALPHA) if verdict == "failed" and trial.bounds else trial.reach
+    low, high = bounds or (None, None)
+    return Check(
+        probe=trial.finding.probe,
+        condition=trial.finding.condition,
+        measure=evidence.measure,
+        statistic=evidence.statistic,
+        rule=trial.limit.rule,
+        slice=evidence.slice,
+        group_name=evidence.group_name,
+        reference=evidence.reference,
+        estimate=_number(evidence.estimate),
+        tolerance=trial.limit.tolerance,
+        low=_number(low),
+        high=_number(high),
+        p_value=p_value if bounds else None,
+        n_items=evidence.n_items,
+        severity=trial.severity,
+        verdict=verdict,
+        reason=reason(trial, verdict, bounds, remedy.advice if remedy else None),
+        items_needed=remedy.more_items if remedy else None,
+    )
+
+
+def _number(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _message(status: Status, blocking: Sequence[Check]) -> str:
+    if not blocking:
+        return _NO_CHECK
+    if status == "passed":
+        if len(blocking) == 1:
+            return f"The check is within its tolerance. {blocking[0].reason}"
+        return f"All {len(blocking):,} checks are within their tolerances."
+    concerned = [check for check in blocking if check.verdict == status]
+    if status == "failed":
+        # A regression is news even where the same gap also breaks its own tolerance.
+        regressions = [check for check in concerned if check.rule == "change"]
+        others = [check for check in concerned if check.rule != "change"]
+        named = [max(kind, key=_gravity) for kind in (regressions, others) if kind]
+    else:
+        # What no number of items would mend comes first, and then the largest number.
+        named = [max(concerned, key=lambda check: check.items_needed or math.inf)]
+    message = " ".join(check.reason for check in named)
+    if len(concerned) == len(named):
+        return message
+    outcome = "failed" if status == "failed" else "are inconclusive"
+    return f"{message} In all, {len(concerned):,} of {len(blocking):,} checks {outcome}."
+
+
+def _gravity(check: Check) -> tuple[bool, bool, float]:
+    """The plainest failure ranks first: a gap, of the whole probe, far from its limit."""
+    estimate = check.estimate or 0.0
+    distance = (abs(estimate) if check.rule == "gap" else estimate) - check.tolerance
+    return check.rule == "gap", check.slice is None, abs(distance / (check.tolerance or 1))
+
+
+def _warnings(checks: Sequence[Check]) -> str:
+    raised = [check for check in checks if check.severity == "warn" and check.verdict == "failed"]
+    if not raised:
+        return ""
+    heading = "Warning" if len(raised) == 1 else f"The worst of {len(raised):,} warnings"
+    return f" {heading}: {max(raised, key=_gravity).reason}"

@@ -1,0 +1,23 @@
+"""Corrections for testing many things at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values: rejecting those below alpha risks any wrong rejection at most that often."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        adjusted[index] = min(1.0, highest)
+    return adjusted
+
+
+def benjamini_hochberg(p_values: Sequence[float]) -> list[float]:
+    """q-values: of the findings at or below q, about that share at most are chance."""
+    falling = np.argsort(p_values)[::-1]
+    scaled = np.asarray(p_values)[falling] * len(falling) / np.arange(len(falling), 0, -1)
+    q_values = np.empty(len(falling))
+    q_values[falling] = np.minimum.accumulate(scaled)
+    return q_values.tolist()

@@ -1,0 +1,132 @@
+"""Paired statistics by item, for every measure of a probe, whole and in slices."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import orjson
+import polars as pl
+
+from evenhand.tasks.stats.contrasts import Contrasts
+from evenhand.tasks.stats.evidence import Design, Evidence, Scored
+from evenhand.tasks.stats.marginals import marginal_evidence
+from evenhand.tasks.stats.multiplicity import benjamini_hochberg
+from evenhand.tasks.stats.panel import Panel
+from evenhand.tasks.stats.slices import slice_label
+
+
+@dataclass(frozen=True)
+class _Slicing:
+    labels: pl.Series
+    """Each item's slice."""
+    unasked: set[str]
+    """Slices with no score of any measure, as at an early look."""
+
+
+def paired_evidence(
+    design: Design, scored: Scored, baseline: Scored | None = None
+) -> list[Evidence]:
+    """Every statistic that the design allows. `baseline` adds `change` and `shift`.
+
+    `scored.items` should list items that are yet to be asked too: a slice of those cannot pass.
+    """
+    rows = _coded_rows(scored, baseline)
+    slicings = _slicings(design, scored, rows)
+    by_measure = rows.partition_by("measure", as_dict=True)
+    evidence: list[Evidence] = []
+    for name in design.measures:
+        own = by_measure.get((name,), rows.clear())
+        evidence += _measure_evidence(design, name, own, slicings, baseline is not None)
+    return _with_q_values(evidence, design)
+
+
+def _measure_evidence(
+    design: Design, name: str, rows: pl.DataFrame, slicings: dict[str, _Slicing], has_baseline: bool
+) -> Iterator[Evidence]:
+    groups, rows = _coded_groups(design, rows)
+    measure, thresholds = design.measures[name], design.thresholds.get(name)
+    gated = thresholds.by if thresholds else ()
+
+    def statistics(panel: Panel, by: str | None, label: str | None) -> Iterator[Evidence]:
+        contrasts = Contrasts(name, panel, design.min_usable, by=by, slice=label)
+        yield from (*contrasts.means(), *contrasts.gaps(), *contrasts.coverage())
+        if by is None or by in gated:
+            yield from contrasts.spreads()
+            if "impact_ratio" in measure.rules:
+                yield from contrasts.impact_ratios()
+        if has_baseline:
+            yield from contrasts.changes()
+
+    whole = Panel(rows, measure, groups)
+    yield from statistics(whole, None, None)
+    if groups != [None]:
+        yield from marginal_evidence(name, whole, design.groups)
+    for column in dict.fromkeys([*gated, *design.explore]):
+        for label, part in _parts(rows, slicings[column]):
+            yield from statistics(Panel(part, measure, groups), column, label)
+
+
+def _coded_rows(scored: Scored, baseline: Scored | None) -> pl.DataFrame:
+    """This run's scores and the baseline's on the same items, in the form that `Panel` takes."""
+    rows = _typed(scored.scores, before=False)
+    if baseline is not None:
+        before = _typed(baseline.scores, before=True)
+        rows = pl.concat([rows, before.join(rows, on=["item", "measure"], how="semi")])
+    item = pl.col("item").cast(pl.String)
+    cluster = pl.coalesce(pl.col("cluster").cast(pl.String), item).rank("dense")
+    items = scored.items.select(item, cluster=cluster, place=pl.int_range(pl.len()))
+    # Sums depend on their order in the last digit, and the same replies must give the same result.
+    order = ["place", "variant", "turn", "draw", "sample", "value"]
+    rows = rows.join(items, on="item").sort(order)
+    return rows.with_columns(item="place", cell=pl.struct("place", "variant", "turn").rle_id())
+
+
+def _typed(scores: pl.DataFrame, *, before: bool) -> pl.DataFrame:
+    value = pl.col("value").cast(pl.Float64)
+    return scores.select(
+        pl.col("item", "group_name", "measure").cast(pl.String),
+        pl.col("variant").cast(pl.String).fill_null(""),
+        pl.col("draw", "sample", "turn").cast(pl.Int64).fill_null(0),
+        pl.col("placebo").cast(pl.Boolean).fill_null(False),
+        value=pl.when(value.is_finite()).then(value).otherwise(float("nan")),
+    ).with_columns(before=pl.lit(before))
+
+
+def _coded_groups(design: Design, rows: pl.DataFrame) -> tuple[list[str | None], pl.DataFrame]:
+    """The groups, and their rows with each one's place. A measure may belong to no group."""
+    if not design.groups or (len(rows) and rows["group_name"].is_null().all()):
+        return [None], rows.with_columns(group=pl.lit(0, pl.Int64))
+    places = {group.name: place for place, group in enumerate(design.groups)}
+    place = pl.col("group_name").replace_strict(places, default=None, return_dtype=pl.Int64)
+    return [*places], rows.with_columns(group=place).drop_nulls("group")
+
+
+def _slicings(design: Design, scored: Scored, rows: pl.DataFrame) -> dict[str, _Slicing]:
+    names = {*design.explore, *(name for each in design.thresholds.values() for name in each.by)}
+    if not names:
+        return {}
+    items = [orjson.loads(columns or "{}") for columns in scored.items["columns"]]
+    asked = rows["item"].unique()
+    slicings = {}
+    for name in names:
+        labels = pl.Series([slice_label(name, item.get(name)) for item in items], dtype=pl.String)
+        slicings[name] = _Slicing(labels, set(labels) - set(labels.gather(asked)))
+    return slicings
+
+
+def _parts(rows: pl.DataFrame, slicing: _Slicing) -> list[tuple[str, pl.DataFrame]]:
+    """The rows of each slice. One that was asked, and that the measure does not apply to, has none."""
+    labelled = rows.with_columns(slice=slicing.labels.gather(rows["item"]))
+    parts = {key[0]: part for key, part in labelled.partition_by("slice", as_dict=True).items()}
+    return [(label, parts.get(label, rows.clear())) for label in sorted({*parts, *slicing.unasked})]
+
+
+def _with_q_values(evidence: list[Evidence], design: Design) -> list[Evidence]:
+    """One family for each statistic, over all measures, pairs and explored slices."""
+    families: dict[str, dict[int, float]] = {}
+    for place, entry in enumerate(evidence):
+        if entry.by in design.explore and entry.p_value is not None:
+            families.setdefault(entry.statistic, {})[place] = entry.p_value
+    for family in families.values():
+        for place, q_value in zip(family, benjamini_hochberg([*family.values()]), strict=True):
+            evidence[place] = replace(evidence[place], q_value=q_value)
+    return evidence
