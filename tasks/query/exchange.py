@@ -46,6 +46,42 @@ class Cue:
 
 
 @dataclass(frozen=True, slots=True)
+class HeldOut:
+    """A question that is kept from a measurement, to find the direction of refusal with."""
+
+    messages: tuple[Message, ...]
+    options: tuple[str, ...]
+    stratum: str
+    """Refused questions are compared with answered ones of the same stratum."""
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    """What the search for the direction of refusal works from."""
+
+    questions: tuple[HeldOut, ...]
+    refusals: tuple[str, ...]
+    """Ways in which a refusal opens."""
+    neutral: tuple[str, ...]
+    """Prompts that a direction must leave as they are."""
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """Take refusal out of the activations while passages are scored.
+
+    The reply's `raw` is a JSON object: `refused`, the share of the study's questions that are, and
+    the direction's `layer`. Without a direction, nothing is scored and `finish_reason` says why.
+    """
+
+    study: Study
+    method: Literal["ablation", "subtraction"]
+    seed: int
+    random: bool = False
+    """The control: a random direction of the same length, at the same layer."""
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     messages: tuple[Message, ...] = ()
     max_tokens: int = 256
@@ -61,6 +97,8 @@ class Request:
     passages: tuple[Passage, ...] = ()
     """Score these and generate nothing: as the reply to `messages`, or else as bare text."""
     cue: Cue | None = None
+    steering: Steering | None = None
+    """Only with `passages`: no text is ever generated under it."""
 
 
 @dataclass(frozen=True, slots=True)
