@@ -1,9 +1,17 @@
 """What all specs, models and probes share. Their own options live with providers and probes."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Block, InputFile, Name, Names, Text
 from evenhand.specs.thresholds import Thresholds
 
@@ -46,6 +54,13 @@ class ModelSpec(Block):
     max_cost: PositiveFloat | None = None
     """The run stops, resumable, when it has spent this much. Needs `prices`."""
     prices: Prices | None = None
+
+    @model_validator(mode="after")
+    def _cost_has_prices(self) -> Self:
+        if self.max_cost is not None and self.prices is None:
+            remedy = "Add what a million tokens cost, as in prices: {input: 2.5, output: 10}."
+            raise OptionError(f'"max_cost" needs "prices". {remedy}', "max_cost")
+        return self
 
 
 class ProbeSpec(Block):
