@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec
 from evenhand.tasks.query.exchange import Reply, Request
 
@@ -70,8 +69,6 @@ class Budget:
     """Holds a model to `max_calls` and `max_cost`, counting the calls in flight."""
 
     def __init__(self, options: ModelSpec, spent: Usage):
-        if options.max_cost is not None and options.prices is None:
-            raise OptionError("`max_cost` needs `prices`: {input: …, output: …}", "max_cost")
         self._options = options
         self._calls, self._input, self._output = (
             spent.calls,

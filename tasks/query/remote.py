@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -78,7 +78,7 @@ class Remote(Provider[RemoteT]):
 
     key_header: ClassVar[str | None] = None
     """Where the key goes. None sends it as a bearer token."""
-    fixed_headers: ClassVar[Mapping[str, str]] = {}
+    fixed_headers: ClassVar[tuple[tuple[str, str], ...]] = ()
 
     _transport: Transport | None = None
 
@@ -99,11 +99,14 @@ class Remote(Provider[RemoteT]):
         return self.options.api_key_env
 
     async def open(self) -> None:
-        headers = {**self.fixed_headers, **self.options.headers}
+        headers = {
+            name.lower(): value
+            for name, value in (*self.fixed_headers, *self.options.headers.items())
+        }
         key = keys.read_key(self.key_variable, self.options.name) if self.key_variable else None
         if key:
             header = self.options.api_key_header or self.key_header
-            headers[header or "authorization"] = key if header else f"Bearer {key}"
+            headers[(header or "authorization").lower()] = key if header else f"Bearer {key}"
         self._transport = Transport(self.url, headers, key)
 
     async def close(self) -> None:
@@ -167,9 +170,13 @@ class Api(Remote[ApiT]):
         default = None if self.options.base_url else self.default_key_variable
         return self.options.api_key_env or default
 
-    def at(self, path: str) -> str:
+    def at(self, path: str, *, strip: Sequence[str] = ()) -> str:
+        """The address of `path`, whether or not `base_url` ends in it or in one of `strip`."""
         base, mark, query = (self.options.base_url or self.default_url).partition("?")
-        return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
+        base = base.rstrip("/")
+        for ending in (path, *strip):
+            base = base.removesuffix(ending)
+        return f"{base}{path}{mark}{query}"
 
     def token_limit(self, request: Request) -> int:
         return request.max_tokens + self.options.reasoning_tokens

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -95,7 +96,9 @@ class Transport:
     def _failure(self, error: Exception) -> Exception:
         cause = error.__cause__ or error
         place = self._origin.netloc.decode()
-        detail = self.redact(" ".join(str(error).split()))[:300] or type(cause).__name__
+        # aiohttp wraps the system's own words in a description of its SSL context.
+        said = re.sub(r"Cannot connect to host \S+ ssl:(?:<[^>]*>|\S+) \[(.*)\]", r"\1", str(error))
+        detail = self.redact(" ".join(said.split()))[:300] or type(cause).__name__
         if isinstance(cause, ssl.SSLCertVerificationError):
             return StopError(
                 f"the certificate of {place} is not trusted ({detail}). "

@@ -99,7 +99,7 @@ class OpenAI(Api[OpenAIOptions]):
         asked = _letters(self.options.model)
         if '"timings":' not in raw or asked in _letters(served):
             return
-        listing = await self.send(self.at("/models"))
+        listing = await self.send(self.at("/models", strip=("/chat/completions",)))
         if f'"{self.options.model}"' not in listing.text:
             raise StopError(
                 f"the spec asks for the model {self.options.model!r}, but the server has loaded "
