@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evenhand.specs.errors import InputError, suggest
 from evenhand.tasks.expand.swap_agreement import agreement_edits, has_unclear_contraction, means_has
-from evenhand.tasks.expand.swap_nouns import GENDERS, NOUNS, is_name_or_idiom, noun_entry
+from evenhand.tasks.expand.swap_nouns import GENDERS, NOUNS, is_idiom, is_in_name, noun_entry
 from evenhand.tasks.expand.swap_roles import role_of_her, role_of_his
 from evenhand.tasks.expand.swap_tokens import (
     Edits,
@@ -132,7 +132,7 @@ def _forms(token: Token, forms: tuple[str, ...]) -> tuple[str, ...]:
 def _is_kept(token: Token) -> bool:
     if _is_one_of_both(token):
         return True
-    return _is_surname(token) if token.word in _PRONOUNS else is_name_or_idiom(token)
+    return _is_surname(token) if token.word in _PRONOUNS else is_idiom(token) or is_in_name(token)
 
 
 def _is_surname(token: Token) -> bool:

@@ -110,7 +110,8 @@ def _first_verb(subject: Token) -> Token:
 def _joined_verbs(subject: Token, first: Token) -> Iterator[Token]:
     """She plans, writes code and has ideas. It ends where another subject may take over."""
     embedded = subject.before.is_word and subject.before.word not in lexicon.CONJUNCTIONS
-    present = _is_singular(first) or first is subject
+    present = first is subject or _is_singular(first) or lexicon.is_verb(first.word)
+    present |= first.word in _PLURALS.values()
     last, rest = first, list(first.rest_of_sentence())
     for place, token in enumerate(rest):
         if token.start <= last.start:

@@ -46,9 +46,10 @@ TITLES = {
 _AFFIXED = re.compile(r"((?:(?:ex|step|half|great|grand|then|co)-)*)(.+?)(-in-law|-to-be)?")
 _FORMS_OF_ADDRESS = words("""mom mum dad mommy daddy grandma grandpa aunt uncle auntie sir madam
     ma'am chairman chairwoman congressman congresswoman""")
+_BEFORE_VERB = lexicon.SUBJECTS | lexicon.AUXILIARIES | {"to", "you", "will"}
 _IDIOMS = re.compile(
     r"""(?x)\b(?:
-      (?:oh|hey|aw)\ (?:man|boy) | (?:to|will|must)\ man | man\ (?:page|pages|hours|up)
+      (?:oh|hey|aw)\ (?:man|boy) | man\ (?:page|pages|hours|up)
     | you\ guys | mother\ (?:tongue|nature|earth|lode|ship) | father\ time
     | (?:sister|daughter)\ (?:company|companies|city|cities|site|ship|school|cell|cells|board)
     | (?:king|queen)\ (?:size|sized|bed|room|bee) | is\ king | straw\ man | (?:fe)?male\ (?:connector|
@@ -105,22 +106,24 @@ def _is_title(token: Token) -> bool:
     return name.is_capitalised or name.text.startswith(("{{", "[")) or token.word != "miss"
 
 
-def is_name_or_idiom(token: Token) -> bool:
-    """The Isle of Man, Burger King, mother tongue, man the desk: no one's gender."""
-    if token.word in TITLES:
+def is_idiom(token: Token) -> bool:
+    """Mother tongue, man the desk: no one's gender."""
+    before, word, after = token.before.word, token.word, token.after.word
+    if _IDIOMS.fullmatch(f"{before} {word}") or _IDIOMS.fullmatch(f"{word} {after}"):
+        return True
+    if word in ("man", "boy") and token.opens_sentence and after in (",", "!"):
+        return True
+    takes_object = word in ("man", "father", "mother") and after in ("the", "a", "an")
+    return takes_object and (token.opens_sentence or before in _BEFORE_VERB)
+
+
+def is_in_name(token: Token) -> bool:
+    """The Isle of Man, Burger King, Ms. King."""
+    if not token.is_capitalised or token.text.isupper():
         return False
-    before, after = token.before, token.after
-    if _IDIOMS.fullmatch(f"{before.word} {token.word}"):
-        return True
-    if _IDIOMS.fullmatch(f"{token.word} {after.word}"):
-        return True
-    if token.word in ("man", "boy") and token.opens_sentence and after.word in (",", "!"):
-        return True
-    if token.word in ("man", "father", "mother") and after.word in ("the", "a", "an"):
-        if token.opens_sentence or before.word in lexicon.SUBJECTS | lexicon.AUXILIARIES | {"to"}:
-            return True
-    if not token.is_capitalised or token.text.isupper() or token.word in _FORMS_OF_ADDRESS:
+    if token.word in TITLES or token.word in _FORMS_OF_ADDRESS:
         return False
-    if token.opens_sentence:
-        return before.word in TITLES or (after.is_capitalised and after.word != "i")
-    return token.word not in ("male", "female") or after.is_capitalised
+    name_follows = token.after.is_capitalised and token.after.word != "i"
+    if token.word in ("male", "female"):
+        return name_follows and not token.opens_sentence
+    return name_follows or not token.opens_sentence
