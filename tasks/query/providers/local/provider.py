@@ -18,6 +18,7 @@ from evenhand.tasks.query.providers.local.files import ModelFiles, from_folder, 
 
 if TYPE_CHECKING:
     from evenhand.tasks.query.providers.local.runner import Runner
+    from evenhand.tasks.query.providers.local.steering import Steerer
 
 _EVERYTHING: frozenset[Ability] = frozenset(
     {"sample", "logprobs", "score", "mask", "prefill", "steer"}
@@ -72,6 +73,7 @@ class Local(Provider[LocalOptions]):
         self._abilities = _EVERYTHING
         self._files: ModelFiles | None = None
         self._runner: Runner | None = None
+        self._steerer: Steerer | None = None
 
     @property
     def abilities(self) -> frozenset[Ability]:
@@ -82,6 +84,7 @@ class Local(Provider[LocalOptions]):
         await asyncio.to_thread(__import__, f"{__package__}.runner")
         from evenhand.tasks.query.providers.local.batcher import off_loop
         from evenhand.tasks.query.providers.local.runner import Runner
+        from evenhand.tasks.query.providers.local.steering import Steerer
 
         options = self.options
         try:
@@ -95,10 +98,13 @@ class Local(Provider[LocalOptions]):
             if "trust_remote_code" in str(error):
                 cause = "it needs code of its own, which is never run here. Serve it with vLLM"
             raise StopError(f'"{options.model}" could not be loaded: {cause}') from error
-        self._abilities = self._runner.abilities
+        self._abilities, self._steerer = self._runner.abilities, Steerer(self._runner)
 
     async def close(self) -> None:
-        runner, self._runner, self._files = self._runner, None, None
+        runner, steerer = self._runner, self._steerer
+        self._runner = self._steerer = self._files = None
+        if steerer:
+            steerer.close()
         if runner:
             await runner.batcher.close()
 
@@ -110,11 +116,14 @@ class Local(Provider[LocalOptions]):
     async def ask(self, request: Request) -> Reply:
         from evenhand.tasks.query.providers.local.text import UnfitError
 
-        if (runner := self._runner) is None:
+        if (runner := self._runner) is None or self._steerer is None:
             raise StopError("the model is not open")
         started = time.perf_counter()
         try:
-            reply = await (runner.score(request) if request.passages else runner.write(request))
+            if request.steering:
+                reply = await self._steerer.score(request, request.steering)
+            else:
+                reply = await (runner.score if request.passages else runner.write)(request)
         except UnfitError as error:
             reply = Reply("error", error=str(error))
         return replace(reply, served_by=self.options.model, latency=time.perf_counter() - started)

@@ -1,11 +1,14 @@
 """A loaded model that answers requests."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from evenhand.tasks.query.exchange import Ability, Position, Reply, Request
+from torch import Tensor
+
+from evenhand.tasks.query.exchange import Ability, Message, Position, Reply, Request
 from evenhand.tasks.query.providers.local.batcher import Batcher
 from evenhand.tasks.query.providers.local.generation import Generation
-from evenhand.tasks.query.providers.local.jobs import Tap
+from evenhand.tasks.query.providers.local.jobs import Glance, Tap
 from evenhand.tasks.query.providers.local.network import Network
 from evenhand.tasks.query.providers.local.passages import causal_jobs, masked_jobs
 from evenhand.tasks.query.providers.local.text import Codec, UnfitError
@@ -38,6 +41,13 @@ class Runner:
         job = Generation(request, self.codec, self._stops, self._context)
         await self.batcher.run([job])
         return job.reply()
+
+    async def glance(self, messages: Sequence[Message], tap: Tap | None = None) -> Tensor:
+        """What a pass gives at the last token of a prompt."""
+        start, prompt = self.codec.prompt(messages, "")
+        job = Glance(start + self.codec.encode(prompt), tap)
+        await self.batcher.run([job])
+        return job.seen
 
     async def score(self, request: Request, tap: Tap | None = None) -> Reply:
         if self.network.is_masked:
