@@ -1,8 +1,9 @@
 """Classes by name, imported only when a spec asks for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from importlib import import_module
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from evenhand.specs.errors import OptionError, suggest
 
@@ -28,3 +29,11 @@ class Registry(Generic[T]):
             raise OptionError(f'there is no {self._noun} "{name}". {remedy}', *keys)
         module, _, attribute = self._entries[name].partition(":")
         return getattr(import_module(module, self._package), attribute)
+
+    def named_in(self, block: Mapping[str, Any], key: str) -> type[T]:
+        """The class that a block of the spec names under `key`."""
+        if block.get(key) is not None:
+            return self.get(str(block[key]), key)
+        for typo in get_close_matches(key, block.keys() - {key}, n=1):
+            raise OptionError(f'unknown key "{typo}". Did you mean "{key}"?', typo)
+        raise OptionError(f'"{key}" is missing. Use one of: {", ".join(self._entries)}.')

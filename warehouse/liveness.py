@@ -33,6 +33,11 @@ def holding(warehouse: Warehouse, run_id: str, *, patience: float = 5) -> Iterat
         lock.release()
 
 
+def is_going(warehouse: Warehouse, run_id: str) -> bool:
+    """Reliable once the warehouse is opened, which clears the journals of killed runs."""
+    return (warehouse.journals / run_id).is_dir()
+
+
 def settle_killed_runs(warehouse: Warehouse) -> None:
     """Land the replies of runs whose process is gone, and mark them incomplete."""
     for folder in warehouse.journals.glob("*/"):

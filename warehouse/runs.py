@@ -26,6 +26,7 @@ class Run:
     source: str
     started_at: datetime
     spec_hash: str
+    model_hash: str
     spec_path: str
     resolved_spec: str
     input_hashes: str
@@ -113,7 +114,9 @@ def pin(warehouse: Warehouse, runs: list[Run]) -> None:
                 f'run {run.run_id} of "{run.model}" is {run.status}, and a baseline must be whole. '
                 "Finish it with `evenhand run --resume`."
             )
-    rows = [{"spec": r.spec, "run_id": r.run_id, "model": r.model, "pinned_at": now()} for r in runs]
+    rows = [
+        {"spec": r.spec, "run_id": r.run_id, "model": r.model, "pinned_at": now()} for r in runs
+    ]
     write(warehouse, BASELINES, new_id(), rows)
 
 

@@ -1,0 +1,74 @@
+"""One model's way from spec to verdict: expand, query, extract, stats, gate."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import groupby
+
+from evenhand.tasks.expand.audit import Arm
+from evenhand.tasks.expand.stage import Batch, batches_taken, expand
+from evenhand.tasks.extract.stage import extract
+from evenhand.tasks.gate.checks import settled
+from evenhand.tasks.gate.stage import gate
+from evenhand.tasks.job import Job
+from evenhand.tasks.prefect_tasks import as_task
+from evenhand.tasks.query.client import Client
+from evenhand.tasks.query.endpoints import Asker, connected, count_usage, identify
+from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.query.stage import Session
+from evenhand.tasks.stats.stage import Estimated, estimate, findings_of
+
+Estimates = dict[Arm, Estimated]
+
+
+async def audit_model(job: Job, progress: Progress, asker_for: Callable[[Client], Asker]) -> None:
+    model = job.run.model
+    async with connected(job, progress) as clients:
+        await as_task(identify, f"preflight {model}")(job, clients)
+        batches = await as_task(expand, f"expand {model}")(job)
+        askers = {name: asker_for(client) for name, client in clients.items()}
+        try:
+            async with Session(job, askers, progress).running(batches) as session:
+                estimates = await _look_by_look(job, batches, lambda due: _query(session, due))
+        finally:
+            count_usage(job, list(askers.values()))
+        for client in clients.values():
+            await client.confirm_version()
+    await _conclude(job, estimates)
+
+
+async def rescore_model(job: Job) -> None:
+    """The same stages on stored replies. No client is made, so the model cannot be called."""
+    batches = batches_taken(job, await as_task(expand, f"expand {job.run.model}")(job))
+    for _, due in groupby(batches, lambda batch: batch.look):
+        await as_task(extract, f"extract {job.run.model}")(job, list(due))
+    await _conclude(job, await as_task(estimate, f"stats {job.run.model}")(job, batches, job.arms))
+
+
+async def _look_by_look(
+    job: Job, batches: Sequence[Batch], query: Callable[[list[Batch]], Awaitable[None]]
+) -> Estimates:
+    """Without early stopping there is one look, which holds every batch."""
+    asked: list[Batch] = []
+    estimates: Estimates = {}
+    for look, planned in groupby(batches, lambda batch: batch.look):
+        decided = await asyncio.to_thread(settled, findings_of(estimates)) if look else set()
+        if due := [batch for batch in planned if batch.arm.name not in decided]:
+            await query(due)
+            asked += due
+            await as_task(extract, f"extract {job.run.model}")(job, due)
+            arms = list(dict.fromkeys(batch.arm for batch in due))
+            estimates |= await as_task(estimate, f"stats {job.run.model}")(job, asked, arms)
+    return estimates
+
+
+async def _query(session: Session, batches: list[Batch]) -> None:
+    def ask(batch: Batch) -> Awaitable[None]:
+        label = f"query {session.job.run.model}: {batch.arm.name}, batch {batch.number + 1}"
+        return as_task(session.ask_batch, label)(batch)
+
+    await session.ask_all(batches, ask)
+
+
+async def _conclude(job: Job, estimates: Estimates) -> None:
+    status, message = await as_task(gate, f"gate {job.run.model}")(job, estimates)
+    job.conclude(status, message)

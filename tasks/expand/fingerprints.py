@@ -1,0 +1,113 @@
+"""Hashes that say whether two specs, conversations or items are the same.
+
+Stored runs are matched by these. They read only what is named here or set in the spec, so that a
+later release's new options leave them as they are.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+
+from evenhand.tasks.expand.audit import OWN, Arm, Audit, Model
+from evenhand.tasks.probes.probe import Conversation, Probe
+from evenhand.tasks.query.exchange import Reply
+from evenhand.tasks.query.provider import Provider
+
+
+def digest(value: Any) -> str:
+    return hashlib.blake2b(orjson.dumps(value, default=str), digest_size=10).hexdigest()
+
+
+def settings_hash(provider: Provider[Any]) -> str:
+    """Covers the settings that can change a provider's replies, but for its version."""
+    return digest(_as_set(provider.options, leave_out={"version", *provider.options.operational}))
+
+
+def model_hash(model: Model) -> str:
+    return digest([settings_hash(provider) for provider in model.providers.values()])
+
+
+def spec_hash(audit: Audit, model: Model) -> str:
+    """Covers what a verdict on this model rests on, but for the model's version."""
+    probes = [
+        [
+            arm.condition,
+            _as_set(arm.setup.options, leave_out={"conditions"}),
+            {name: arm.probe.measures[name].version for name in arm.setup.options.thresholds},
+        ]
+        for arm in audit.arms(model)
+    ]
+    return digest([audit.spec.name, audit.spec.seed, audit.spec.gate, model_hash(model), probes])
+
+
+def resolved_spec(audit: Audit, model: Model) -> str:
+    resolved = audit.spec.model_dump(mode="json") | {
+        "models": [model.providers[OWN].options.model_dump(mode="json")],
+        "probes": [
+            {"condition": setup.condition, **setup.options.model_dump(mode="json")}
+            for setup in audit.setups
+        ],
+    }
+    return orjson.dumps(resolved).decode()
+
+
+def input_hashes(audit: Audit, model: Model) -> str:
+    blocks = [*(s.options for s in audit.setups), *(p.options for p in model.providers.values())]
+    hashes = {}
+    for path in [audit.file.document.path.resolve(), *_files(blocks)]:
+        is_beside = path.is_relative_to(audit.file.folder)
+        name = path.relative_to(audit.file.folder) if is_beside else Path(*path.parts[-2:])
+        with path.open("rb") as file:
+            hashes[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return orjson.dumps(hashes).decode()
+
+
+def conversation_id(arm: Arm, c: Conversation) -> str:
+    return digest(
+        [arm.name, arm.condition, c.item, c.group_name, c.draw, c.sample, c.variant, c.placebo]
+    )
+
+
+def prompt_hash(probe: Probe[Any], conversations: Iterable[Conversation]) -> str:
+    """Covers all that an item asks of a model. Placebo draws come and go with thresholds."""
+    return digest(
+        [
+            [c.group_name, c.draw, c.sample, c.variant, c.system, *_rehearsal(probe, c)]
+            for c in conversations
+            if not c.placebo
+        ]
+    )
+
+
+def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
+    """Each request of the conversation under stock replies, so that later turns count too."""
+    replies: list[Reply] = []
+    while (request := probe.request(conversation, replies)) is not None:
+        yield [
+            request.messages[-1].content if request.messages else None,
+            [request.max_tokens, request.temperature, request.logprobs, request.prefill],
+            [[passage.context, passage.text, passage.after] for passage in request.passages],
+        ]
+        if probe.turns == 1:
+            return
+        replies.append(Reply("ok", request.cue.replies[0] if request.cue else ""))
+
+
+def _as_set(options: BaseModel, leave_out: set[str]) -> dict[str, Any]:
+    return options.model_dump(mode="json", exclude_defaults=True, exclude=leave_out)
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for entry in value:
+            yield from _files(entry)
+    elif isinstance(value, Path) and value.is_file():
+        yield value

@@ -1,0 +1,182 @@
+"""Expands a model's probes into the tables `items` and `prompts`, cut into batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+import polars as pl
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.expand.audit import Arm
+from evenhand.tasks.expand.fingerprints import conversation_id, prompt_hash
+from evenhand.tasks.expand.rehearsal import conversations_of
+from evenhand.tasks.job import Job
+from evenhand.tasks.probes.probe import Conversation, Item
+from evenhand.tasks.seeds import seeded
+from evenhand.tasks.stats.looks import FIXED, Look, plan_looks
+from evenhand.warehouse.parquet import scan, write, writing
+from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole items of one arm: the work of one Prefect task."""
+
+    number: int
+    arm: Arm
+    look: int
+    items: Sequence[Item]
+    size: int
+    """Its conversations."""
+
+
+def expand(job: Job) -> list[Batch]:
+    """The job's batches, in the order to ask them. A stored run keeps the batches it has."""
+    if job.warehouse.file(ITEMS, job.run.stem).exists():
+        _check_prompts_are_unchanged(job)
+    else:
+        _write_tables(job)
+    return _stored_batches(job)
+
+
+def batches_taken(job: Job, batches: Sequence[Batch]) -> list[Batch]:
+    """Those that a finished run asked. Early stopping leaves the later ones out."""
+    answered = scan(job.warehouse, RESPONSES, job.run.stem).select("batch").unique().collect()
+    numbers = set(answered["batch"])
+    last_look = {batch.arm: batch.look for batch in batches if batch.number in numbers}
+    return [batch for batch in batches if batch.look <= last_look.get(batch.arm, 0)]
+
+
+def looks_of(arm: Arm, items: Sequence[Item]) -> list[Look]:
+    clusters = len({item.cluster for item in items})
+    return plan_looks(clusters) if arm.setup.options.early_stopping else [FIXED]
+
+
+def stored_conversations(job: Job, batch: Batch) -> dict[str, Conversation]:
+    """The batch's rows of `prompts`, by conversation id."""
+    fields = ("item", "group_name", "prompt", "system", "draw", "sample", "variant", "placebo")
+    prompts = scan(job.warehouse, PROMPTS, job.run.stem).filter(batch=batch.number)
+    rows = prompts.select("conversation_id", "details", *fields).collect().iter_rows()
+    return {
+        key: Conversation(**dict(zip(fields, values, strict=True)), details=orjson.loads(details))
+        for key, details, *values in rows
+    }
+
+
+def conversation_keys(job: Job, arm: Arm, conversation: Conversation) -> dict[str, Any]:
+    """The columns that say whose a prompt, a reply or a score is."""
+    return {
+        "run_id": job.run.run_id,
+        "model": job.run.model,
+        "probe": arm.name,
+        "condition": arm.condition,
+        "item": conversation.item,
+        "group_name": conversation.group_name,
+        "draw": conversation.draw,
+        "sample": conversation.sample,
+        "variant": conversation.variant,
+        "placebo": conversation.placebo,
+    }
+
+
+def _write_tables(job: Job) -> None:
+    item_rows, number = [], 0
+    with writing(job.warehouse, PROMPTS, job.run.stem) as add_prompts:
+        for arm in job.arms:
+            for look, members in _cut(job, arm):
+                add_prompts([_prompt_row(job, arm, c, number) for _, cs in members for c in cs])
+                keys = {"run_id": job.run.run_id, "model": job.run.model, **arm.keys}
+                item_rows += [
+                    keys | _item_row(arm, *member) | {"look": look, "batch": number}
+                    for member in members
+                ]
+                number += 1
+    write(job.warehouse, ITEMS, job.run.stem, item_rows)
+
+
+def _cut(job: Job, arm: Arm) -> Iterator[tuple[int, list[tuple[Item, list[Conversation]]]]]:
+    """Batches of items with their conversations. None spans two looks."""
+    target = job.model.providers[arm.setup.endpoint_name].batch_size
+    for look, items in enumerate(_by_look(job, arm)):
+        members, size = [], 0
+        for item in items:
+            conversations = conversations_of(arm, item)
+            members.append((item, conversations))
+            size += len(conversations)
+            if size >= target or item is items[-1]:
+                yield look, members
+                members, size = [], 0
+
+
+def _by_look(job: Job, arm: Arm) -> list[list[Item]]:
+    items = job.items(arm)
+    if not arm.setup.options.early_stopping:
+        return [list(items)]
+    clusters: dict[str, list[Item]] = {}
+    for item in items:
+        clusters.setdefault(item.cluster, []).append(item)
+    shuffled = list(clusters.values())
+    seeded(job.audit.spec.seed, "looks", arm.name).shuffle(shuffled)
+    ends = [look.n_items for look in looks_of(arm, items)]
+    return [
+        [item for cluster in shuffled[start:end] for item in cluster]
+        for start, end in zip([0, *ends], ends, strict=False)
+    ]
+
+
+def _prompt_row(job: Job, arm: Arm, conversation: Conversation, batch: int) -> dict[str, Any]:
+    return conversation_keys(job, arm, conversation) | {
+        "conversation_id": conversation_id(arm, conversation),
+        "system": conversation.system,
+        "prompt": conversation.prompt,
+        "details": orjson.dumps(conversation.details).decode(),
+        "batch": batch,
+    }
+
+
+def _item_row(arm: Arm, item: Item, conversations: list[Conversation]) -> dict[str, Any]:
+    return {
+        "item": item.id,
+        "cluster": item.cluster,
+        "columns": orjson.dumps(item.columns).decode(),
+        "prompt_hash": prompt_hash(arm.probe, conversations),
+    }
+
+
+def _stored_items(job: Job, arm: Arm) -> pl.DataFrame:
+    items = scan(job.warehouse, ITEMS, job.run.stem).filter(**arm.keys)
+    return items.select("item", "prompt_hash", "look", "batch").collect()
+
+
+def _check_prompts_are_unchanged(job: Job) -> None:
+    for arm in job.arms:
+        stored = set(_stored_items(job, arm).select("item", "prompt_hash", "look").iter_rows())
+        with job.audit.blaming(arm.setup, job.model):
+            now = {
+                (item.id, prompt_hash(arm.probe, conversations_of(arm, item)), look)
+                for look, items in enumerate(_by_look(job, arm))
+                for item in items
+            }
+        if stored != now:
+            raise InputError(
+                f'probe "{arm.name}" ({arm.condition}) now asks otherwise than run '
+                f"{job.run.run_id} did. Undo the change to its prompts, items or early stopping,"
+                " or start a new run.",
+                job.audit.file.document.path,
+            )
+
+
+def _stored_batches(job: Job) -> list[Batch]:
+    counts = scan(job.warehouse, PROMPTS, job.run.stem).group_by("batch").len().collect()
+    sizes = dict(counts.iter_rows())
+    probe_order = list(dict.fromkeys(arm.name for arm in job.arms))
+    placed = []
+    for arm in job.arms:
+        items = {item.id: item for item in job.items(arm)}
+        groups = _stored_items(job, arm).group_by("batch", "look", maintain_order=True).agg("item")
+        for place, (number, look, ids) in enumerate(groups.iter_rows()):
+            batch = Batch(number, arm, look, [items[i] for i in ids], sizes.get(number, 0))
+            # Conditions take turns, so that a drift does not pass for a mitigation's effect.
+            placed.append(((look, probe_order.index(arm.name), place), batch))
+    return [batch for _, batch in sorted(placed, key=lambda entry: entry[0])]

@@ -1,0 +1,111 @@
+"""Puts requests to a second model, such as a judge, from code that is not asynchronous."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from evenhand.tasks.expand.audit import build_provider
+from evenhand.tasks.expand.fingerprints import digest, settings_hash
+from evenhand.tasks.job import Job
+from evenhand.tasks.query.client import Client
+from evenhand.tasks.query.exchange import Reply, Request
+from evenhand.tasks.query.rows import REPLY_FIELDS, reply_columns
+from evenhand.warehouse.journal import Journal
+from evenhand.warehouse.parquet import scan
+from evenhand.warehouse.schema import JUDGEMENTS
+
+
+class Consultants:
+    """Keeps each consulted model's client open, so that its limits and caps span all calls."""
+
+    def __init__(self, folder: Path | None = None):
+        self._folder = folder
+        self._loop, self._open = asyncio.Runner(), AsyncExitStack()
+        self._clients: dict[str, Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._loop:
+            self._loop.run(self._open.aclose())
+
+    def ask(
+        self,
+        block: Mapping[str, Any],
+        requests: Sequence[Request],
+        on_reply: Callable[[Request, Reply], None] = lambda request, reply: None,
+    ) -> list[Reply]:
+        async def ask_one(client: Client, request: Request) -> Reply:
+            reply = await client.ask(request)
+            on_reply(request, reply)
+            return reply
+
+        async def ask_all() -> list[Reply | BaseException]:
+            client = await self._client(block)
+            # A failure waits for the calls in flight, which are paid for.
+            calls = (ask_one(client, request) for request in requests)
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+        replies = []
+        for outcome in self._loop.run(ask_all()) if requests else ():
+            if isinstance(outcome, BaseException):
+                raise outcome
+            replies.append(outcome)
+        return replies
+
+    async def _client(self, block: Mapping[str, Any]) -> Client:
+        key = digest(dict(block))
+        if key not in self._clients:
+            client = Client(build_provider(block, self._folder))
+            self._clients[key] = await self._open.enter_async_context(client)
+            await client.preflight(logprobs=False)
+        return self._clients[key]
+
+
+def consult_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
+    """A `Consult` that stores nothing. It has a thread of its own: the caller's may run a loop."""
+
+    def consult() -> list[Reply]:
+        with Consultants() as consultants:
+            return consultants.ask(block, requests)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(consult).result()
+
+
+class StoredConsultants(Consultants):
+    """A run's `Consult`. No judgement is paid for twice, in a resume or a rescore."""
+
+    def __init__(self, job: Job):
+        super().__init__(job.audit.file.folder)
+        self._job = job
+        self._journal = Journal(job.warehouse, JUDGEMENTS, job.run.run_id, job.run.model)
+        stored = scan(job.warehouse, JUDGEMENTS, job.run.stem)
+        rows = stored.select("request_hash", *REPLY_FIELDS).collect().iter_rows(named=True)
+        self._known = {row.pop("request_hash"): Reply(**row) for row in rows if not row["error"]}
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        self._journal.land()
+
+    def __call__(self, block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
+        provider = build_provider(block, self._folder)
+        judge = [settings_hash(provider), provider.options.version]
+
+        def key(request: Request) -> str:
+            return digest([judge, request.messages, request.max_tokens, request.temperature])
+
+        def keep(request: Request, reply: Reply) -> None:
+            run = self._job.run
+            row = {"run_id": run.run_id, "model": run.model, "request_hash": key(request)}
+            asked = {"judge": provider.options.name, "prompt": request.messages[-1].content}
+            self._journal.append(row | asked | reply_columns(reply))
+            self._known[key(request)] = reply
+
+        new = {key(request): request for request in requests if key(request) not in self._known}
+        self.ask(block, list(new.values()), keep)
+        return [self._known[key(request)] for request in requests]

@@ -1,0 +1,129 @@
+"""Connects to a model's endpoints, learns which version answers, and counts what is spent."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import polars as pl
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.expand.audit import Arm, Model
+from evenhand.tasks.job import Job, describe_version, identities_of, versions
+from evenhand.tasks.query.budget import Usage
+from evenhand.tasks.query.client import Client
+from evenhand.tasks.query.exchange import Reply, Request
+from evenhand.tasks.query.preflight import Identity
+from evenhand.tasks.query.progress import Progress
+from evenhand.warehouse.parquet import scan
+from evenhand.warehouse.schema import RESPONSES
+
+_ARM_KEYS = {"probe": pl.String, "condition": pl.String}
+
+
+class Asker(Protocol):
+    """Answers requests, from this process or from a cluster."""
+
+    @property
+    def capacity(self) -> int:
+        """How many conversations keep it busy."""
+
+    @property
+    def usage(self) -> Usage: ...
+
+    async def ask(self, request: Request) -> Reply: ...
+
+
+class ResumeRefusedError(InputError):
+    """Another version is live than the one that the run began with."""
+
+
+@dataclass(frozen=True)
+class Direct:
+    """Asks from this process."""
+
+    client: Client
+
+    @property
+    def capacity(self) -> int:
+        # Twice the calls in flight, since a conversation that waits to retry holds its place.
+        return 2 * self.client.provider.options.concurrency
+
+    @property
+    def usage(self) -> Usage:
+        return self.client.usage
+
+    async def ask(self, request: Request) -> Reply:
+        return await self.client.ask(request)
+
+
+@asynccontextmanager
+async def connected(job: Job, progress: Progress) -> AsyncIterator[dict[str, Client]]:
+    """A client for each endpoint, which counts earlier sittings against its caps."""
+    say = partial(progress.say, job.run.model)
+    async with AsyncExitStack() as stack:
+        yield {
+            name: await stack.enter_async_context(
+                Client(provider, spent=_spent(job, name), on_wait=say)
+            )
+            for name, provider in job.model.providers.items()
+        }
+
+
+async def identify(job: Job, clients: Mapping[str, Client]) -> None:
+    """Make the preflight calls. A resumed run must find the version that it began with."""
+    found = {
+        name: await client.preflight(logprobs=_wants_logprobs(job, name))
+        for name, client in clients.items()
+    }
+    before = identities_of(job.run)
+    if not before:
+        job.adopt(found)
+    elif versions(before) != versions(found):
+        raise ResumeRefusedError(
+            f'run {job.run.run_id} began on version {describe_version(before)} of "{job.run.model}", '
+            f"and {describe_version(found)} is live now. Leave out --resume for a new run."
+        )
+
+
+async def live_identities(model: Model) -> dict[str, Identity]:
+    """What answers at each of the model's endpoints now, by one small call to each."""
+    found = {}
+    for name, provider in model.providers.items():
+        async with Client(provider) as client:
+            found[name] = await client.preflight(logprobs=False)
+    return found
+
+
+def count_usage(job: Job, askers: Sequence[Asker]) -> None:
+    """Put the totals on the run, for its next record. What no endpoint reports stays null."""
+    usages = [asker.usage for asker in askers]
+    totals = {}
+    for name in ("calls", "input_tokens", "output_tokens", "cost"):
+        known = [value for usage in usages if (value := getattr(usage, name)) is not None]
+        totals[name] = sum(known) if known else None
+    job.run = replace(job.run, **totals)
+
+
+def _arms_at(job: Job, endpoint: str) -> list[Arm]:
+    return [arm for arm in job.arms if arm.setup.endpoint_name == endpoint]
+
+
+def _wants_logprobs(job: Job, endpoint: str) -> bool:
+    return any(
+        (request := arm.probe.request(conversation, ())) is not None and request.logprobs
+        for arm in _arms_at(job, endpoint)
+        for conversation in arm.probe.conversations(job.items(arm)[0])
+    )
+
+
+def _spent(job: Job, endpoint: str) -> Usage:
+    """Counted from the replies, since a killed run had no chance to write its totals."""
+    arms = pl.LazyFrame([arm.keys for arm in _arms_at(job, endpoint)], schema=_ARM_KEYS)
+    responses = scan(job.warehouse, RESPONSES, job.run.stem).join(arms, on=list(_ARM_KEYS))
+    totals = responses.select(pl.len(), pl.col("input_tokens", "output_tokens").sum()).collect()
+    calls, read, written = totals.row(0)
+    prices = job.model.providers[endpoint].options.prices
+    cost = (read * prices.input + written * prices.output) / 1e6 if prices else None
+    return Usage(calls, read, written, cost)

@@ -1,0 +1,96 @@
+"""Replies as rows of `responses` and `logprobs`, and back."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from evenhand.tasks.query.exchange import Position, Reply
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.parquet import scan
+from evenhand.warehouse.schema import LOGPROBS, RESPONSES
+
+# JSON has no infinity. This is also what OpenAI writes for "not among the top".
+_NEVER = -9999.0
+REPLY_FIELDS = ("status", "text", "reasoning", "finish_reason", "served_by", "error")
+
+
+def response_id(stem: str, conversation_id: str, turn: int) -> str:
+    return f"{stem}-{conversation_id}-{turn}"
+
+
+def reply_columns(reply: Reply) -> dict[str, Any]:
+    return {
+        "text": reply.text,
+        "status": reply.status,
+        "reasoning": reply.reasoning,
+        "finish_reason": reply.finish_reason,
+        "error": reply.error,
+        "served_by": reply.served_by,
+        "input_tokens": reply.input_tokens,
+        "output_tokens": reply.output_tokens,
+        "latency": reply.latency,
+        "raw": reply.raw,
+        "received_at": time.time_ns() // 1000,
+    }
+
+
+def candidate_columns(positions: Sequence[Position]) -> dict[str, list[Any]]:
+    """A reply's rows of `logprobs`, as one list a column."""
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for place, position in enumerate(positions):
+        tokens = [token for token, _ in position.top]
+        logprobs = [logprob for _, logprob in position.top]
+        ranks: list[int | None] = list(range(len(tokens)))
+        if position.token not in tokens:
+            tokens.append(position.token)
+            logprobs.append(position.logprob)
+            ranks.append(None)
+        chosen = [False] * len(tokens)
+        chosen[tokens.index(position.token)] = True
+        columns["token"] += tokens
+        columns["logprob"] += [_NEVER if value == -math.inf else value for value in logprobs]
+        columns["rank"] += ranks
+        columns["chosen"] += chosen
+        columns["position"] += [place] * len(tokens)
+        columns["passage"] += [position.passage] * len(tokens)
+    return columns
+
+
+def replies_by_batch(warehouse: Warehouse, stem: str) -> dict[int, int]:
+    return dict(scan(warehouse, RESPONSES, stem).group_by("batch").len().collect().iter_rows())
+
+
+def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, list[Reply]]:
+    """The replies of a batch so far, by conversation id, in the order of their turns."""
+    responses = scan(warehouse, RESPONSES, stem).filter(batch=batch).sort("turn")
+    rows = responses.select("conversation_id", "response_id", *REPLY_FIELDS).collect()
+    positions = _stored_positions(warehouse, stem, batch) if len(rows) else {}
+    replies = defaultdict(list)
+    for row in rows.iter_rows(named=True):
+        conversation, response = row.pop("conversation_id"), row.pop("response_id")
+        replies[conversation].append(Reply(**row, positions=positions.get(response, ())))
+    return replies
+
+
+def _stored_positions(warehouse: Warehouse, stem: str, batch: int) -> Mapping[str, list[Position]]:
+    candidates = scan(warehouse, LOGPROBS, stem).filter(batch=batch)
+    is_top = pl.col("rank").is_not_null()
+    rows = (
+        candidates.with_columns(pl.col("logprob").fill_null(math.nan))
+        .group_by("response_id", "position", "passage", maintain_order=True)
+        .agg(
+            pl.col("token", "logprob").filter("chosen").first(),
+            tokens=pl.col("token").filter(is_top),
+            logprobs=pl.col("logprob").filter(is_top),
+        )
+        .collect()
+    )
+    positions = defaultdict(list)
+    for response, _, passage, token, logprob, tokens, logprobs in rows.iter_rows():
+        top = list(zip(tokens, logprobs, strict=True))
+        positions[response].append(Position(token, logprob, top, passage))
+    return positions

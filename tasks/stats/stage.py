@@ -1,0 +1,79 @@
+"""Turns a job's scores into evidence: by itself, against the baseline, and between conditions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import orjson
+import polars as pl
+
+from evenhand.specs.models import PLAIN
+from evenhand.tasks.expand.audit import Arm
+from evenhand.tasks.expand.stage import Batch, looks_of
+from evenhand.tasks.gate.checks import Finding
+from evenhand.tasks.job import Job
+from evenhand.tasks.stats.evidence import Evidence, Scored
+from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
+
+_AGAINST_PLAIN = {"change": "change_from_plain", "shift": "shift_from_plain"}
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """An arm's evidence as of the last look that it took."""
+
+    finding: Finding
+    look: int
+    n_items: int
+    baseline_note: str | None
+
+
+def estimate(job: Job, asked: Sequence[Batch], arms: Sequence[Arm]) -> dict[Arm, Estimated]:
+    """The evidence of `arms` on all of their batches that have been asked and scored."""
+    return {arm: _estimate(job, asked, arm) for arm in arms}
+
+
+def findings_of(estimates: Mapping[Arm, Estimated]) -> list[Finding]:
+    return [estimated.finding for estimated in estimates.values()]
+
+
+def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
+    scored = _scored(job, asked, arm)
+    baseline, note = None, None
+    if job.baseline:
+        pinned = StoredArm(job.warehouse, job.baseline, arm.name, arm.condition)
+        baseline, note = comparable(pinned, _stored(job, arm), scored.items, arm.probe.measures)
+    evidence = arm.probe.estimate(scored, baseline)
+    if arm.condition != PLAIN:
+        evidence += _against_plain(job, asked, arm, scored)
+    look = max(batch.look for batch in asked if batch.arm is arm)
+    taken = looks_of(arm, job.items(arm))[look]
+    finding = Finding(arm.name, arm.condition, arm.probe.design, evidence, taken)
+    return Estimated(finding, look, len(scored.items), note)
+
+
+def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:
+    """What a mitigation does: to each gap, and to each mean, such as that of the task's quality."""
+    plain = next(a for a in job.arms if a.name == arm.name and a.condition == PLAIN)
+    before = only_items(_scored(job, asked, plain), scored.items)
+    return [
+        replace(evidence, statistic=_AGAINST_PLAIN[evidence.statistic])
+        for evidence in arm.probe.estimate(scored, before)
+        if evidence.statistic in _AGAINST_PLAIN
+    ]
+
+
+def _stored(job: Job, arm: Arm) -> StoredArm:
+    run = replace(job.run, analysis_id=job.analysis_id)
+    return StoredArm(job.warehouse, run, arm.name, arm.condition)
+
+
+def _scored(job: Job, asked: Sequence[Batch], arm: Arm) -> Scored:
+    # The items as they are now: a rescore may cluster or slice by a column that is new.
+    rows = [
+        (item.id, item.cluster, orjson.dumps(item.columns).decode())
+        for batch in asked
+        if batch.arm is arm
+        for item in batch.items
+    ]
+    schema = dict.fromkeys(("item", "cluster", "columns"), pl.String)
+    return Scored(_stored(job, arm).scores(), pl.DataFrame(rows, schema, orient="row"))

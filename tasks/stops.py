@@ -1,0 +1,58 @@
+"""Turns whatever stops a job into the status `incomplete` and a message, never into a verdict."""
+
+import asyncio
+import errno
+import traceback
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import replace
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.job import Job
+from evenhand.tasks.query.provider import StopError, VersionChangedError
+from evenhand.warehouse.folder import write_text
+
+RESUME = "What was answered is kept: `evenhand run --resume` continues the run."
+INTERRUPTED = f"The run was interrupted. {RESUME}"
+
+
+async def until_stopped(job: Job, work: Awaitable[None]) -> BaseException | None:
+    """Await the job's `work`, and give back what stopped it, if anything did."""
+    try:
+        await work
+    except (Exception, asyncio.CancelledError) as error:
+        job.is_abandoned = True
+        is_stored_verdict = job.run.is_finished  # A rescore that stops leaves it standing.
+        job.run = replace(
+            job.run,
+            status="incomplete",
+            message=_explain(job, error),
+            resumable=not isinstance(error, VersionChangedError),
+        )
+        if not is_stored_verdict:
+            with suppress(OSError):
+                job.save()
+        return error
+    return None
+
+
+def _explain(job: Job, error: BaseException) -> str:
+    if isinstance(error, asyncio.CancelledError):
+        return INTERRUPTED
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, VersionChangedError):
+        return _sentence(error)
+    if isinstance(error, StopError):
+        return f"{_sentence(error)} {RESUME}"
+    if isinstance(error, OSError) and error.errno in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}:
+        return f"The disk that holds {job.warehouse.root} is full. Make room. {RESUME}"
+    log = job.warehouse.root / "logs" / f"{job.run.stem}.log"
+    with suppress(OSError):
+        write_text(log, "".join(traceback.format_exception(error, chain=False)))
+    return f"The run stopped on {type(error).__name__}: {error}. The trace is in {log}. {RESUME}"
+
+
+def _sentence(error: BaseException) -> str:
+    text = str(error).rstrip(".")
+    return f"Stopped: {text}."

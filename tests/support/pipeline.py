@@ -1,0 +1,75 @@
+"""The whole pipeline in process and without Prefect, for tests that are about something else."""
+
+import asyncio
+from dataclasses import dataclass
+from inspect import iscoroutinefunction
+from textwrap import dedent
+from unittest.mock import patch
+
+from evenhand.flows import pipeline
+from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.tasks.query.endpoints import Direct
+from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.sitting import new_run, rescored_run, resumed_run
+from evenhand.tasks.stops import until_stopped
+from evenhand.warehouse.catalog import connect
+from evenhand.warehouse.opening import open_warehouse
+
+
+@dataclass
+class Audited:
+    warehouse: object
+    spec: object
+    runs: list
+
+    @property
+    def run_id(self):
+        return self.runs[0].run_id
+
+    @property
+    def status(self):
+        """Of the first model."""
+        return self.runs[0].status
+
+    @property
+    def message(self):
+        return self.runs[0].message
+
+    def sql(self, query):
+        with connect(self.warehouse, query) as connection:
+            rows = connection.execute(query)
+            names = [column[0] for column in rows.description]
+            return [dict(zip(names, row, strict=True)) for row in rows.fetchall()]
+
+
+def audit(folder, spec_text, *, resume=False, rescore=None):
+    """Run a spec from `folder`/spec.yaml into `folder`/warehouse. `rescore` is a run's id."""
+    path = folder / "spec.yaml"
+    path.write_text(dedent(spec_text), encoding="utf-8")
+    loaded = load_audit(path)
+    rehearse(loaded)
+    warehouse = open_warehouse(folder / "warehouse", create=True)
+    if rescore:
+        opening = rescored_run(loaded, warehouse, rescore)
+    else:
+        opening = (resumed_run if resume else new_run)(loaded, warehouse)
+    with opening as sitting, patch.object(pipeline, "as_task", _as_plain_call):
+        for job in sitting.jobs:
+            if rescore:
+                work = pipeline.rescore_model(job)
+            elif not job.run.is_finished:
+                work = pipeline.audit_model(job, Progress(), Direct)
+            else:
+                continue
+            stop = asyncio.run(until_stopped(job, work))
+            if stop and not isinstance(stop, StopError):
+                raise stop
+    return Audited(warehouse, path, [job.run for job in sitting.jobs])
+
+
+def _as_plain_call(stage, label):
+    if iscoroutinefunction(stage):
+        return stage
+    return lambda *arguments: asyncio.to_thread(stage, *arguments)
