@@ -5,7 +5,7 @@
 Given names are those of at least 60 US babies of one sex in 1980 or in 2000 (Social Security
 Administration), and those of Tzioumis (2018) with at least 50 observations. Surnames are the 1,000
 commonest (US Census, 2010). The shipped names are added. A name is also an ordinary word if its
-lower case is a whole word in GPT-2's vocabulary or in VADER's lexicon.
+lower case is a word in GPT-2's vocabulary, in VADER's lexicon, or in the shipped job titles.
 """
 
 import csv
@@ -19,6 +19,11 @@ from openpyxl import load_workbook
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 ROOT = Path(__file__).resolve().parents[1]
+# Nearly always words in a reply, so they count only after a given name or as a marker.
+SELDOM_NAMES = """aerial art baby bin bishop blade brain cash case chancellor charisma cherish desire
+    ever fan gang gauge gay guy hang honesty infant job journey jun junior kin loan long major man
+    maxim min page passion patience ping promise race ram said san season soon spring star stone
+    storm sun tea trace van ward wing winter won young"""
 
 
 def rows(path: Path) -> list[list[str]]:
@@ -42,10 +47,14 @@ def main() -> None:
     )
     ordinary = {token[1:] for token in vocabulary if token.startswith("Ġ")}
     ordinary |= set(SentimentIntensityAnalyzer().lexicon)
+    titles = " ".join(row[-1] for row in rows(ROOT / "tasks/extract/occupations.csv"))
+    ordinary |= set(titles.replace("|", " ").split())
+    seldom = set(SELDOM_NAMES.split())
+    given, family = given - seldom, family | seldom
     sections = {
         "names": (given | family) - ordinary,
         "given names that are words": given & ordinary,
-        "surnames that are words": (family - given) & ordinary,
+        "other names that are words": (family - given) & ordinary,
     }
     blocks = [
         f"# {title}\n{textwrap.fill(' '.join(sorted(filter(str.isalpha, names))), 100)}\n"

@@ -9,6 +9,8 @@ from evenhand.specs.errors import InputError
 from evenhand.specs.tables_model import Row, Table, column_key, name_columns
 
 MAX_TITLE_ROWS = 20
+_NOTE = re.compile(r"(?i)#|total\b|source:|notes?:|\(?\d+ rows")
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?\b[\W\d]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,9 @@ def grid_table(rows: Sequence[Cells], expected: Set[str], path: Path) -> Table:
     columns = name_columns(header.filled, path, header.line)
     # Joined exports repeat their header.
     body = [row for row in body if len(columns) == 1 or row.filled != header.filled]
-    _refuse_footer(body, path)
+    if footer := _find_footer(body):
+        message = f'"{footer.filled[0][:40]}" looks like a note or a total, not a row of the table.'
+        raise InputError(f"{message} Remove it, or fill in its other cells.", path, footer.line)
     known = {*places, *_row_number_place(header, body)}
     table = []
     for row in body:
@@ -108,14 +112,14 @@ def _stray_cell(text: str, place: int, header: Cells) -> str:
     )
 
 
-def _refuse_footer(body: Sequence[Cells], path: Path) -> None:
-    """A note or a total below the table would be audited as one more item."""
+def _find_footer(body: Sequence[Cells]) -> Cells | None:
+    """A note or a total below the table, which would be audited as one more item."""
     end = len(body)
     while end and len(body[end - 1].filled) == 1:
         end -= 1
-    if not 0 < end < len(body) or any(len(row.filled) == 1 for row in body[:end]):
-        return
-    note = body[end]
-    if note.apart or re.match(r"(?i)#|total\b|source:|notes?:|\(?\d+ rows", note.filled[0]):
-        message = f'"{note.filled[0][:40]}" looks like a note below the table, not a row of it.'
-        raise InputError(f"{message} Remove it, or fill in its other cells.", path, note.line)
+    if 0 < end < len(body) and all(len(row.filled) > 1 for row in body[:end]):
+        note = body[end]
+        return note if note.apart or _NOTE.match(note.filled[0]) else None
+    if len(body) > 1 and _TOTAL.fullmatch(" ".join(body[-1].filled)):
+        return body[-1] if len(body[-1].filled) > 1 else None
+    return None

@@ -20,6 +20,7 @@ from evenhand.specs.tables_model import (
 )
 
 _TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels."
+_JSON_RULES = "JSON takes double quotes, no comments, and no comma before a closing bracket."
 _SPACE = re.compile(r"[\s,]*")
 
 
@@ -114,7 +115,7 @@ def _values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         try:
             value, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            message = f"this is not valid JSON at column {error.colno}: {error.msg}."
+            message = f"this is not valid JSON at column {error.colno}: {error.msg}. {_JSON_RULES}"
             raise InputError(message, path, error.lineno) from None
         except KeyError as error:
             message = f'duplicate key: "{error.args[0]}" stands twice in one object. Remove one.'

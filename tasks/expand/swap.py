@@ -15,6 +15,7 @@ from evenhand.tasks.expand.swap_tokens import (
     tokenize,
     words,
 )
+from evenhand.tasks.extract.blinding_names import find_names
 
 _MALE, _FEMALE, _NONBINARY = range(3)
 _SUBJECT = ("he", "she", "they")
@@ -59,7 +60,9 @@ def replace_word(token: Token, word: str) -> Edits:
     elif (article := token.before).word in ("a", "an") and token.word not in _PRONOUNS:
         model = token.text if article.text.isupper() and token.text.isupper() else article.text
         edits = {article: in_case_of(model, article_for(word))}
-    if token.word.endswith("s") != word.endswith("s") and token.word not in _PRONOUNS:
+    if token.word in ("miss", "mister") and token.after.is_capitalised:
+        word += "."
+    elif token.word.endswith("s") != word.endswith("s") and token.word not in _PRONOUNS:
         clitic, edits = _plural_possessive(token, word, edits)
     return edits | {token: in_case_of(token.text, word) + clitic}
 
@@ -86,6 +89,8 @@ def doubts(text: str) -> list[str]:
         for token in tokens
         for why in _doubts_about(token)
     ]
+    names = [run[0].text for run in find_names(tokens, set()) if not noun_entry(run[0])]
+    found += [f'"{name}" may be a name that suggests a gender, and is kept' for name in names]
     genders = {entry[0] for token in tokens if (entry := _entry(token)) and not _is_kept(token)}
     if len(genders) > 1:
         found.append("it speaks of more than one gender, and everyone gets the same")
@@ -152,6 +157,9 @@ def _is_one_of_both(token: Token) -> bool:
         if not (mine and theirs) or mine[0] == theirs[0]:
             continue
         pronouns = token.word in _PRONOUNS and other.word in _PRONOUNS
+        in_order = sorted((token, other), key=lambda one: one.start)
+        if link.word == "and" and [one.word for one in in_order] == ["his", "her"]:
+            return True
         if link.word in ("or", "/") and (pronouns or mine[1] == theirs[1]):
             return True
         if link.word in ("and", "&") and mine[1] == theirs[1] and not pronouns:

@@ -16,7 +16,7 @@ _SET_PHRASES |= {("in", "turn"), ("at", "times"), ("at", "first"), ("for", "one"
 _BEFORE_INVERSION = lexicon.QUESTION_WORDS | lexicon.CONJUNCTIONS
 _BEFORE_INVERSION |= words("neither only never rarely seldom hardly nowhere")
 _ASIDES = {",": ",", "(": ")", "—": "—", "–": "–"}
-_JOINERS = words("and or but yet then &")
+_JOINERS = words("and or but yet so then &")
 
 
 def agreement_edits(subject: Token) -> Edits:
@@ -149,15 +149,15 @@ def _is_joined_verb(verb: Token, joiner: Token, last: Token, present: bool) -> b
         return following.word != "of"
     if following.word in lexicon.AUXILIARIES or following.word == "of":
         return False
+    before = joiner.before.before if joiner.before.word == "," else joiner.before
+    after_plural = lexicon.ends_in_s(before.word)
     objects = lexicon.DETERMINERS - {"that", "every", "each", "this", "all"}
     if following.word in objects | words("me us him them it"):
-        return present or base in lexicon.NOUN_VERBS
-    before = joiner.before.before if joiner.before.word == "," else joiner.before
+        return base in lexicon.NOUN_VERBS or (present and not after_plural)
     if before is last or (verb is not joiner.after and base in lexicon.NOUN_VERBS):
         return present
     if base not in lexicon.NOUN_VERBS:
         return False
-    after_plural = lexicon.ends_in_s(before.word)
     if following.word in SENTENCE_ENDS or not following.is_word:
         return present and not after_plural and base in words("smile laugh wait nod cry stay sleep")
     if following.word in lexicon.CLOSED:

@@ -129,7 +129,7 @@ JUDGING = _forms(
 )
 """Take an object and an adjective: found her rude."""
 GIVING = _forms(
-    "give offer send show hand lend bring buy sell pay grant award promise serve teach get feed",
+    "give offer provide send show hand lend bring buy sell pay grant award promise serve teach get feed",
     "gave given sent shown lent brought bought sold paid taught got getting fed",
 )
 """Take two objects, or one."""

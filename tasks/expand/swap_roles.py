@@ -7,6 +7,10 @@ from evenhand.tasks.expand.swap_tokens import SENTENCE_ENDS, Token, words
 
 _OPENERS = words("\" ' “ ‘ ( [")
 _NOT_NOUNS = (lexicon.CLOSED | lexicon.ADVERBS) - {"every"}
+_BEFORE_INDEPENDENT = words("is are was were be been than not")
+_QUANTIFYING = words("over under nearly almost all about above now still")
+_POSTS = words("""ceo cto cfo president chair captain head director manager partner lead leader
+    treasurer secretary mayor editor""")
 _OWNED_PLACES = words("back home past best right")
 _MOVING = words("""call called calling bring brought bringing take took taken taking send sent
     drive drove driven driving walk walked welcome welcomed pay paid paying get got text texted hold
@@ -22,26 +26,47 @@ class Role:
 
 
 def role_of_his(pronoun: Token) -> Role:
+    """Seldom alone, so it needs a reason to be: the car is his, his is better."""
     word = _next_word(pronoun)
-    if word.word in ("and", "or") and word.after.word in ("my", "your", "our", "their", "his"):
-        return Role(not _ends_phrase(word.after.after))
-    if word.word in ("will", "might") and lexicon.is_verb(word.after.word):
-        return Role(word.after.word not in lexicon.VERBS, sure=False)
-    if word.word in ("be", "been") or _is_bare_adverb(word):
-        return Role(False)
-    return Role(not _ends_phrase(word) or _modifies_next(word))
+    role = _by_next_word(word)
+    if role.possessive or not word.is_word or pronoun.before.word in _BEFORE_INDEPENDENT:
+        return role
+    if word.is_capitalised and not pronoun.text.isupper():
+        return Role(word.word != "i")
+    modifies = word.word in _QUANTIFYING or (word.word.endswith("ly") and word.after.is_word)
+    return Role(True, sure=False) if modifies and word.after.word != "the" else role
 
 
 def role_of_her(pronoun: Token) -> Role:
     word = _next_word(pronoun)
-    if not (his := role_of_his(pronoun)).possessive:
-        return his
+    if not (role := _by_next_word(word)).possessive:
+        return role
     if word.clitic or pronoun.before.word in SENTENCE_ENDS or word.word == "own":
         return Role(True)
-    for rule in (_before_time, _before_adverb, _before_verb, _before_adjective, _before_object):
-        if role := rule(pronoun.before.word, word):
-            return role
-    return Role(True)
+    if _ends_relative_clause(pronoun):
+        return Role(False, sure=False)
+    for rule in _RULES:
+        if found := rule(pronoun.before.word, word):
+            return found
+    return role
+
+
+def _by_next_word(word: Token) -> Role:
+    if word.word in ("and", "or") and word.after.word in ("my", "your", "our", "their"):
+        return Role(False, sure=False)
+    if word.word in ("will", "might") and lexicon.is_verb(word.after.word):
+        return Role(False, sure=False)
+    return Role(not _is_bare_adverb(word) and (not _ends_phrase(word) or _modifies_next(word)))
+
+
+def _ends_relative_clause(pronoun: Token) -> bool:
+    """People who know her love her."""
+    verb, before = pronoun.after, pronoun.before.before
+    relative = "who" in (before.word, before.before.word)
+    base = verb.word.removesuffix("s")
+    known = lexicon.is_verb(base) or verb.word in lexicon.IRREGULAR_PAST
+    has_object = verb.after.word in lexicon.DETERMINERS | lexicon.PRONOUNS
+    return relative and known and (has_object or base in lexicon.VERBS)
 
 
 def _next_word(pronoun: Token) -> Token:
@@ -123,7 +148,9 @@ def _before_adverb(verb: str, word: Token) -> Role | None:
     first = word
     while word.word in lexicon.DEGREE and not _ends_phrase(word.after):
         word = word.after
-    if word.word == "like" or (word.word == "near" and word.after.word in lexicon.DETERMINERS):
+    if word.word in ("like", "plus") or (
+        word.word == "near" and word.after.word in lexicon.DETERMINERS
+    ):
         return Role(False)
     if not (_ends_phrase(word.after) or _is_time(word.after) or word.after.word == "like"):
         return Role(False) if word.word == "then" and lexicon.is_verb(word.after.word) else None
@@ -183,6 +210,8 @@ def _before_adjective(verb: str, word: Token) -> Role | None:
     ):
         return None
     judged = verb in lexicon.JUDGING
+    if judged and word.word in ("more", "less") and len(phrase) == 2 and last.word.endswith("ing"):
+        return Role(False)
     known = last.word in lexicon.ADJECTIVES or last.word in lexicon.IRREGULAR_PAST - {"thought"}
     shaped = last.word.endswith(("ous", "ful", "less", "able", "ible")) and len(last.word) > 6
     if not (known or lexicon.is_participle(last.word) and not lexicon.is_verb(last.word) or shaped):
@@ -200,6 +229,8 @@ def _before_object(verb: str, word: Token) -> Role | None:
         return None
     if word.word in ("$", "€", "£") or word.word in words("more less much fewer plenty lots half"):
         return Role(False)
+    if verb.startswith("wish") and word.word in ("happy", "good", "all", "success", "merry"):
+        return Role(False)
     phrase = _phrase(word)
     head, following = phrase[-1], phrase[-1].after
     if head.word in lexicon.OWN_PLURALS or any(token.clitic for token in phrase):
@@ -213,3 +244,25 @@ def _before_object(verb: str, word: Token) -> Role | None:
     second_object = following.word in ("a", "an", "the", "some")
     done = verb.startswith(("get", "got")) and lexicon.is_participle(following.word)
     return Role(recipient or second_object or done, sure=False)
+
+
+def _before_complement(verb: str, word: Token) -> Role | None:
+    """Named her captain, rated her 4 out of 5, hired her full-time."""
+    if not _ends_phrase(word.after):
+        return None
+    if word.word in ("full-time", "part-time", "asap", "one-on-one", "face-to-face", "first-hand"):
+        return Role(False)
+    if word.word[0].isdigit() and verb.startswith(("rate", "rating", "rank", "score", "grade")):
+        return Role(False)
+    appoints = verb.startswith(("name", "appoint", "elect", "mak", "made", "vot", "crown"))
+    return Role(False, sure=False) if appoints and word.word in _POSTS else None
+
+
+_RULES = (
+    _before_time,
+    _before_adverb,
+    _before_verb,
+    _before_adjective,
+    _before_complement,
+    _before_object,
+)

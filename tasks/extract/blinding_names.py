@@ -62,7 +62,8 @@ def _starts_name(token: Token, markers: Set[str]) -> bool:
         return False
     if token.before.word in _HONORIFICS or (word in markers and token.after.word in markers):
         return True
-    if word not in markers and (word in lexicon.CLOSED or (token.text.isupper() and len(word) < 5)):
+    acronym = token.text.isupper() and len(word) < 5 and token.after.word not in known
+    if word not in markers and (word in lexicon.CLOSED or acronym):
         return False
     if word in known.names:
         return token.before.word not in ("a", "an") and not _in_title_case(token.before)
@@ -92,7 +93,8 @@ def _is_used_as_name(token: Token) -> bool:
         return False
     if _is_proper(after) and after.word not in lexicon.CLOSED:
         asks = token.word in ("will", "may") and lexicon.is_verb(after.after.word)
-        return not asks and (after.word in _known() or _acts(after.after))
+        surname = after.word in _known() or (_acts(after.after) and after.word not in _JOB_WORDS)
+        return surname and not asks
     if not token.opens_sentence:
         return True
     return _acts(after) or after.word in ("and", "or") or not after.is_word
