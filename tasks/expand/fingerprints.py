@@ -37,7 +37,7 @@ def spec_hash(audit: Audit, model: Model) -> str:
         [
             arm.condition,
             _as_set(arm.setup.options, leave_out={"conditions"}),
-            {name: arm.probe.measures[name].version for name in arm.setup.options.thresholds},
+            {name: arm.probe.measures[name].version for name in arm.probe.options.thresholds},
         ]
         for arm in audit.arms(model)
     ]
