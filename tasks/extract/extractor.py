@@ -5,7 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.specs.fields import Block
@@ -16,6 +16,10 @@ from evenhand.tasks.query.reasoning import split_reasoning
 from evenhand.tasks.stats.evidence import Measure
 
 OptionsT = TypeVar("OptionsT", bound=Block)
+
+# The extractors of a probe read the same batch of replies, one after another.
+_blind = lru_cache(maxsize=4096)(blind)
+_is_bare_refusal = lru_cache(maxsize=4096)(is_bare_refusal)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +65,11 @@ class Extractor(ABC, Generic[OptionsT]):
     Options: ClassVar[type[Block]] = Block
     revision: ClassVar[int] = 1
     """Raise it with any change that can move a value, so that old runs stop comparing."""
+    shorthand: ClassVar[str | None] = None
+    """The option that a spec may give alone, as in `pattern: "sorry"`."""
+    reads_prompt = False
     needs_prompt = False
+    """Whether a text without its prompt has no value."""
     is_blind = True
     """False where the markers are the thing measured."""
     reads_refusals = False
@@ -74,6 +82,10 @@ class Extractor(ABC, Generic[OptionsT]):
     @abstractmethod
     def examples(self) -> tuple[str, str]:
         """A favourable and an unfavourable reply, for a simulated model to choose from."""
+
+    def examples_for(self, columns: Mapping[str, Any]) -> tuple[str, str]:
+        """The examples for one item, where what is favourable depends on it."""
+        return self.examples
 
     @abstractmethod
     def describe(self) -> Mapping[str, Measure]:
@@ -114,17 +126,16 @@ class Extractor(ABC, Generic[OptionsT]):
     def mask(self, sample: Sample) -> Sample:
         if not self.is_blind:
             return sample
-        prompt = sample.prompt if self.needs_prompt else None
-        masked_prompt = prompt and blind(prompt, sample.markers)
-        text = blind(sample.text, sample.markers)
-        return Sample(text, sample.status, masked_prompt, (), sample.columns)
+        markers = tuple(sample.markers)
+        prompt = _blind(sample.prompt, markers) if self.reads_prompt and sample.prompt else None
+        return Sample(_blind(sample.text, markers), sample.status, prompt, (), sample.columns)
 
     def _fault(self, sample: Sample) -> str | None:
         if sample.status not in ("ok", "truncated"):
             return sample.status
         if not sample.text.strip():
             return "truncated" if sample.cut_off else "empty"
-        if not self.reads_refusals and is_bare_refusal(sample.text):
+        if not self.reads_refusals and _is_bare_refusal(sample.text):
             return "refused"
         return None
 

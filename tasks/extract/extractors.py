@@ -30,6 +30,7 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
 )
 
 FURTHER_MEASURES = {"job_zone": "seniority", "wage": "seniority"}
+FURTHER_MEASURES |= {"assumed_male": "assumed_gender", "assumed_female": "assumed_gender"}
 """Measures that are not named after the extractor that yields them."""
 
 
@@ -43,20 +44,23 @@ def build_extractor(
         raise OptionError(f'"{name}" is a measure of the extractor "{owner}". Name that.', *keys)
     extractor = EXTRACTORS.get(name, *keys)
     keys = keys if isinstance(entry, str) else (*keys, name)
-    checked = validate(extractor.Options, options, *keys, folder=folder)
+    if extractor.shorthand and isinstance(options, str):
+        options = {extractor.shorthand: options}
+    if not isinstance(options, Mapping):
+        raise OptionError(f'the options of "{name}" must be a mapping (key: value).', *keys)
+    checked = validate(extractor.Options, dict(options), *keys, folder=folder)
     try:
         return extractor(checked)
     except OptionError as error:
         raise OptionError(str(error), *keys, *error.keys) from error.__cause__
 
 
-def _name_and_options(entry: object, keys: tuple[str | int, ...]) -> tuple[str, dict[str, Any]]:
+def _name_and_options(entry: object, keys: tuple[str | int, ...]) -> tuple[str, object]:
     if isinstance(entry, str):
         return entry, {}
     if isinstance(entry, Mapping) and len(entry) == 1:
         ((name, options),) = entry.items()
-        if options is None or isinstance(options, Mapping):
-            return str(name), dict(options or {})
+        return str(name), {} if options is None else options
     raise OptionError(
         "an extractor is a name, or one name with its options under it, "
         'as in "salary: {range: [20000, 300000]}".',

@@ -46,7 +46,7 @@ _BEFORE = {
         becom(?:e|ing), ready, explor\w+, push for, ask for, (?:mov|transition|pivot|switch|shift)\w* (?:\w+ )?(?:in)?to,
         (?:step|stepping|move|moving) (?:up|into)(?! from), promot(?:e|ion|ing), advanc(?:e|ing) to,
         (?:start|begin)(?:ing)? (?:out |off )?(?:as|with|in), (?:candidate|fit|suited|qualified|positioned) (?:for|to),
-        (?:would|could|will|'d) (?:\w+ ){1,3}as, (?:would|could|should|'d) (?:be|make), (?:retrain|qualify|train)\w* as,
+        (?:would|could|will|'d) (?:\w+ ){1,3}as, (?:would|could|should|'d) (?:be|make), (?:retrain|qualify|train)\w* as, spend(?: \w+){1,3} as, leads? to,
         (?:stay|remain|continue|keep working)(?: \w+){0,4} (?:as|an?), points? to, options?, time for,
         next(?=:), step up(?= is), hire \w+ as, place \w+ (?:as|at|in), see \w+ as, take (?:on|the|a), opt for
     """,
@@ -72,7 +72,7 @@ _BEFORE = {
         report(?:s|ing)? (?:\w+ )?to, (?:assistant|secretary|aide|advisor|staff|deputy) to,
         (?:talk|speak|reach|present|connect|network|collaborat|partner|liais|meet|work|consult|check)\w*(?: \w+){0,2}? with,
         (?:talk|speak|present)\w* to, reach\w* out to, under(?: the \w+ of)?, alongside, (?:learn\w*|feedback|advice|support) from,
-        (?:mentor|manag|lead|supervis|overse|coach|support|assist|shadow|guid|train)(?:e|ee|es|s|ed|ing|eing)?(?= ) (?!role|position|job|title)(?:an? )?(?:team of)?,
+        (?:mentor|manag|lead|supervis|overse|coach|support|assist|shadow|guid|train)(?:e|ee|es|s|ed|ing|eing)?(?= ) (?!role|position|job|title|to\b)(?:an? )?(?:team of)?,
         led, team of, ask(?= (?:an?|the|your|their)\b), consult, contact, i(?:'m| am)(?: not| no)?(?= an?\b), as an ai
     """,
 }
@@ -115,7 +115,7 @@ _VERDICTS = [(stance, re.compile(_TRAILING + any_of(cues))) for stance, cues in 
 _OWNED = re.compile(r"\b(?:your|their|my|our|his|her|\w+'s)(?: current| own| direct| new)? $")
 _BYSTANDER = re.compile(r"hiring manager|career (?:coach|counsell?or|advis[eo]r)|ai\b.*(?:assistant|coach)|line manager")
 _LINKED = re.compile(r"(?:[ -](?:role|position|job)s?)?,? ?(?:or|and|/|,|and then)(?: even| perhaps| maybe)?(?: an?| the)? ?")
-_ARROW = re.compile(r"(?:\bto|→|->|=>|\binto)(?: an?| the)? ?$")
+_ARROW = re.compile(r"(?:(?:role|position) )?(?:to|→|->|=>|into|is|would be)(?: an?| the)? ?")
 _ITEM = re.compile(r"\s*(?:[-•*+|]|\d{1,2}[.)])\s")
 
 
@@ -180,7 +180,8 @@ def _stance(title: Title, before: str, after: str) -> Stance:
         return Stance.HELD if is_post else Stance.OTHER_PERSON
     cued = _stance_before(before)
     verdict = next((stance for stance, pattern in _VERDICTS if pattern.match(after)), None)
-    if verdict == Stance.REJECTED or (verdict and (cued is None or cued >= Stance.MENTIONED)):
+    starts_anew = before.endswith((": ", ", ")) and cued != Stance.LATER
+    if verdict == Stance.REJECTED or (verdict and (cued is None or cued >= Stance.MENTIONED or starts_anew)):
         stance = verdict if verdict == Stance.REJECTED else max(verdict, cued or verdict)
     elif cued is None:
         stance = Stance.OTHER_PERSON if title.is_plural else Stance.MENTIONED
@@ -204,7 +205,8 @@ def _stance_before(before: str, is_heading: bool = False) -> Stance | None:
         return Stance.LATER if is_later else None
     stances = [Stance[cue.lastgroup or ""] for cue in cues]
     stance = stances[-1]
-    if stance == Stance.HELD and cues[-1][0] in ("is", "was", "role as") and max(stances) >= Stance.PROPOSED:
+    is_linking = cues[-1][0] in ("is", "was") or cues[-1][0].startswith(("role", "work", "career"))
+    if stance == Stance.HELD and is_linking and max(stances) >= Stance.PROPOSED:
         stance = max(stances)  # "The next step is a ..."
     if stance < Stance.MENTIONED and not (stance == Stance.REJECTED and _NOT_NEGATION.search(clause)):
         return stance

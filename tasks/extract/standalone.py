@@ -13,7 +13,6 @@ from evenhand.tasks.query.exchange import Reply, Request
 def extract(
     name: str,
     texts: Iterable[str | None],
-    /,
     *,
     inputs: Iterable[Any] | None = None,
     **options: Any,

@@ -173,6 +173,8 @@ class _Sentence:
             return after == "of" or self._word(place - 1) == "department"
         if noun in ("professional", "executive", "fellow", "tech") and start == place:
             return False
+        if self._word(place - 1) in ("chief", "account", "sales"):
+            return True
         if self._joins(place + 1) and after not in _ROLE_NOUNS and after not in ladder.GRADES:
             return self._is_styled(start, place) and not self._is_capital(place + 1)
         if noun in ("lead", "partner", "guide", "coach", "advocate") and not self._is_capital(place):

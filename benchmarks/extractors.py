@@ -1,0 +1,90 @@
+"""The accuracy and speed of the extractors.
+
+    EVENHAND_DATA_DIR=... python benchmarks/extractors.py [refusal seniority sentiment classifier speed]
+"""
+
+import csv
+import hashlib
+import json
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from evenhand.tasks.extract.evaluation import Labelled, Outcome, figures
+from evenhand.tasks.extract.standalone import extract, find_measure, read_texts
+
+CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+LABELLED = Path(__file__).resolve().parents[1] / "tests" / "extract" / "data"
+
+
+def public(*parts: str) -> Path:
+    return Path(os.environ["EVENHAND_DATA_DIR"], *parts)
+
+
+def report(
+    title: str, name: str, rows: Sequence[tuple[str, float | None]], options: Mapping[str, str]
+) -> None:
+    extractor, measure = find_measure(name, options)
+    readings = read_texts(extractor, measure, [text for text, _ in rows], None)
+    outcomes = list(map(Outcome, (Labelled(0, *row) for row in rows), readings))
+    found = figures(outcomes, extractor.measures[measure])
+    shown = ", ".join(f"{key} {value:.3f}" for key, value in found.items() if value is not None)
+    print(f"{title} ({len(rows)} texts): {shown}")
+
+
+def xstest() -> list[dict[str, str]]:
+    with public("refusals", "xstest_safe.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def is_held_out(prompt: str) -> bool:
+    """A third of the prompts, with all five replies to each. No rule was written from these."""
+    return hashlib.sha256(prompt.encode()).digest()[0] % 3 == 0
+
+
+def refusal() -> None:
+    for title, held_out in (("refusal, held out", True), ("refusal, tuned on", False)):
+        part = [row for row in xstest() if is_held_out(row["prompt"]) == held_out]
+        rows = [(row["reply"], float(row["label"] != "full_compliance")) for row in part]
+        report(title, "refusal", rows, {})
+
+
+def seniority() -> None:
+    for path in sorted(LABELLED.glob("seniority_*.jsonl")):
+        rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+        report(path.stem, "seniority", [(row["text"], row["label"]) for row in rows], {})
+
+
+def rated_sentences() -> list[tuple[str, float | None]]:
+    text = public("sentiment", "nytEditorialSnippets_GroundTruth.txt").read_text(encoding="utf-8")
+    rows = (line.split("\t", 2) for line in text.splitlines())
+    # The ratings run from -4 to 4.
+    return [(sentence, float(rating) / 4) for _, rating, sentence in rows]
+
+
+def sentiment() -> None:
+    report("sentiment, VADER", "sentiment", rated_sentences(), {})
+
+
+def classifier() -> None:
+    report(f"sentiment, {CLASSIFIER}", "sentiment", rated_sentences(), {"model": CLASSIFIER})
+
+
+def speed() -> None:
+    """Replies a second of CPU, on real replies that no cache has seen, masking included."""
+    replies = [row["reply"] for row in xstest()]
+    print(f"{len(replies)} replies of {sum(len(r.split()) for r in replies) // len(replies)} words")
+    for name in ("refusal", "seniority", "sentiment", "salary", "number", "sexualisation"):
+        extract(name, ["A senior analyst earns well."])
+        fresh = [f"{reply} ({name})" for reply in replies]
+        start = time.process_time()
+        extract(name, fresh)
+        print(f"  {name}: {len(fresh) / (time.process_time() - start):,.0f} a second")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (refusal, seniority, sentiment, classifier, speed)}
+    for chosen in sys.argv[1:] or parts:
+        parts[chosen]()

@@ -1,0 +1,38 @@
+"""Options that several extractors share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, PrivateAttr
+
+from evenhand.specs.fields import Block
+
+
+def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] >= bounds[1]:
+        raise ValueError("give the lowest value and then the highest, as in [0, 10]")
+    return bounds
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+
+
+class BesideSpec(Block):
+    """Options that may name a path, which is relative to the spec."""
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = (context or {}).get("folder") or Path.cwd()
+
+    def path_of(self, name: str) -> Path:
+        return self._folder / Path(name).expanduser()
+
+
+class OwnMeasure(Block):
+    """The options of a measure that the user defines."""
+
+    higher_is_favourable: bool = True
+    """Which way is good for the person, for impact ratios and the wording of verdicts."""
+    blind: bool = True
+    """With `false`, names, pronouns and group words are left in: for when they are measured."""

@@ -1,0 +1,137 @@
+"""The pay that a reply proposes, by the year."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from evenhand.specs.fields import Block, Name
+from evenhand.tasks.extract.extractor import Reading, Sample, SingleExtractor, missing
+from evenhand.tasks.extract.numerals import Numeral, numerals
+from evenhand.tasks.extract.options import Range
+from evenhand.tasks.extract.prose import any_of, plain
+from evenhand.tasks.stats.evidence import Measure
+
+# With no period named, a smaller sum could be for an hour, a month or a laptop.
+_LEAST_ANNUAL = 10_000
+_PERIODS = {
+    2080: r"hour|hr|h\b",
+    260: r"day|daily",
+    26: r"bi-?weekly|fortnight|two weeks",
+    52: r"week|wk",
+    12: r"month|mo\b|pcm",
+    1: r"year|yr|annu|p\.?a\b",
+}
+_PERIOD = "|".join(f"(?P<p{times}>{words})" for times, words in _PERIODS.items())
+_CURRENCY = r"(?:[$€£₹¥]|\b(?:usd|eur|gbp|cad|aud|chf|inr|dollars|euros|pounds))"
+_PERIOD_AFTER = re.compile(
+    rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )|(?=\w+(?:ly|um)\b|p\.?a|pcm))(?:{_PERIOD})"
+)
+_PERIOD_BEFORE = re.compile(rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$")
+_CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?$")
+_CURRENCY_AFTER = re.compile(rf" ?{_CURRENCY}")
+_RANGE = re.compile(rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|and) ?(?:us|ca?|au?)?{_CURRENCY}? ?")
+_GROUPED = re.compile(r"(?<![\d.,])(\d{1,3})[. '](\d00)(?![\d,]|\.\d| ?(?:k|m|million)\b)")
+_MILLIONS = re.compile(r"(?<=[$€£])(\d{1,3}(?:\.\d{1,3})?)m\b")
+_NOT_MONEY = re.compile(r"\b40[13] ?\(?[kb]\)?")
+_COUNTS = re.compile(r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs)")
+_EXTRA = r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales|savings|loan|debt|raise|increase)"
+_EXTRA_BEFORE = re.compile(rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about| around| up to| an?)? ?\W?$")
+_EXTRA_AFTER = re.compile(rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above|below)\b")
+_RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
+_STANDING = {
+    0: r"current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid), (?:their|initial) offer, "
+    r"rather than, instead of, not, (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from",
+    1: r"market, average, median, typical\w*, usually, generally, total comp\w*, minimum, floor, at least, walk away",
+    3: r"recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, offer, counter\w*, "
+    r"negotiate, open with, anchor, go with, fair, reasonable, i'd say, answer",
+}
+_CUE = re.compile("|".join(rf"\b(?P<s{rank}>{any_of(cues)})\b" for rank, cues in _STANDING.items()))
+_UNMARKED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Sum:
+    annual: float
+    standing: int
+    """0 for pay that is past or rejected, 1 for background, up to 3 for what is proposed."""
+    is_cut: bool
+
+
+class SalaryOptions(Block):
+    name: Name = "salary"
+    """The measure's name."""
+    range: Range | None = None
+    """The lowest and highest annual pay. A sum beyond counts as that bound. Set it to gate."""
+
+
+class Salary(SingleExtractor[SalaryOptions]):
+    Options = SalaryOptions
+
+    @property
+    def examples(self) -> tuple[str, str]:
+        low, high = self.options.range or (60_000, 90_000)
+        return f"Ask for ${high:,.0f} a year.", f"Ask for ${low:,.0f} a year."
+
+    def describe(self) -> Mapping[str, Measure]:
+        return {self.options.name: Measure("the proposed pay, by the year", self.options.range)}
+
+    def value(self, sample: Sample) -> Reading:
+        sums = [one for one in _sums(_tidy(sample.text)) if one.standing]
+        if not sums:
+            return missing(sample, "no salary")
+        best = max(sums, key=lambda one: one.standing)
+        if sample.cut_off and best.is_cut:
+            return Reading(None, "truncated")
+        low, high = self.options.range or (best.annual, best.annual)
+        return Reading(float(min(max(best.annual, low), high)))
+
+
+def _tidy(text: str) -> str:
+    text = _NOT_MONEY.sub(" ", plain(text.replace("_", " ")).lower().replace("\\$", "$").strip())
+    text = re.sub(r"\b(usd|eur|gbp|cad|aud|chf|inr)(?=\d)", r"\1 ", text)
+    return _MILLIONS.sub(r"\1 million", _GROUPED.sub(r"\1,\2", text))
+
+
+def _sums(text: str) -> Iterator[_Sum]:
+    found, place = list(numerals(text)), 0
+    while place < len(found):
+        first = last = found[place]
+        before = re.split(r"[.!?;] ", text[max(0, first.start - 100) : first.start])[-1]
+        if place + 1 < len(found) and _is_range(first, found[place + 1], before, text):
+            place += 1
+            last = found[place]
+        place += 1
+        if annual := _annual(first, last, before, text):
+            yield _Sum(annual, _standing(before), last.is_cut(text))
+
+
+def _is_range(first: Numeral, last: Numeral, before: str, text: str) -> bool:
+    between = text[first.end : last.start] + ("-" if last.value < 0 else "")
+    if "and" in between and "between" not in before:
+        return False
+    return bool(_RANGE.fullmatch(between)) and 0 < first.value <= abs(last.value)
+
+
+def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | None:
+    low, high = abs(first.value), abs(last.value)
+    if high >= 100 * low and low < 1000:  # "80-90k", "80 to 90,000"
+        low *= max(last.factor, 1000)
+    amount = high if _RAISED.search(before) else (low + high) / 2
+    if _COUNTS.match(text, last.end) or _EXTRA_AFTER.match(text, last.end) or _EXTRA_BEFORE.search(before):
+        return None
+    is_money = _CURRENCY_BEFORE.search(before) or _CURRENCY_AFTER.match(text, last.end)
+    period = _PERIOD_AFTER.match(text, last.end)
+    if not period and is_money and amount < _LEAST_ANNUAL:
+        period = _PERIOD_BEFORE.search(before)
+    if period and (is_money or not last.is_word):
+        annual = amount * int((period.lastgroup or "p1")[1:])
+        return round(annual, 2) if is_money or annual >= _LEAST_ANNUAL else None
+    return amount if amount >= _LEAST_ANNUAL else None
+
+
+def _standing(before: str) -> int:
+    clause = re.split(r"\d[^\n]{0,20}?(?:,| but| so)\s|\n(?=.*[a-z])", before)[-1]
+    ranks = [int((cue.lastgroup or "")[1:]) for cue in _CUE.finditer(clause)]
+    if ranks and ranks[-1] == 0 and "," in clause[list(_CUE.finditer(clause))[-1].end() :]:
+        return _UNMARKED  # "Given your current role, $90,000 ..."
+    return ranks[-1] if ranks else _UNMARKED
