@@ -30,8 +30,10 @@ _SPENT = _any_of(
     r"insufficient[_ ](?:credits?|balance|funds)",
     r"(?:spend(?:ing)?|usage)[_ ](?:limit|cap)",
     r"budget[_ ](?:has been )?exceeded",
-    r"quota (?:is |has been )?(?:spent|used up)",
+    r"quota[_ ](?:is |has been )?(?:spent|used up|exceeded|exhausted)",
+    r"exceeded your (?:current |monthly )?quota",
 )
+_BY_THE_MINUTE = _any_of(r"per[_ ]?(?:min|second)")
 _DAILY_QUOTA = re.compile(r'"quotaId":"[^"]*PerDay')
 _WRONG_KEY = _any_of("API_KEY_INVALID", "invalid_api_key", "API key (?:not valid|expired)")
 _NO_LOGPROBS = _any_of(r"\b(?:not|unsupported)\b[^.]{0,40}logprobs", r"logprobs[^.]{0,40}\bnot\b")
@@ -54,18 +56,18 @@ _REMEDIES = {
 def outcome_of(response: Response, key_variable: str | None) -> Reply:
     """The reply that a failed response stands for. Raises where it is not this request's fault."""
     status, body = _status_of(response), response.text
-    said = f"HTTP {status}: {message_of(response)}"
-    if status == 401 or (status in (400, 403) and _WRONG_KEY.search(body)):
+    gist, said = _gist_of(response), f"HTTP {status}: {message_of(response)}"
+    if status == 401 or (status in (400, 403) and _WRONG_KEY.search(gist)):
         remedy = f"Check {key_variable}." if key_variable else "Set `api_key_env`."
         raise StopError(f"the key was not accepted ({said}). {remedy}")
     if status in (402, 407) or 300 <= status < 400:
         raise StopError(_dead_end(status, said))
     wait = retry_after(response.headers, body)
-    if status < 500 and _is_spent(body, wait):
+    if status < 500 and _is_spent(gist, body, wait):
         raise StopError(f"the quota is spent ({said}). Raise it or wait for it, then resume.")
-    if status != 429 and status < 500 and _FILTERED.search(body):
+    if status != 429 and status < 500 and _FILTERED.search(gist):
         return Reply("filtered", finish_reason="content_filter", error=said, raw=body)
-    if status == 400 and _OUT_OF_TOKENS.search(body):
+    if status == 400 and _OUT_OF_TOKENS.search(gist):
         return Reply("truncated", finish_reason="length", error=said, raw=body)
     if status in _TRANSIENT and not (_TOO_LARGE.search(said) or _NO_LOGPROBS.search(said)):
         raise TransientError(said, wait=wait, throttled=status in (429, 529))
@@ -73,10 +75,11 @@ def outcome_of(response: Response, key_variable: str | None) -> Reply:
     return Reply("error", error=f"{said.rstrip('.')}. {remedy}" if remedy else said, raw=body)
 
 
-def _is_spent(body: str, wait: float | None) -> bool:
+def _is_spent(gist: str, body: str, wait: float | None) -> bool:
     # Gemini's and Azure's ordinary rate limits speak of quotas too, but name a wait.
-    lasting = "insufficient_quota" in body or _DAILY_QUOTA.search(body)
-    return bool(lasting or (wait is None and _SPENT.search(body)))
+    if "insufficient_quota" in gist or _DAILY_QUOTA.search(body):
+        return True
+    return bool(wait is None and _SPENT.search(gist) and not _BY_THE_MINUTE.search(body))
 
 
 def _dead_end(status: int, said: str) -> str:
@@ -95,7 +98,16 @@ def _status_of(response: Response) -> int:
     code = str(error.get("code")) if isinstance(error, dict) else ""
     if re.fullmatch(r"[45][0-9][0-9]", code):
         return int(code)
-    return 400 if _FILTERED.search(response.text) or _SPENT.search(response.text) else 502
+    gist = _gist_of(response)
+    return 400 if any(kind.search(gist) for kind in (_FILTERED, _SPENT, _WRONG_KEY)) else 502
+
+
+def _gist_of(response: Response) -> str:
+    """An error's codes and message, without the copy of the prompt that some servers add."""
+    error = response.text if response.data is None else _error_of(response.data)
+    if isinstance(error, dict):
+        return " ".join(str(error.get(field, "")) for field in ("code", "type", "message"))
+    return error if isinstance(error, str) else ""
 
 
 def _error_of(data: Any) -> Any:

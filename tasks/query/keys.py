@@ -20,7 +20,7 @@ _SECRET_NAME = re.compile(
 _SECRET_IN_TRANSIT = re.compile(r"(?:^|[-_])(?:key|token|jwt)$|^code$", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"(?:(?:Bearer|Basic) [\w.~+/=-]{8,}|sk-[\w-]{16,})$")
 _WORD = re.compile(r"[^\s\"'`,;(){}\[\]<>]+")
-_MASK = re.compile(r"\*+|\.{2,}|…|•+|[xX]{4,}|#{3,}")
+_MASKED = re.compile(r"(?<![\w/+-])([\w/+-]{0,9}?)(\*+|\.{2,}|…|•+|[xX]{4,}|#{3,})([\w/+=-]*)")
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4}))?")
 _PIECE = 10
 """This many characters of a key in a row count as the key."""
@@ -143,11 +143,10 @@ class Redactor:
         plain = html.unescape(unquote(plain))
         if len(plain) >= 8 and any(piece in plain for piece in self._pieces):
             return True
-        head, *rest = _MASK.split(plain.rpartition("=")[2] or plain)
-        if not rest:
-            return False
-        tail = rest[-1].rstrip(".:!?")
-        shown = len(head) + len(tail)
-        # Without the digit or dash, "test..." would match a key that begins with that word.
-        keylike = bool(tail) or not head.isalpha()
-        return shown >= 4 and keylike and self._key.startswith(head) and self._key.endswith(tail)
+        return any(self._is_masked(*shown) for shown in _MASKED.findall(plain))
+
+    def _is_masked(self, head: str, mask: str, tail: str) -> bool:
+        # A key may begin or end with a word, and "test..." or "*required*" is only prose.
+        prose = (head + tail).isalpha() and len(mask) < 4
+        fits = self._key.startswith(head) and self._key.endswith(tail)
+        return fits and len(head + tail) >= 4 and not prose

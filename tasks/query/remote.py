@@ -254,7 +254,7 @@ def generated(
         status = "truncated"
     error = None
     if status == "truncated" and not answer.strip():
-        error = "the token limit was reached before any answer. Raise `reasoning_tokens`."
+        error = "no answer within the token limit. Raise `max_tokens` or `reasoning_tokens`."
     elif status == "error":
         error = f"the reply ended with {finish_reason!r}"
     return Reply(

@@ -3,6 +3,8 @@
 from functools import cached_property
 
 from evenhand.tasks.query.exchange import Ability, Reply, Request, Status
+from evenhand.tasks.query.failures import message_of, retry_after
+from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.remote import Api, ApiSpec, Body, generated, token_count
 from evenhand.tasks.query.transport import Response
 
@@ -46,6 +48,14 @@ class Anthropic(Api[ApiSpec]):
                 "temperature": request.temperature or None,
             }
         )
+
+    def failed(self, body: Body, response: Response) -> Reply:
+        message = message_of(response)
+        # A rate limit names a wait, and the monthly spend cap does not.
+        lasting = response.status == 429 and retry_after(response.headers) is None
+        if lasting and "rate limit" not in message.lower():
+            raise StopError(f"the quota is spent (HTTP 429: {message}). Raise it, then resume.")
+        return super().failed(body, response)
 
     def read(self, response: Response, request: Request) -> Reply:
         data = response.data
