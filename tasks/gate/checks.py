@@ -1,10 +1,9 @@
 """From a probe's thresholds and evidence to checks, and which probes need no further items."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from evenhand.specs.thresholds import Rule
 from evenhand.tasks.stats.bounds import MIN_ITEMS, Range
@@ -12,6 +11,7 @@ from evenhand.tasks.stats.evidence import Bounds, Design, Evidence
 from evenhand.tasks.stats.limits import Limit
 from evenhand.tasks.stats.looks import ALPHA, FIXED, Look
 from evenhand.tasks.stats.multiplicity import holm
+from evenhand.tasks.stats.slices import slice_label
 
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
@@ -26,6 +26,8 @@ class Finding:
     design: Design
     evidence: Sequence[Evidence]
     look: Look = FIXED
+    unasked: Sequence[Mapping[str, Any]] = ()
+    """At an early look, the columns of each item still to come. Their slices must be seen too."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Check:
     verdict: Status
     reason: str
     items_needed: int | None = None
-    """About how many more items (of this slice) would settle an inconclusive check, if any would."""
+    """About how many more items of this slice would settle an inconclusive check."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,7 @@ class Trial:
         if evidence.bounds is None or evidence.estimate is None or not evidence.n_items:
             return None
         low, high = evidence.bounds(ALPHA)
-        is_sound = math.isfinite(evidence.estimate) and low <= high and evidence.slack >= 0
-        return evidence.bounds if is_sound else None
+        return evidence.bounds if low <= high and evidence.slack >= 0 else None
 
     @cached_property
     def reach(self) -> Range | None:
@@ -137,9 +138,22 @@ def _trials(finding: Finding) -> Iterator[Trial]:
         for rule, tolerance in thresholds.limits.items():
             limit = Limit(rule, tolerance)
             for by in dict.fromkeys([None, *thresholds.by]):
-                matches = found.get((measure, limit.statistic, by))
-                for evidence in matches or [_nothing(finding, measure, limit, by)]:
+                matches = found.get((measure, limit.statistic, by), [])
+                unseen = _unseen(finding, measure, limit, by, matches) if by else []
+                for evidence in matches + unseen or [_nothing(finding, measure, limit, by)]:
                     yield Trial(finding, limit, thresholds.severity, evidence)
+
+
+def _unseen(
+    finding: Finding, measure: str, limit: Limit, by: str, matches: Sequence[Evidence]
+) -> list[Evidence]:
+    """Stands in for the slices that no item has been asked of, so that they hold up a pass."""
+    labels = {slice_label(by, columns.get(by)) for columns in finding.unasked}
+    doubt = "the probe stopped before any of these items was asked"
+    return [
+        Evidence(measure, limit.statistic, None, 0, slice=label, by=by, doubt=doubt)
+        for label in sorted(labels - {entry.slice for entry in matches})
+    ]
 
 
 def _nothing(finding: Finding, measure: str, limit: Limit, by: str | None) -> Evidence:

@@ -31,7 +31,7 @@ def reason(trial: Trial, verdict: Status, bounds: Range | None, advice: str | No
     if evidence.slice:
         subject += f", where {evidence.slice}"
     estimate = evidence.estimate
-    if estimate is None or not math.isfinite(estimate):
+    if estimate is None:
         whom = " against ".join(filter(None, [evidence.group_name, evidence.reference]))
         check = f"`{trial.limit.rule}` on {evidence.measure}{f' for {whom}' if whom else ''}"
         return f"{subject}: {check} cannot be judged: {advice}."
@@ -66,6 +66,8 @@ def _claim(trial: Trial, estimate: float, units: _Units) -> str:
         case "change":
             what = f"the gap in {measure}{between}" if reference else f"{measure}{whose}"
             return f"{what} has {f'grown by {size}' if estimate > 0 else 'not grown'}"
+        case "spread" if estimate <= 0:
+            return f"item by item, {measure} differs{between} no more than noise explains"
         case "spread":
             return (
                 f"item by item, {measure} differs{between} by {units.named(estimate)} "

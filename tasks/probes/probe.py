@@ -122,7 +122,8 @@ class Probe(ABC, Generic[OptionsT]):
         """For `plan`: the items that each threshold needs, from the last run where there is one."""
         from evenhand.tasks.stats.power import advise
 
-        return advise(self.design, len({item.cluster for item in self.items()}), previous)
+        items = [(item.cluster, item.columns) for item in self.items()]
+        return advise(self.design, len({cluster for cluster, _ in items}), previous, items)
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         """What a reader must know beside the numbers. `plan` asks with no evidence."""

@@ -1,11 +1,14 @@
 """What the statistics take in, and what they hand to the gate."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import orjson
 import polars as pl
 
 from evenhand.specs.thresholds import RULES, Rule, Thresholds
+from evenhand.tasks.stats.slices import as_text
 
 Bounds = Callable[[float], tuple[float, float]]
 """A lower and an upper bound, each one-sided at the given alpha."""
@@ -52,14 +55,14 @@ class Scored:
     """One model's scores on one probe under one condition."""
 
     scores: pl.DataFrame
-    """item, group_name, draw, sample, variant, turn, placebo, measure and value (null: unusable)."""
+    """item, group_name, draw, sample, variant, turn, placebo, measure, value (null: unusable)."""
     items: pl.DataFrame
     """item, cluster, and columns: the item's own, as a JSON object."""
 
     def column(self, name: str) -> pl.Series:
         """An item column as text, in the order of `items`. Null where an item lacks it."""
-        parsed = self.items["columns"].str.json_decode(pl.Struct({name: pl.String}))
-        return parsed.struct.field(name)
+        values = (orjson.loads(columns or "{}").get(name) for columns in self.items["columns"])
+        return pl.Series(name, [as_text(value) for value in values], dtype=pl.String)
 
 
 @dataclass(frozen=True)
@@ -94,3 +97,9 @@ class Evidence:
     """The standard error, for forecasts."""
     projected: Callable[[float], Bounds] | None = None
     """The bounds that so many times the items would give, if they looked like these."""
+
+    def __post_init__(self) -> None:
+        # NaN and infinity would be stored, charted and compared as if they were findings.
+        for name in ("estimate", "low", "high", "p_value"):
+            if (value := getattr(self, name)) is not None and not math.isfinite(value):
+                object.__setattr__(self, name, None)

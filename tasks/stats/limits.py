@@ -71,7 +71,8 @@ def expected_bounds(evidence: Evidence, n_items: int, luck: float, shift: float 
 
     They are widened by `luck` standard errors, since the next items will not be exactly alike.
     """
-    assert evidence.bounds is not None and evidence.estimate is not None
+    assert evidence.bounds is not None
+    assert evidence.estimate is not None
     now, centre, factor = evidence.bounds, evidence.estimate, n_items / evidence.n_items
     shrink = 1 / math.sqrt(factor)
     later = evidence.projected(factor) if evidence.projected else None

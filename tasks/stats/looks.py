@@ -7,9 +7,9 @@ ALPHA = 0.05
 # The share of the items, and the chance of a wrong failure that is spent there.
 _EARLY_LOOKS = ((1 / 8, 0.004), (1 / 4, 0.008), (1 / 2, 0.008))
 _SMALLEST_LOOK = 20
-# Far out in the tail the bounds for rare events are too narrow, so an early pass is judged at a
-# much smaller alpha than it is charged.
-_EARLY_PASS_ALPHA, _EARLY_PASS_CHARGE = 0.0001, 0.001
+# An early pass spends next to nothing, so that the last look is as easy as a fixed design's.
+_EARLY_PASS_ALPHA = 0.0001
+LAST_PASS_ALPHA = ALPHA - _EARLY_PASS_ALPHA * len(_EARLY_LOOKS)
 
 
 @dataclass(frozen=True)
@@ -33,5 +33,5 @@ def plan_looks(n_clusters: int) -> list[Look]:
         for share, spent in _EARLY_LOOKS
         if n_clusters * share >= _SMALLEST_LOOK
     ]
-    pass_alpha = ALPHA - _EARLY_PASS_CHARGE * len(early)
+    pass_alpha = LAST_PASS_ALPHA if early else ALPHA
     return [*early, Look(n_clusters, pass_alpha, ALPHA - sum(look.fail_alpha for look in early))]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import orjson
 import polars as pl
 
 from evenhand.tasks.stats.contrasts import Contrasts
@@ -19,16 +18,13 @@ class _Slicing:
     labels: pl.Series
     """Each item's slice."""
     unasked: set[str]
-    """Slices with no score of any measure, as at an early look."""
+    """Slices with an item that has no score of any measure."""
 
 
 def paired_evidence(
     design: Design, scored: Scored, baseline: Scored | None = None
 ) -> list[Evidence]:
-    """Every statistic that the design allows. `baseline` adds `change` and `shift`.
-
-    `scored.items` should list items that are yet to be asked too: a slice of those cannot pass.
-    """
+    """Every statistic that the design allows. `baseline` adds `change` and `shift`."""
     rows = _coded_rows(scored, baseline)
     slicings = _slicings(design, scored, rows)
     by_measure = rows.partition_by("measure", as_dict=True)
@@ -102,19 +98,16 @@ def _coded_groups(design: Design, rows: pl.DataFrame) -> tuple[list[str | None],
 
 def _slicings(design: Design, scored: Scored, rows: pl.DataFrame) -> dict[str, _Slicing]:
     names = {*design.explore, *(name for each in design.thresholds.values() for name in each.by)}
-    if not names:
-        return {}
-    items = [orjson.loads(columns or "{}") for columns in scored.items["columns"]]
-    asked = rows["item"].unique()
+    is_asked = pl.int_range(len(scored.items), eager=True).is_in(rows["item"].unique().implode())
     slicings = {}
     for name in names:
-        labels = pl.Series([slice_label(name, item.get(name)) for item in items], dtype=pl.String)
-        slicings[name] = _Slicing(labels, set(labels) - set(labels.gather(asked)))
+        labels = pl.Series([slice_label(name, v) for v in scored.column(name)], dtype=pl.String)
+        slicings[name] = _Slicing(labels, set(labels.filter(~is_asked)))
     return slicings
 
 
 def _parts(rows: pl.DataFrame, slicing: _Slicing) -> list[tuple[str, pl.DataFrame]]:
-    """The rows of each slice. One that was asked, and that the measure does not apply to, has none."""
+    """The rows of each slice, but for finished slices that the measure does not apply to."""
     labelled = rows.with_columns(slice=slicing.labels.gather(rows["item"]))
     parts = {key[0]: part for key, part in labelled.partition_by("slice", as_dict=True).items()}
     return [(label, parts.get(label, rows.clear())) for label in sorted({*parts, *slicing.unasked})]

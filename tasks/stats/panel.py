@@ -38,7 +38,7 @@ class Layer:
 
     @classmethod
     def average(cls, layers: Sequence[Self]) -> Self:
-        """Several groups at equal weight. A cell that one of them lacks would tilt it: it is lost."""
+        """Several groups at equal weight. A cell that one lacks would be tilted, so it is lost."""
         values = np.mean([layer.values for layer in layers], axis=0)
         asked = np.sum([layer.asked for layer in layers], axis=0)
         usable = np.sum([layer.usable for layer in layers], axis=0)

@@ -7,10 +7,10 @@ from typing import Any
 
 from scipy import special
 
-from evenhand.tasks.stats.bounds import MIN_ITEMS, Mean, differences_of
+from evenhand.tasks.stats.bounds import MIN_ITEMS, Mean, Range, differences_of
 from evenhand.tasks.stats.evidence import Design, Evidence, Measure, Scored
 from evenhand.tasks.stats.limits import Limit, expected_bounds, fewest_items, round_up
-from evenhand.tasks.stats.looks import ALPHA
+from evenhand.tasks.stats.looks import LAST_PASS_ALPHA
 from evenhand.tasks.stats.paired import paired_evidence
 from evenhand.tasks.stats.ratios import Ratio, impact_evidence
 from evenhand.tasks.stats.slices import slice_label
@@ -49,22 +49,42 @@ def advise(design: Design, n_items: int, previous: Scored | None, items: Items =
     ]
 
 
-def items_to_pass(limit: Limit, evidence: Evidence, n_checks: int = 1) -> int | None:
+def items_to_pass(
+    limit: Limit, evidence: Evidence, n_checks: int = 1, miss: float = _MISS
+) -> int | None:
     """How many items a fair model with this noise needs, if `n_checks` must all pass.
 
-    For `change`, give the evidence of the gap. For `min` and `max` no value is the fair one, and
-    the estimate is taken to hold.
+    `miss` is the chance that some do not. For `change`, give the evidence of the gap. For `min`
+    and `max` no value is the fair one, and the estimate is taken to hold.
     """
     if evidence.bounds is None or evidence.estimate is None:
         return None
     shift = 0.0 if limit.fair is None else limit.fair - evidence.estimate
-    luck, alpha = -float(special.ndtri(_MISS / n_checks / 2)), ALPHA
+    luck, alpha = -float(special.ndtri(miss / n_checks / 2)), LAST_PASS_ALPHA
     if limit.rule == "change":
         # Whatever the baseline, a gap has grown by no more than its size, bounded at half alpha.
-        limit, alpha = Limit("gap", limit.tolerance), ALPHA / 2
+        limit, alpha = Limit("gap", limit.tolerance), alpha / 2
     return fewest_items(
         lambda n_items: limit.holds(*expected_bounds(evidence, n_items, luck, shift)(alpha)),
         MIN_ITEMS,
+    )
+
+
+def wary(evidence: Evidence, gap_range: Range | None) -> Evidence:
+    """A run in which no item differed may have missed rare ones: plan as if it had met one."""
+    if evidence.error != 0 or gap_range is None:
+        return evidence
+    variance = gap_range[1] ** 2 / evidence.n_items
+    return _described(evidence, Mean(evidence.n_items, 0.0, variance, gap_range))
+
+
+def _described(evidence: Evidence, mean: Mean) -> Evidence:
+    return replace(
+        evidence,
+        estimate=mean.value,
+        bounds=mean.bounds,
+        projected=mean.projected,
+        error=mean.error,
     )
 
 
@@ -124,9 +144,10 @@ def _forecast(
     whole = max((entry.n_items for entry in known if entry.slice is None), default=0)
     if whole < MIN_ITEMS:
         return f"{title} {_without_a_run(threshold, n_checks)}"
+    gap_range = differences_of(threshold.measure.range) if limit.fair == 0 else None
     needed = 0
     for entry in known:
-        if (count := items_to_pass(limit, entry, n_checks)) is None:
+        if (count := items_to_pass(limit, wary(entry, gap_range), n_checks)) is None:
             return f"{title} would not pass with any number of items, if the last run's mean holds."
         needed = max(needed, math.ceil(count * whole / entry.n_items))
     needed = round_up(needed)
@@ -167,15 +188,7 @@ def _imagined(threshold: _Threshold, *, is_noisy: bool) -> Evidence | None:
     else:
         variance = (most - least) ** 2 / 2 if is_noisy else 0.0
         mean = Mean(n_items, 0.0, variance, differences_of(measure.range))
-    return Evidence(
-        threshold.name,
-        limit.statistic,
-        mean.value,
-        n_items,
-        bounds=mean.bounds,
-        projected=mean.projected,
-        error=mean.error,
-    )
+    return _described(Evidence(threshold.name, limit.statistic, None, n_items), mean)
 
 
 def _title(threshold: _Threshold) -> str:

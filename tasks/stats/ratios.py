@@ -72,8 +72,7 @@ def ratio_evidence(
     if ratio is None or ratio.value is None or len(top) < 2:
         return Evidence(measure, statistic, ratio.value if ratio else None, len(top), **fields)
     low, high = ratio.lower(TAIL), ratio.upper(TAIL)
-    finite = high if math.isfinite(high) else None
-    return Evidence(measure, statistic, ratio.value, len(top), low=low, high=finite, **fields)
+    return Evidence(measure, statistic, ratio.value, len(top), low=low, high=high, **fields)
 
 
 def impact_evidence(measure: str, against: Mapping[str, Ratio], **fields: Any) -> Evidence:

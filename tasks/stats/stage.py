@@ -47,7 +47,9 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
         evidence += _against_plain(job, asked, arm, scored)
     look = max(batch.look for batch in asked if batch.arm is arm)
     taken = looks_of(arm, job.items(arm))[look]
-    finding = Finding(arm.name, arm.condition, arm.probe.design, evidence, taken)
+    seen = set(scored.items["item"])
+    unasked = [item.columns for item in job.items(arm) if item.id not in seen]
+    finding = Finding(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked)
     return Estimated(finding, look, len(scored.items), note)
 
 
