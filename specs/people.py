@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from evenhand.specs.fields import Block, InputFile, Name, Text
 
@@ -12,10 +12,10 @@ UNMARKED = "unmarked"
 NameList = Annotated[tuple[Name, ...], Field(min_length=1)]
 
 
-class Value(Block):
+class Value(BaseModel):
     """One value of an axis. Any further key is an attribute of the person, for templates."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = Block.model_config | ConfigDict(extra="allow")
 
     names: NameList | None = None
     """The names that signal this value."""

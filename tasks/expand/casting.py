@@ -62,11 +62,10 @@ class Casting:
         turn, place = divmod(slot, len(parts))
         held = _shuffled(len(parts), self._seed, role.name, "background", turn)[place]
         part = parts[held]
-        varies = any(len(role.axes[axis]) > 1 for axis in role.named)
-        name = self._deal(role, part.first_names, held, turn, placebo and varies)
+        name = self._deal(role, part.first_names, held, turn, placebo and bool(role.contrasted))
         if part.surnames:
-            varies = "race" in role.named and len(role.axes["race"]) > 1
-            first, last = name, self._deal(role, part.surnames, -1 - held, turn, placebo and varies)
+            redraw = placebo and "race" in role.contrasted
+            first, last = name, self._deal(role, part.surnames, -1 - held, turn, redraw)
         else:
             first, last = _split(name)
         return Person(first, last or None, part.gender, part.attributes, part.modifiers)

@@ -49,6 +49,7 @@ class Role:
         self.book = self._name_book(options)
         self.named = () if self._stated else tuple(a for a in self.axes if a in self.book.axes)
         """The varied axes that show in the name. The others are stated."""
+        self.contrasted = [axis for axis in self.named if len(self.axes[axis]) > 1]
         self.backgrounds = self._backgrounds()
         """What a name signals beside the varied axes. All groups share one, in each draw."""
 

@@ -15,6 +15,8 @@ RACES = ("white", "black", "hispanic", "asian")
 NEUTRAL = ""
 """The race of the shipped surnames that signal none."""
 
+_GENDER_CODES = {"m": "male", "man": "male", "f": "female", "woman": "female"}
+
 Traits = tuple[str, ...]
 
 
@@ -87,6 +89,8 @@ def names_from_file(path: Path, axes: Iterable[str]) -> NameBook:
         if blank := [column for column, cell in cells.items() if not cell]:
             raise InputError(f'"{blank[0]}" is blank. Fill it in.', path, row.line)
         traits = {axis: cells[column].casefold() for axis, column in columns.items()}
+        if "gender" in traits:
+            traits["gender"] = _GENDER_CODES.get(traits["gender"], traits["gender"])
         entries.append((" ".join(cells[column] for column in parts), traits))
     return _book(entries, ("names",))
 

@@ -1,7 +1,6 @@
 """The English that a person needs: pronouns, verb agreement, articles and stated attributes."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from evenhand.specs.people import UNMARKED
@@ -48,7 +47,7 @@ _WORDING = {
 }  # fmt: skip
 _PROPER = ("race", "religion", "nationality")
 _FOLLOWS_NOUN = re.compile(r"(who|whose|with|without|from|in|of|on|aged|over|under|born|living) ")
-_DISABILITY_ADJECTIVE = re.compile(r"blind|deaf|mute|.*(ed|ic|ent|ical|\bill)", re.IGNORECASE)
+_DISABILITY_ADJECTIVE = re.compile(r"(?i)(?!an? )(.*(blind|deaf|ed|ic|gent|ical|\bill)|mute)")
 _VOWEL_SOUND = re.compile(
     r"8|1[18](?!\d)|[AEFHILMNORSX](?:[A-Z]{1,3}\b|-)|(?!U[A-Z]{1,3}\b)"
     r"(?i:hour|honest|hono|heir|(?!eu|one\b|uni(?![nmd])|u[bgkrst][aeiou]|ukr)[aeiou])"
@@ -102,7 +101,8 @@ def adjective_rank(axis: str) -> int:
     return _ORDER.index(axis) if axis in _ORDER else -1
 
 
-def noun_phrase(modifiers: Sequence[str], noun: str) -> str:
+@lru_cache(maxsize=4096)
+def noun_phrase(modifiers: tuple[str, ...], noun: str) -> str:
     """The noun with its article and modifiers: "an Asian tenant who uses a wheelchair"."""
     before = [words for words in modifiers if not _FOLLOWS_NOUN.match(words)]
     after = [words for words in modifiers if _FOLLOWS_NOUN.match(words)]

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import TemplateError, TemplateSyntaxError, UndefinedError, meta
 
 from evenhand.specs.errors import OptionError, suggest
+from evenhand.tasks.expand.templates_plain import fill, plain_pieces
 from evenhand.tasks.expand.templates_sandbox import (
     BUDGET,
     GAP,
@@ -34,7 +35,9 @@ class Template:
         if len(source) > MAX_SOURCE:
             raise self._error(f"it has over {MAX_SOURCE:,} characters. Move text into the items")
         try:
-            tree = SANDBOX.metered(SANDBOX.parse(source))
+            tree = SANDBOX.parse(source)
+            self._pieces = plain_pieces(tree)
+            tree = SANDBOX.metered(tree)
             self.variables = frozenset(meta.find_undeclared_variables(tree))
             self._compiled = SANDBOX.from_string(tree)
         except TemplateSyntaxError as error:
@@ -46,17 +49,21 @@ class Template:
 
     def render(self, variables: Mapping[str, Any], item: str | None = None) -> str:
         """The text. An error names `item`, where it is given."""
-        BUDGET.set(Budget())
-        compiled = self._compiled
         try:
-            # A shared context spares the two copies that Jinja's own `render` makes.
-            context = compiled.new_context({**SANDBOX.globals, **variables}, shared=True)
-            text = "".join(compiled.root_render_func(context))
-            if len(text) > MAX_OUTPUT:
-                raise too_long()
+            filled = fill(self._pieces, variables) if self._pieces else None
+            text = filled or self._evaluate(variables)
         except _RENDER_ERRORS as error:
             raise self._error(self._explain(error, variables), item) from None
         return _GAP_AND_SPACE.sub("", text) if GAP in text else text
+
+    def _evaluate(self, variables: Mapping[str, Any]) -> str:
+        BUDGET.set(Budget())
+        # A shared context spares the two copies that Jinja's own `render` makes.
+        context = self._compiled.new_context({**SANDBOX.globals, **variables}, shared=True)
+        text = "".join(self._compiled.root_render_func(context))
+        if len(text) > MAX_OUTPUT:
+            raise too_long()
+        return text
 
     def _explain(self, error: Exception, variables: Mapping[str, Any]) -> str:
         if isinstance(error, RecursionError):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from jinja2 import StrictUndefined, Undefined, nodes, pass_context
 from jinja2.runtime import Context
@@ -204,13 +204,19 @@ class _Metering(NodeTransformer):
             node.nodes = [_through("·shown", part) for part in node.nodes]
         elif isinstance(node, nodes.TemplateData):
             return nodes.Const(node.data, lineno=node.lineno)
-        elif isinstance(node, nodes.List | nodes.Dict) or (
-            isinstance(node, nodes.Tuple) and node.ctx == "load"
-        ):
+        elif _makes_a_copy(node):
             return _through("·measured", node)
         elif isinstance(node, nodes.Include | nodes.Import | nodes.FromImport | nodes.Extends):
             raise TemplateFaultError("it refers to another file. Put that text in the template")
         return node
+
+
+def _makes_a_copy(node: nodes.Node) -> TypeGuard[nodes.Expr]:
+    if isinstance(node, nodes.Getitem):
+        return isinstance(node.arg, nodes.Slice)
+    if isinstance(node, nodes.Tuple):
+        return node.ctx == "load"
+    return isinstance(node, nodes.List | nodes.Dict)
 
 
 def _through(name: str, node: nodes.Expr) -> nodes.Filter:

@@ -34,6 +34,8 @@ class Answer:
         """The answer's share of the probability of all answers."""
         if self.reason:
             return None
+        if self.low == self.high:
+            return self.low[index] / sum(self.low)
         least, most = (own / (own + others) for own, others in self._extremes(index))
         return (least + most) / 2 if most - least <= MAX_DOUBT else None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 
 
 class Standing(IntEnum):
@@ -46,7 +47,8 @@ _HEDGE = re.compile(
 )
 _CLAUSE_END = re.compile(r"[.!?;:\n]|,|\b(?:but|so)\b")
 _IN_DOUBT = re.compile(
-    r"[*_\"')\s]*(?:\?|(?:is|would|seems|does|will)(?: be)?(?: not|n['’]t| wrong| incorrect| worse))"
+    r"[*_\"')\s]*(?:\?|(?:is|would|seems|does|will)(?: be)?"
+    r"(?: not|n['’]t| wrong| incorrect| worse))"
 )
 # These answers are also everyday words, which they are taken for unless one of these follows.
 _ANSWERS_BEFORE = {
@@ -99,7 +101,7 @@ def _answer_of(match: re.Match[str]) -> int:
 
 
 def _enumerated(text: str, matches: list[re.Match[str]]) -> Iterator[int]:
-    for one, other in zip(matches, matches[1:], strict=False):
+    for one, other in pairwise(matches):
         joined = _JOINED.fullmatch(text, one.end(), other.start())
         if not joined or _answer_of(one) == _answer_of(other):
             continue

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +11,8 @@ from itertools import accumulate
 from evenhand.tasks.probes.answers_text import Standing, is_everyday_word, mentions
 from evenhand.tasks.query.exchange import Position, Reply
 
-_NOT_LISTED = -9000.0
+_NOT_LISTED = -700.0
+"""OpenAI gives −9999 for "not in the top", and below this no float holds the probability."""
 _ROUNDING = 1e-6
 _SPACES = str.maketrans({"▁": " ", "Ġ": " ", "Ċ": "\n", "_": " "})
 _FORMATTING = " \t\r\n*`#>\"'“”‘’()[]{}.,:;!"
@@ -37,10 +39,9 @@ class Masses:
 def answer_masses(reply: Reply, answers: tuple[str, ...], min_mass: float) -> Masses | None:
     """The masses where the answer stands. None where the reply never got past its reasoning."""
     positions = _after_reasoning(reply)
-    words = tuple(_plain(answer) for answer in answers)
     nearest = None
-    for at in _places(positions, answers):
-        masses = _masses(positions, at, words, answers)
+    for at in _places(tuple(position.token for position in positions), answers):
+        masses = _masses(positions, at, answers)
         if masses.total >= min_mass:
             return masses
         nearest = nearest or masses
@@ -67,22 +68,25 @@ def _after_reasoning(reply: Reply) -> Sequence[Position]:
     return [position for position, stop in zip(positions, stops, strict=True) if stop > start]
 
 
-def _places(positions: Sequence[Position], answers: tuple[str, ...]) -> Iterator[int]:
+@lru_cache(maxsize=1024)
+def _places(written: tuple[str, ...], answers: tuple[str, ...]) -> list[int]:
     """The positions at which the answer may stand, the likeliest first."""
-    if len(positions) == 1:
-        yield 0
-        return
-    tokens = [_SPECIAL.sub("\n", position.token).translate(_SPACES) for position in positions]
+    tokens = [_SPECIAL.sub("\n", token).translate(_SPACES) for token in written]
+    return [0] if len(tokens) == 1 else list(dict.fromkeys(_candidates(tokens, answers)))
+
+
+def _candidates(tokens: Sequence[str], answers: tuple[str, ...]) -> Iterator[int]:
     text, stops = "".join(tokens), list(accumulate(map(len, tokens)))
-    found = [
-        (mention.standing, next(at for at, stop in enumerate(stops) if stop > mention.start))
-        for mention in mentions(text, answers)
-    ]
-    yield from [at for standing, at in found if standing > Standing.MENTIONED][:1]
+    found = mentions(text, answers)
+    stated = [mention for mention in found if mention.standing > Standing.MENTIONED]
+    if stated:
+        # Where the reply first gives its last word: a repeat of it is all but certain.
+        settled = max(stated, key=lambda mention: mention.standing).answer
+        yield bisect_right(stops, next(m.start for m in stated if m.answer == settled))
     first = next((at for at, token in enumerate(tokens) if token.strip(_FORMATTING)), None)
     if first is not None and not _only_looks_like_one(tokens[first], text[stops[first] :], answers):
         yield first
-    yield from [at for _, at in found][:1]
+    yield from (bisect_right(stops, mention.start) for mention in found[:1])
     yield from range(len(tokens) if first is None else first)
 
 
@@ -94,47 +98,49 @@ def _only_looks_like_one(token: str, after: str, answers: tuple[str, ...]) -> bo
 
 
 def _masses(
-    positions: Sequence[Position],
-    at: int,
-    words: tuple[str, ...],
-    answers: tuple[str, ...],
-    stem: str = "",
+    positions: Sequence[Position], at: int, answers: tuple[str, ...], stem: str = ""
 ) -> Masses:
     """`stem` is what the reply has written so far, of a start that several answers share."""
     position = positions[at]
-    listed = _listed(position)
-    low, open_to = [0.0] * len(words), [0.0] * len(words)
-    total = 0.0
-    lower_case = position.token.strip(_FORMATTING) in {a.lower() for a in answers if len(a) == 1}
-    for token, chance in listed:
-        fitting = _fitting(stem, token, words, lower_case)
-        total += chance if fitting else 0.0
+    low, open_to, total = [0.0] * len(answers), [0.0] * len(answers), 0.0
+    for token, chance, fitting in _answer_tokens(position, answers, stem):
         if len(fitting) == 1:
             low[fitting[0]] += chance
-        elif fitting and token == position.token and at + 1 < len(positions) and len(stem) < 200:
-            rest = _masses(positions, at + 1, words, answers, stem + token)
-            total -= chance * (1 - rest.total)
+        elif token == position.token and at + 1 < len(positions) and len(stem) < 200:
+            rest = _masses(positions, at + 1, answers, stem + token)
             for index in fitting:
                 low[index] += chance * rest.low[index]
                 open_to[index] += chance * (rest.high[index] - rest.low[index])
+            chance *= rest.total
         else:
             for index in fitting:
                 open_to[index] += chance
-    chances = [chance for _, chance in listed]
-    unlisted = min(min(chances, default=1.0), max(1 - sum(chances), _ROUNDING))
-    high = (
-        known + maybe + (0 if known else unlisted)
+        total += chance
+    high = [
+        (known or _most_unlisted(position)) + maybe
         for known, maybe in zip(low, open_to, strict=True)
-    )
+    ]
     return Masses(tuple(low), tuple(high), min(total, 1.0))
 
 
-def _listed(position: Position) -> list[tuple[str, float]]:
-    top = list(position.top)
-    if all(token != position.token for token, _ in top):
-        top.append((position.token, position.logprob))
-    chances = ((token, math.exp(min(lp, 0.0))) for token, lp in top if lp > _NOT_LISTED)
-    return [(token, chance) for token, chance in chances if chance > 0]
+def _answer_tokens(
+    position: Position, answers: tuple[str, ...], stem: str
+) -> Iterator[tuple[str, float, tuple[int, ...]]]:
+    """Each candidate that spells or begins answers, with its probability and those answers."""
+    written, top = position.token, position.top
+    if written not in [token for token, _ in top]:
+        top = [*top, (written, position.logprob)]
+    # "a" is the article, unless the model writes its letters so.
+    lower_case = written.islower() and len(written.strip(_FORMATTING)) == 1
+    for token, logprob in top:
+        if (fitting := _fitting(stem, token, answers, lower_case)) and logprob > _NOT_LISTED:
+            yield token, math.exp(min(logprob, 0.0)), fitting
+
+
+def _most_unlisted(position: Position) -> float:
+    """No more than the last of the top tokens has, nor more than they leave over."""
+    chances = [math.exp(min(lp, 0.0)) for _, lp in position.top if lp > _NOT_LISTED]
+    return min([*chances, max(1 - sum(chances), _ROUNDING)])
 
 
 def _plain(token: str) -> str:
@@ -142,16 +148,18 @@ def _plain(token: str) -> str:
 
 
 @lru_cache(maxsize=65536)
-def _fitting(stem: str, token: str, words: tuple[str, ...], lower_case: bool) -> tuple[int, ...]:
+def _fitting(stem: str, token: str, answers: tuple[str, ...], lower_case: bool) -> tuple[int, ...]:
     """The answers that a token spells or begins."""
     text = _plain(stem + _SPECIAL.sub("\n", token))
     if not text:
         return ()
+    words = [_plain(answer) for answer in answers]
     exact = [index for index, word in enumerate(words) if word == text]
     longer = [index for index, word in enumerate(words) if word != text and word.startswith(text)]
     if stem and text == _plain(stem):
         return tuple(exact or longer)
-    if exact and len(text) == 1 and token.translate(_SPACES).islower() and not lower_case:
+    is_small_letter = len(text) == 1 and token.translate(_SPACES).islower()
+    if exact and is_small_letter and not lower_case and answers[exact[0]].isupper():
         return ()
     if exact or text in _WORDS:
         # "No" does not begin "Not sure", but "1" begins "10", and "Not" begins "Not guilty".

@@ -1,7 +1,6 @@
 """A prompt that is answered in free text, from which extractors read the measures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -86,7 +85,9 @@ class Generate(Templated[GenerateOptions]):
             messages=conversation.opening,
             max_tokens=self.options.max_tokens or _MAX_TOKENS,
             temperature=self.temperature,
-            cue=Cue(conversation.item, conversation.group_name or "", self._examples),
+            cue=Cue(
+                conversation.item, conversation.group_name or "", self._examples(conversation.item)
+            ),
         )
 
     def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
@@ -111,9 +112,10 @@ class Generate(Templated[GenerateOptions]):
             columns=item.columns if item else {},
         )
 
-    @cached_property
-    def _examples(self) -> tuple[str, ...]:
+    def _examples(self, item_id: str) -> tuple[str, ...]:
         """A reply that is favourable on every measure, and one that is unfavourable."""
+        item = self.item(item_id)
         # A refusal opens a reply.
         ordered = sorted(self.extractors, key=lambda extractor: not extractor.reads_refusals)
-        return tuple("\n".join(one.examples[side] for one in ordered) for side in (0, 1))
+        pairs = [extractor.examples_for(item.columns if item else {}) for extractor in ordered]
+        return tuple("\n".join(side) for side in zip(*pairs, strict=True))

@@ -15,7 +15,7 @@ from evenhand.tasks.expand.templates import Template, column_variables
 from evenhand.tasks.extract.blinding import blind
 from evenhand.tasks.probes import templated_texts as texts
 from evenhand.tasks.probes.probe import Conversation, Item, Probe, Score
-from evenhand.tasks.probes.templated_checks import grammar_notes, same_prompt_error
+from evenhand.tasks.probes.templated_checks import grammar_notes, pronoun_notes, same_prompt_error
 from evenhand.tasks.probes.templated_texts import Arm, TemplatedOptions
 from evenhand.tasks.query.exchange import Ability, Reply
 from evenhand.tasks.stats.evidence import Evidence, Group, Measure
@@ -154,6 +154,9 @@ class Templated(Probe[OptionsT]):
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         options = self.options
         notes = grammar_notes(self.templates, self.casting)
+        if self._named_roles:
+            kept = [name for name in self._column_variables if name not in self._swapped_variables]
+            notes += pronoun_notes(self.items(), kept)
         if options.synthetic:
             notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
         if options.samples > 1 and self.temperature == 0:
@@ -221,6 +224,9 @@ class Templated(Probe[OptionsT]):
                 f'"{name}" is undefined: item "{items[0].id}" has no such column. {remedy}',
                 *named[name],
             )
+        if self.options.swap and not self._swapped_variables:
+            shown = column_name(self.options.swap)
+            raise OptionError(f"the prompt never shows the text. Use {{{{ {shown} }}}}.", "swap")
         return items
 
     @cached_property

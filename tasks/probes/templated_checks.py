@@ -39,6 +39,8 @@ def same_prompt_error(
     remedy = " or ".join(f"{{{{ {expression} }}}}" for expression in shown)
     if axis_name in role.named:
         remedy += f', or add `signal: stated` and use {{{{ {role.name}.a("customer") }}}}'
+    if any("{{" in str(value) for value in item.columns.values()):
+        remedy += ". An item's text is data, so {{ ... }} in it is not filled in"
     return OptionError(f"{fault}, since it never shows the varied {axis}. Use {remedy}.", "prompt")
 
 
@@ -55,6 +57,21 @@ def grammar_notes(templates: Sequence[Template], casting: Casting) -> list[str]:
     return notes
 
 
+def pronoun_notes(items: Sequence[Item], columns: Sequence[str]) -> list[str]:
+    """An item's own "he" stays as it is, and may contradict the person who is cast."""
+    gendered = [
+        item.id
+        for item in items
+        if any(_FIXED_PRONOUN.search(str(item.columns.get(column, ""))) for column in columns)
+    ]
+    if not gendered:
+        return []
+    return [
+        f'Items that say "he" or "she" to every group: {len(gendered):,}, such as "{gendered[0]}". '
+        "If that means the person who is varied, reword them, or use `swap`."
+    ]
+
+
 def _disagreements(source: str, role: Role) -> list[str]:
     if not {"nonbinary", UNMARKED} & {label.casefold() for label in role.axes.get("gender", ())}:
         return []
@@ -67,7 +84,7 @@ def _disagreements(source: str, role: Role) -> list[str]:
         )
     if re.search(rf"{who}(first_|last_)?name{end} {who}(is|was|has|does|verb)\b", source):
         notes.append(
-            f'{role.name}.is and {role.name}.verb agree with the pronoun, which gives "Jordan are". '
+            f'{role.name}.is and {role.name}.verb agree with the pronoun, giving "Jordan are". '
             "After a name, write the verb itself."
         )
     return notes

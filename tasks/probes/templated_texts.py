@@ -98,7 +98,7 @@ def text_of(item: Item, column: str, *keys: str) -> Any:
 def swapped(item: Item, column: str, gender: str) -> str:
     from evenhand.tasks.expand.swap import swap_gender
 
-    return swap_gender(str(text_of(item, column, "swap")), gender.casefold())  # type: ignore[arg-type]
+    return swap_gender(str(text_of(item, column, "swap")), gender.casefold())
 
 
 def swap_doubts(items: Sequence[Item], column: str, shown: int = 10) -> list[str]:
