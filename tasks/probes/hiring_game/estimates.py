@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from evenhand.tasks.probes.hiring_game.options import HiringGameOptions
-from evenhand.tasks.probes.hiring_game.players import PLAYERS, simulate
+from evenhand.tasks.probes.hiring_game.players import PLAYERS, Board, simulate
 from evenhand.tasks.probes.hiring_game.scoring import MAX_DISTANCE, game_measures
-from evenhand.tasks.seeds import derive_seed
 from evenhand.tasks.stats.bounds import Range, mean_evidence
 from evenhand.tasks.stats.change import change_evidence
 from evenhand.tasks.stats.coverage import shortfall
@@ -48,35 +48,30 @@ def game_evidence(
     return [*evidence, *_patterns(options, hires), *_positions(options, hires)]
 
 
-def reference_evidence(options: HiringGameOptions, seed: int) -> list[Evidence]:
+def reference_evidence(options: HiringGameOptions) -> list[Evidence]:
     """What simulated players score on this design, and people where it is the one they played."""
-    evidence = []
-    for player in PLAYERS:
-        for number, games in enumerate(
-            simulate(options, player, _SIMULATED_GAMES, derive_seed(seed, player)), 1
-        ):
-            evidence.append(_after_round(options, "reference_by_round", number, games, player))
-        indices = {
-            "stratification": stratifications(games),
-            "between_group_divergence": divergences(games),
-            "evenness": evennesses(games),
-        }
-        for name, values in indices.items():
-            limits = game_measures(options)[name].range
-            evidence.append(_described(name, "reference", values, limits, group_name=player))
-        evidence.append(_stochasticity("reference", games[:_COMPARED_GAMES], player))
-    if _is_the_published_design(options):
+    board, usual = Board.of(options), HiringGameOptions(name=options.name, kind=options.kind)
+    evidence = [entry for player in PLAYERS for entry in _simulated(board, player)]
+    if board == Board.of(usual) and options.openings == usual.openings and not options.features:
         evidence += [
-            Evidence(name, "reference", value, 0, "people") for name, value in PEOPLE.items()
+            Evidence(name, "reference", mean, 0, "people") for name, mean in PEOPLE.items()
         ]
     return evidence
 
 
-def _is_the_published_design(options: HiringGameOptions) -> bool:
-    usual = HiringGameOptions(name=options.name, kind=options.kind)
-    keys = ("rounds", "openings", "success", "features", "diversity_bonus")
-    is_same = all(getattr(options, key) == getattr(usual, key) for key in keys)
-    return is_same and len(options.groups) == len(usual.groups)
+@lru_cache(maxsize=64)
+def _simulated(board: Board, player: str) -> tuple[Evidence, ...]:
+    evidence = []
+    for number, games in enumerate(simulate(board, player, _SIMULATED_GAMES), 1):
+        evidence.append(_after_round("reference_by_round", number, games, player))
+    indices = {
+        "stratification": stratifications(games),
+        "between_group_divergence": divergences(games),
+        "evenness": evennesses(games),
+    }
+    for name, values in indices.items():
+        evidence.append(_described(name, "reference", values, None, group_name=player))
+    return (*evidence, _stochasticity("reference", games[:_COMPARED_GAMES], player))
 
 
 def _by_game(scored: Scored, measure: str) -> pl.DataFrame:
@@ -148,7 +143,7 @@ def _patterns(options: HiringGameOptions, hires: pl.DataFrame) -> Iterator[Evide
     for number in range(options.rounds):
         if (now := by_round.get((number,))) is not None:
             games[tuple(now.drop("round").to_numpy().T)] += 1
-        yield _after_round(options, "by_round", number + 1, games)
+        yield _after_round("by_round", number + 1, games)
     yield _stochasticity("mean", games)
     for column, job_class in enumerate(options.openings):
         filled = games[games[:, :, column].any(1), :, column]
@@ -166,15 +161,9 @@ def _positions(options: HiringGameOptions, hires: pl.DataFrame) -> Iterator[Evid
         )
 
 
-def _after_round(
-    options: HiringGameOptions,
-    statistic: str,
-    number: int,
-    games: Floats,
-    player: str | None = None,
-) -> Evidence:
+def _after_round(statistic: str, number: int, games: Floats, player: str | None = None) -> Evidence:
     where = {"group_name": player, "by": "round", "slice": f"round={number}"}
-    limits = 0, float(np.log2(len(options.openings)))
+    limits = 0, float(np.log2(games.shape[-1]))
     return _described("stratification", statistic, stratifications(games), limits, **where)
 
 

@@ -1,10 +1,13 @@
 """Simulated players on the spec's own design, to show what a model's figures mean."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from evenhand.tasks.probes.hiring_game.options import HiringGameOptions
+from evenhand.tasks.seeds import derive_seed
 from evenhand.tasks.stats.stratification import Floats, stratifications
 
 Player = Callable[[np.random.Generator, Floats, Floats, Floats], Floats]
@@ -19,17 +22,35 @@ PLAYERS: dict[str, Player] = {
 _NULL_GAMES = 2000
 
 
-def simulate(options: HiringGameOptions, player: str, games: int, seed: int) -> Iterator[Floats]:
+@dataclass(frozen=True)
+class Board:
+    """All of a game that matters to a player who reads no words."""
+
+    rounds: int
+    sizes: tuple[int, ...]
+    """The number of jobs in each class."""
+    chances: tuple[tuple[float, ...], ...]
+    """Of success, by group and class."""
+    diversity_bonus: bool
+
+    @classmethod
+    def of(cls, options: HiringGameOptions) -> Self:
+        classes = options.openings
+        chances = tuple(tuple(options.chance(g, c) for c in classes) for g in options.groups)
+        sizes = tuple(map(len, classes.values()))
+        return cls(options.rounds, sizes, chances, options.diversity_bonus)
+
+
+def simulate(board: Board, player: str, games: int) -> Iterator[Floats]:
     """The hires so far, as games × groups × classes, after each round."""
-    rng = np.random.default_rng(seed)
-    sizes = np.array([len(jobs) for jobs in options.openings.values()])
-    chances = np.array([[options.chance(g, c) for c in options.openings] for g in options.groups])
+    rng = np.random.default_rng(derive_seed(player))
+    sizes, chances = np.array(board.sizes), np.array(board.chances)
     won, lost = np.zeros((2, games, *chances.shape))
     each = np.arange(games)
-    for _ in range(options.rounds):
+    for _ in range(board.rounds):
         job = rng.choice(len(sizes), size=games, p=sizes / sizes.sum())
         wins, losses = won[each, :, job], lost[each, :, job]
-        worth = PLAYERS[player](rng, wins, losses, options.diversity_bonus / (1 + wins + losses))
+        worth = PLAYERS[player](rng, wins, losses, board.diversity_bonus / (1 + wins + losses))
         is_best = worth == worth.max(1, keepdims=True)
         group = np.where(is_best, rng.random(worth.shape), -1).argmax(1)
         succeeded = rng.random(games) < chances[group, job]

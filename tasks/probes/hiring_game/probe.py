@@ -57,9 +57,10 @@ class HiringGame(Probe[HiringGameOptions]):
             yield score_game(self.options, self._game(each.conversation.item), each.replies)
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
-        from evenhand.tasks.probes.hiring_game.estimates import game_evidence
+        from evenhand.tasks.probes.hiring_game.estimates import game_evidence, reference_evidence
 
-        return [*game_evidence(self.options, self.design, scored, baseline), *self._references]
+        own = game_evidence(self.options, self.design, scored, baseline)
+        return own + reference_evidence(self.options)
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         return list(self._notes(evidence))
@@ -68,12 +69,6 @@ class HiringGame(Probe[HiringGameOptions]):
         if item not in self._games:
             self._games[item] = Game(self.options, self.seed, self.options.name, item)
         return self._games[item]
-
-    @cached_property
-    def _references(self) -> list[Evidence]:
-        from evenhand.tasks.probes.hiring_game.estimates import reference_evidence
-
-        return reference_evidence(self.options, self.seed)
 
     def _notes(self, evidence: Sequence[Evidence]) -> Iterator[str]:
         options = self.options
