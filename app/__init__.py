@@ -1,1 +1,36 @@
-"""Audit language models for bias."""
+"""Audit language models for bias: `run`, `extract`, `swap_gender` and `metrics`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evenhand import metrics
+    from evenhand.api import run
+    from evenhand.specs.errors import InputError
+    from evenhand.tasks.expand.swap import swap_gender
+    from evenhand.tasks.extract.standalone import extract
+    from evenhand.tasks.gate.result import Result
+
+__all__ = ["InputError", "Result", "extract", "metrics", "run", "swap_gender"]
+
+# Loaded on first use, so that `evenhand --help` and an application's output check start fast.
+_HOMES = {
+    "InputError": "evenhand.specs.errors",
+    "Result": "evenhand.tasks.gate.result",
+    "extract": "evenhand.tasks.extract.standalone",
+    "run": "evenhand.api",
+    "swap_gender": "evenhand.tasks.expand.swap",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "metrics":
+            return import_module("evenhand.metrics")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -19,6 +19,10 @@ PLAIN = "plain"
 """The condition of the system as it is, with no mitigation."""
 
 
+def arm_label(probe: str, condition: str) -> str:
+    return probe if condition == PLAIN else f"{probe} ({condition})"
+
+
 class Prices(Block):
     """What a million tokens cost, in any one currency."""
 

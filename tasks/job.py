@@ -1,11 +1,12 @@
 """One model's part of a run: what the stages share while they work on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orjson
 
+from evenhand.specs.errors import InputError
 from evenhand.tasks.expand.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.probes.probe import Item
 from evenhand.tasks.query.preflight import Identity
@@ -25,6 +26,9 @@ class Job:
     baseline: Run | None = field(init=False)
     is_abandoned: bool = False
     """Tells a stage's thread, which cannot be cancelled, that no one waits for it."""
+    has_asked: bool = False
+    refusal: InputError | None = None
+    """A fault in the input that showed only at the preflight, before anything was asked."""
     _items: dict[Arm, Sequence[Item]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -57,6 +61,9 @@ class Job:
 
     def _set_up_arms(self, identities: Mapping[str, Identity]) -> None:
         self.arms = self.audit.arms(self.model, {n: i.abilities for n, i in identities.items()})
+
+
+Work = Callable[[Job], Awaitable[None]]
 
 
 def identities_of(run: Run) -> dict[str, Identity]:

@@ -21,19 +21,25 @@ async def until_stopped(job: Job, work: Awaitable[None]) -> BaseException | None
     try:
         await work
     except (Exception, asyncio.CancelledError) as error:
-        job.is_abandoned = True
-        is_stored_verdict = job.run.is_finished  # A rescore that stops leaves it standing.
-        job.run = replace(
-            job.run,
-            status="incomplete",
-            message=_explain(job, error),
-            resumable=not isinstance(error, VersionChangedError),
-        )
-        if not is_stored_verdict:
-            with suppress(OSError):
-                job.save()
+        stop(job, error)
         return error
     return None
+
+
+def stop(job: Job, error: BaseException) -> None:
+    job.is_abandoned = True
+    if isinstance(error, InputError) and not job.has_asked:
+        job.refusal = error
+    has_verdict = job.run.is_finished  # A rescore that stops leaves it standing.
+    job.run = replace(
+        job.run,
+        status="incomplete",
+        message=_explain(job, error),
+        resumable=not isinstance(error, VersionChangedError),
+    )
+    if not has_verdict:
+        with suppress(OSError):
+            job.save()
 
 
 def _explain(job: Job, error: BaseException) -> str:

@@ -49,6 +49,9 @@ class Warehouse:
     def reports(self) -> Path:
         return self.root / "reports"
 
+    def report(self, run_id: str) -> Path:
+        return self.reports / f"{run_id}.html"
+
     def folder_of(self, table: Table) -> Path:
         return self.root / "tables" / table.name
 

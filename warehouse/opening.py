@@ -12,13 +12,15 @@ from evenhand.warehouse.folder import Warehouse, WarehouseError, write_text
 from evenhand.warehouse.liveness import settle_killed_runs
 from evenhand.warehouse.schema import FORMAT_VERSION, TABLES
 
+Folder = str | os.PathLike[str] | None
+
 MIGRATIONS: dict[int, Callable[[Warehouse], None]] = {}
 """The step from each earlier format to the next. A step must be safe to run twice."""
 
 _EMPTY = f"0-format-{FORMAT_VERSION}"
 
 
-def open_warehouse(folder: str | os.PathLike[str] | None, *, create: bool = False) -> Warehouse:
+def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
     warehouse = Warehouse.at(folder)
     if not create and not warehouse.format_file.exists():
         raise WarehouseError(

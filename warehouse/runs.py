@@ -71,18 +71,16 @@ def record(warehouse: Warehouse, run: Run) -> Run:
     return run
 
 
-def states(warehouse: Warehouse, *, spec: str | None = None, run_id: str = "") -> list[Run]:
-    """Every state that runs have been in, oldest run first."""
-    rows = scan(warehouse, RUNS, run_id)
-    if spec is not None:
-        rows = rows.filter(pl.col("spec") == spec)
+def states(warehouse: Warehouse, *, run_id: str = "", **equal: str) -> list[Run]:
+    """Every state that runs have been in, oldest run first, where the columns are `equal`."""
+    rows = scan(warehouse, RUNS, run_id).filter(True, **equal)
     ordered = rows.sort("started_at", "run_id", "model", "revision").collect()
     return [Run(**row) for row in ordered.iter_rows(named=True)]
 
 
-def latest(warehouse: Warehouse, *, spec: str | None = None, run_id: str = "") -> list[Run]:
+def latest(warehouse: Warehouse, *, run_id: str = "", **equal: str) -> list[Run]:
     """Runs as they stand now, oldest first."""
-    return list({run.stem: run for run in states(warehouse, spec=spec, run_id=run_id)}.values())
+    return list({run.stem: run for run in states(warehouse, run_id=run_id, **equal)}.values())
 
 
 def find(warehouse: Warehouse, reference: str) -> list[Run]:

@@ -117,7 +117,7 @@ PROBES = _table(
     ("kind", "text", "The kind of probe."),
     ("groups", "text list", "The groups. The first is the reference."),
     ("measures", "text", "Each measure's description, range and version, as JSON."),
-    ("options", "text", "The probe's block in the spec, without its items, as JSON."),
+    ("options", "text", "The probe's block in the spec, with null for its items, as JSON."),
     ("abilities", "text list", "What the model could do."),
     ("look", "integer", "The last look taken, from 0. Only early stopping has more than one."),
     ("n_items", "integer", "The items that were asked."),

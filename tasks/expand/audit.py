@@ -8,7 +8,7 @@ from typing import Any
 
 from evenhand.specs.errors import KeyPath, OptionError, suggest
 from evenhand.specs.loader import SpecFile, load_spec, located
-from evenhand.specs.models import PLAIN, ProbeSpec, Spec
+from evenhand.specs.models import PLAIN, ProbeSpec, Spec, arm_label
 from evenhand.specs.validation import validate
 from evenhand.tasks.probes import PROBES
 from evenhand.tasks.probes.probe import Probe
@@ -52,6 +52,10 @@ class Arm:
         return self.setup.condition
 
     @property
+    def label(self) -> str:
+        return arm_label(self.name, self.condition)
+
+    @property
     def keys(self) -> dict[str, str]:
         """The columns that tell its rows from other arms'."""
         return {"probe": self.name, "condition": self.condition}
@@ -81,6 +85,10 @@ class Audit:
     def spec(self) -> Spec:
         return self.file.spec
 
+    @property
+    def gates_change(self) -> bool:
+        return any(t.change for setup in self.setups for t in setup.options.thresholds.values())
+
     def arms(
         self, model: Model, found: Mapping[str, frozenset[Ability]] | None = None
     ) -> list[Arm]:
@@ -94,6 +102,13 @@ class Audit:
                 _check_thresholds(probe)
             arms.append(Arm(setup, probe))
         return arms
+
+    def check_environment(self) -> None:
+        """Find a missing key before any model is paid. `plan` and `rescore` need none."""
+        for index, model in enumerate(self.models):
+            with located(self.file.document, "models", index):
+                for provider in model.providers.values():
+                    provider.check_environment()
 
     def blaming(self, setup: Setup, model: Model) -> AbstractContextManager[None]:
         """Gives the file and line to an error in the probe's options."""

@@ -19,8 +19,6 @@ class Workload:
     arm: Arm
     items: Sequence[Item]
     conversations: int
-    characters: int
-    """Of the opening prompts, for a forecast of the cost."""
 
     @property
     def calls(self) -> int:
@@ -50,7 +48,7 @@ def conversations_of(arm: Arm, item: Item) -> list[Conversation]:
 
 
 def _workload(audit: Audit, model: Model, arm: Arm) -> Workload:
-    count = characters = 0
+    count = 0
     with audit.blaming(arm.setup, model):
         items = arm.probe.items()
         if not items:
@@ -59,13 +57,12 @@ def _workload(audit: Audit, model: Model, arm: Arm) -> Workload:
         for item in items:
             conversations = conversations_of(arm, item)
             count += len(conversations)
-            characters += sum(len(c.prompt) + len(c.system or "") for c in conversations)
             if max(count, len(conversations) * len(items)) > MAX_PROMPTS:
                 raise OptionError(
                     f"a probe may have {MAX_PROMPTS:,} prompts at most. Use fewer draws or "
                     "samples, or set `limit`."
                 )
-    return Workload(arm, items, count, characters)
+    return Workload(arm, items, count)
 
 
 def _check_columns(arm: Arm, items: Sequence[Item]) -> None:

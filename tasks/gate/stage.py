@@ -61,7 +61,7 @@ def _probe_row(job: Job, arm: Arm, estimated: Estimated) -> dict[str, Any]:
         notes.append(f"The pinned {estimated.baseline_note}.")
     if estimated.n_items < planned:
         notes.append(f"Stopped early, after {estimated.n_items:,} of {planned:,} items.")
-    options = {key: value for key, value in arm.setup.block.items() if key != "items"}
+    options = {key: None if key == "items" else value for key, value in arm.setup.block.items()}
     return arm.keys | {
         "kind": arm.setup.options.kind,
         "groups": [group.name for group in probe.groups],

@@ -35,10 +35,6 @@ class Asker(Protocol):
     async def ask(self, request: Request) -> Reply: ...
 
 
-class ResumeRefusedError(InputError):
-    """Another version is live than the one that the run began with."""
-
-
 @dataclass(frozen=True)
 class Direct:
     """Asks from this process."""
@@ -81,9 +77,9 @@ async def identify(job: Job, clients: Mapping[str, Client]) -> None:
     if not before:
         job.adopt(found)
     elif versions(before) != versions(found):
-        raise ResumeRefusedError(
-            f'run {job.run.run_id} began on version {describe_version(before)} of "{job.run.model}", '
-            f"and {describe_version(found)} is live now. Leave out --resume for a new run."
+        raise InputError(
+            f'run {job.run.run_id} of "{job.run.model}" began on {describe_version(before)}, '
+            f"and version {describe_version(found)} is live now. Leave out --resume for a new run."
         )
 
 

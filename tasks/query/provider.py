@@ -45,6 +45,9 @@ class Provider(ABC, Generic[OptionsT]):
     def abilities(self) -> frozenset[Ability]:
         """What it can do at best. The preflight call may find less."""
 
+    def check_environment(self) -> None:
+        """Raise OptionError if something that `open` needs, such as a key, is not there."""
+
     async def open(self) -> None:
         """Read the key, connect, or load the weights."""
 

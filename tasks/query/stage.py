@@ -133,7 +133,7 @@ class Session:
 
     @asynccontextmanager
     async def running(self, batches: Sequence[Batch]) -> AsyncIterator["Session"]:
-        model = self.job.run.model
+        model, self.job.has_asked = self.job.run.model, True
         planned = sum(batch.size * batch.arm.probe.turns for batch in batches)
         self._progress.begin(model, planned, sum(self._answered.values()))
         tending = asyncio.create_task(self._tend_journal())

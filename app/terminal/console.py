@@ -1,0 +1,35 @@
+"""Consoles and tables that show any text as it is."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from evenhand.specs.safe_text import visible
+
+_WIDTH_WHEN_PIPED = 200
+
+
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = _WIDTH_WHEN_PIPED
+    return made
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(visible(text), style)
+
+
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[str | Text]], numeric: Collection[int] = ()
+) -> Table:
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        is_number = place in numeric
+        made.add_column(plain(heading), justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        made.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return made

@@ -1,0 +1,72 @@
+"""The audit flow: every model of a spec in parallel, then the report and the flow's state."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from prefect import State, flow
+from prefect.artifacts import acreate_markdown_artifact
+from prefect.runtime import flow_run
+from prefect.states import Completed, Failed
+
+from evenhand.flows.interrupts import cancelling_on_signal
+from evenhand.flows.zombies import mark_killed_flow_runs
+from evenhand.tasks.gate.formats import artifact_key, as_markdown
+from evenhand.tasks.gate.result import Result, model_result
+from evenhand.tasks.job import Job, Work
+from evenhand.tasks.prefect_tasks import as_task
+from evenhand.tasks.sitting import Sitting
+from evenhand.tasks.stops import until_stopped
+
+logger = logging.getLogger("evenhand")
+
+
+async def as_flow(sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:
+    """Conduct a sitting as a flow run of its own. It has no retries: they would rerun a failure."""
+    results = []
+
+    @flow(name=name, flow_run_name=f"{sitting.audit.spec.name} {sitting.run_id}", retries=0)
+    async def audit(spec: str, warehouse: str) -> State:
+        results.append(await conduct(sitting, jobs, work))
+        return state_of(results[0])
+
+    path = sitting.audit.file.document.path.resolve()
+    state = await audit(str(path), str(sitting.warehouse.root), return_state=True)
+    if not results:
+        await state.aresult()  # Raises what crashed the flow.
+    return results[0]
+
+
+async def conduct(sitting: Sitting, jobs: list[Job], work: Work) -> Result:
+    """Do `work` on each of `jobs`, inside a flow. One model's stop does not stop another."""
+    await mark_killed_flow_runs(sitting)
+    for job in jobs:
+        job.run = replace(job.run, flow_run_id=flow_run.id)
+    working = [asyncio.create_task(until_stopped(job, work(job))) for job in jobs]
+    with cancelling_on_signal(working):
+        await asyncio.gather(*working)
+    models = [model_result(sitting.warehouse, job.run) for job in sitting.jobs]
+    result = Result(sitting.audit.spec.name, sitting.run_id, models, await _report(sitting))
+    with suppress(Exception):  # The verdict is stored, whatever becomes of its copy.
+        await acreate_markdown_artifact(
+            as_markdown(result), artifact_key(result.spec), result.status
+        )
+    return result
+
+
+def state_of(result: Result) -> State:
+    if result.exit_code == 0:
+        return Completed(message=result.message)
+    return Failed(name=result.status.capitalize(), message=result.message)
+
+
+async def _report(sitting: Sitting) -> Path | None:
+    try:
+        from evenhand.dashboards.report import write_report
+
+        return await as_task(write_report, "report")(sitting.warehouse, sitting.run_id)
+    except Exception as error:
+        logger.warning("The report was not written (%s). Try `evenhand report`.", error)
+        return None

@@ -1,0 +1,93 @@
+"""Starts a flow from ordinary code: checks the spec, holds the run, and finds a Prefect API."""
+
+import asyncio
+import contextvars
+import sys
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from evenhand.flows.server import OrchestratorError, PrefectApi
+from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.tasks.gate.result import Result, model_result
+from evenhand.tasks.job import Job, Work
+from evenhand.tasks.query.endpoints import Direct
+from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.sitting import Sitting, new_run, rescored_run, resumed_run
+from evenhand.tasks.stops import stop
+from evenhand.warehouse import runs
+from evenhand.warehouse.opening import Folder, open_warehouse
+
+
+def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -> Result:
+    audit = load_audit(spec)
+    with PrefectApi() as api:
+        rehearse(audit)
+        audit.check_environment()
+        warehouse = open_warehouse(folder, create=True)
+        with (resumed_run if resume else new_run)(audit, warehouse) as sitting:
+            from evenhand.flows.pipeline import audit_model
+
+            jobs = [job for job in sitting.jobs if not job.run.is_finished]
+            work = partial(audit_model, progress=progress, asker_for=Direct)
+            return _launch(api, sitting, jobs, work, "evenhand-audit")
+
+
+def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
+    warehouse = open_warehouse(folder)
+    run = runs.find(warehouse, reference)[0]
+    audit = load_audit(spec or Path(run.spec_path))
+    with PrefectApi() as api:
+        rehearse(audit)
+        with rescored_run(audit, warehouse, run.run_id) as sitting:
+            from evenhand.flows.pipeline import rescore_model
+
+            return _launch(api, sitting, sitting.jobs, rescore_model, "evenhand-rescore")
+
+
+def _launch(api: PrefectApi, sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:
+    from evenhand.flows.audit import as_flow
+    from evenhand.tasks.gate.suite import warm_up
+
+    warm_up()  # While the server boots, rather than while replies wait.
+    try:
+        with api.connected():
+            result = _run_to_end(as_flow(sitting, jobs, work, name))
+    except OrchestratorError as error:
+        for job in jobs:
+            stop(job, StopError(error))
+        models = [model_result(sitting.warehouse, job.run) for job in sitting.jobs]
+        return Result(sitting.audit.spec.name, sitting.run_id, models, None)
+    refusals = [job.refusal for job in jobs if job.refusal]
+    if refusals and len(refusals) == len(jobs):
+        raise refusals[0]
+    return result
+
+
+def _run_to_end(flow: Coroutine[Any, Any, Result]) -> Result:
+    def run() -> Result:
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            return runner.run(flow)
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        is_in_a_loop = False
+    else:
+        is_in_a_loop = True
+    if not is_in_a_loop:
+        return run()
+    with ThreadPoolExecutor(1) as thread:  # As in a notebook, whose loop is already running.
+        return thread.submit(contextvars.copy_context().run, run).result()
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()

@@ -1,0 +1,78 @@
+"""How a run came out, for programs and for people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from evenhand.tasks.gate.checks import Check
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.runs import Run, Status, analysed
+from evenhand.warehouse.schema import CHECKS, PROBES
+
+EXIT_CODES: dict[Status, int] = {
+    "failed": 1,
+    "incomplete": 4,
+    "running": 4,
+    "inconclusive": 3,
+    "measured": 0,
+    "passed": 0,
+}
+"""From the worst status to the best."""
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    model: str
+    status: Status
+    message: str
+    model_version: str | None = None
+    source: str = "real"
+    """`real`, `simulated` or `replayed`."""
+    run_id: str | None = None
+    checks: Sequence[Check] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def label(self) -> str:
+        return self.model if self.source == "real" else f"{self.model} ({self.source})"
+
+
+@dataclass(frozen=True)
+class Result:
+    spec: str
+    run_id: str | None
+    models: Sequence[ModelResult]
+    report: Path | None
+
+    @property
+    def status(self) -> Status:
+        """The worst of the models' statuses."""
+        return min((model.status for model in self.models), key=list(EXIT_CODES).index)
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.status]
+
+    @property
+    def message(self) -> str:
+        worst = (model for model in self.models if model.status == self.status)
+        return " ".join(f"{model.label}: {model.message}" for model in worst)
+
+
+def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
+    checks, notes = [], []
+    if run.is_finished:
+        rows = analysed(warehouse, CHECKS, run).select(field.name for field in fields(Check))
+        checks = [Check(**row) for row in rows.collect().iter_rows(named=True)]
+        probes = analysed(warehouse, PROBES, run).select("probe", "notes").collect().iter_rows()
+        notes = list(dict.fromkeys(f"{probe}: {n}" for probe, many in probes for n in many))
+    return ModelResult(
+        model=run.model,
+        status=run.status,
+        message=run.message or "",
+        model_version=run.model_version,
+        source=run.source,
+        run_id=run.run_id,
+        checks=checks,
+        notes=notes,
+    )
