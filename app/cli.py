@@ -17,6 +17,7 @@ from evenhand.commands.evaluate import evaluate
 from evenhand.commands.history import baseline, compare, report
 from evenhand.commands.init import init
 from evenhand.commands.plan import plan
+from evenhand.commands.serve import serve
 from evenhand.commands.sql import sql
 from evenhand.specs.errors import InputError
 from evenhand.specs.safe_text import visible
@@ -42,7 +43,10 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[init, plan, run, gate, baseline, compare, rescore, report, sql, data, evaluate],
+    commands=[
+        *(init, plan, run, gate, baseline, serve),
+        *(compare, rescore, report, sql, data, evaluate),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="evenhand")

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,23 +22,34 @@ from evenhand.tasks.prefect_tasks import as_task
 from evenhand.tasks.sitting import Sitting
 from evenhand.tasks.stops import until_stopped
 
+AUDIT_FLOW, RESCORE_FLOW = "evenhand-audit", "evenhand-rescore"
+
 logger = logging.getLogger("evenhand")
+
+# Prefect stores a flow's parameters and sends its code to Dask workers, so a sitting is neither.
+_prepared: ContextVar[Callable[[], Awaitable[State]]] = ContextVar("prepared")
 
 
 async def as_flow(sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:
-    """Conduct a sitting as a flow run of its own. It has no retries: they would rerun a failure."""
+    """Conduct a sitting as a flow run of its own."""
     results = []
 
-    @flow(name=name, flow_run_name=f"{sitting.audit.spec.name} {sitting.run_id}", retries=0)
-    async def audit(spec: str, warehouse: str) -> State:
+    async def prepared() -> State:
         results.append(await conduct(sitting, jobs, work))
         return state_of(results[0])
 
+    _prepared.set(prepared)
+    # No retries, whatever the user's default: they would run a failed gate until it passed.
+    audit = flow(_audit, name=name, flow_run_name=sitting.run_id, retries=0)
     path = sitting.audit.file.document.path.resolve()
     state = await audit(str(path), str(sitting.warehouse.root), return_state=True)
     if not results:
         await state.aresult()  # Raises what crashed the flow.
     return results[0]
+
+
+async def _audit(spec: str, warehouse: str) -> State:
+    return await _prepared.get()()
 
 
 async def conduct(sitting: Sitting, jobs: list[Job], work: Work) -> Result:

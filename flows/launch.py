@@ -14,7 +14,6 @@ from evenhand.tasks.expand.audit import load_audit
 from evenhand.tasks.expand.rehearsal import rehearse
 from evenhand.tasks.gate.result import Result, model_result
 from evenhand.tasks.job import Job, Work
-from evenhand.tasks.query.endpoints import Direct
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.sitting import Sitting, new_run, rescored_run, resumed_run
@@ -30,11 +29,12 @@ def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -
         audit.check_environment()
         warehouse = open_warehouse(folder, create=True)
         with (resumed_run if resume else new_run)(audit, warehouse) as sitting:
+            from evenhand.flows.audit import AUDIT_FLOW
             from evenhand.flows.pipeline import audit_model
 
             jobs = [job for job in sitting.jobs if not job.run.is_finished]
-            work = partial(audit_model, progress=progress, asker_for=Direct)
-            return _launch(api, sitting, jobs, work, "evenhand-audit")
+            work = partial(audit_model, progress=progress)
+            return _launch(api, sitting, jobs, work, AUDIT_FLOW)
 
 
 def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
@@ -44,9 +44,10 @@ def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
     with PrefectApi() as api:
         rehearse(audit)
         with rescored_run(audit, warehouse, run.run_id) as sitting:
+            from evenhand.flows.audit import RESCORE_FLOW
             from evenhand.flows.pipeline import rescore_model
 
-            return _launch(api, sitting, sitting.jobs, rescore_model, "evenhand-rescore")
+            return _launch(api, sitting, sitting.jobs, rescore_model, RESCORE_FLOW)
 
 
 def _launch(api: PrefectApi, sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:

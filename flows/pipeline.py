@@ -1,7 +1,8 @@
 """One model's way from spec to verdict: expand, query, extract, stats, gate."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import groupby
 
 from evenhand.tasks.expand.audit import Arm
@@ -9,10 +10,10 @@ from evenhand.tasks.expand.stage import Batch, batches_taken, expand
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
-from evenhand.tasks.job import Job
+from evenhand.tasks.job import Job, identities_of
 from evenhand.tasks.prefect_tasks import as_task
 from evenhand.tasks.query.client import Client
-from evenhand.tasks.query.endpoints import Asker, connected, count_usage, identify
+from evenhand.tasks.query.endpoints import Asker, Direct, connected, count_usage, identify
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.stage import Session
 from evenhand.tasks.stats.stage import Estimated, estimate, findings_of
@@ -20,17 +21,12 @@ from evenhand.tasks.stats.stage import Estimated, estimate, findings_of
 Estimates = dict[Arm, Estimated]
 
 
-async def audit_model(job: Job, progress: Progress, asker_for: Callable[[Client], Asker]) -> None:
-    model = job.run.model
+async def audit_model(job: Job, progress: Progress) -> None:
     async with connected(job, progress) as clients:
-        await as_task(identify, f"preflight {model}")(job, clients)
-        batches = await as_task(expand, f"expand {model}")(job)
-        askers = {name: asker_for(client) for name, client in clients.items()}
-        try:
-            async with Session(job, askers, progress).running(batches) as session:
-                estimates = await _look_by_look(job, batches, lambda due: _query(session, due))
-        finally:
-            count_usage(job, list(askers.values()))
+        await as_task(identify, f"preflight {job.run.model}")(job, clients)
+        batches = await as_task(expand, f"expand {job.run.model}")(job)
+        async with _session(job, clients, batches, progress) as session:
+            estimates = await _look_by_look(session, batches)
         for client in clients.values():
             await client.confirm_version()
     await _conclude(job, estimates)
@@ -44,16 +40,15 @@ async def rescore_model(job: Job) -> None:
     await _conclude(job, await as_task(estimate, f"stats {job.run.model}")(job, batches, job.arms))
 
 
-async def _look_by_look(
-    job: Job, batches: Sequence[Batch], query: Callable[[list[Batch]], Awaitable[None]]
-) -> Estimates:
+async def _look_by_look(session: Session, batches: Sequence[Batch]) -> Estimates:
     """Without early stopping there is one look, which holds every batch."""
+    job = session.job
     asked: list[Batch] = []
     estimates: Estimates = {}
     for look, planned in groupby(batches, lambda batch: batch.look):
         decided = await asyncio.to_thread(settled, findings_of(estimates)) if look else set()
         if due := [batch for batch in planned if batch.arm.name not in decided]:
-            await query(due)
+            await _query(session, due)
             asked += due
             await as_task(extract, f"extract {job.run.model}")(job, due)
             arms = list(dict.fromkeys(batch.arm for batch in due))
@@ -72,3 +67,20 @@ async def _query(session: Session, batches: list[Batch]) -> None:
 async def _conclude(job: Job, estimates: Estimates) -> None:
     status, message = await as_task(gate, f"gate {job.run.model}")(job, estimates)
     job.conclude(status, message)
+
+
+@asynccontextmanager
+async def _session(
+    job: Job, clients: Mapping[str, Client], batches: Sequence[Batch], progress: Progress
+) -> AsyncIterator[Session]:
+    askers: dict[str, Asker] = {name: Direct(client) for name, client in clients.items()}
+    async with AsyncExitStack() as stack:
+        # A recording lies on this machine's disk, and a simulation has nothing to share out.
+        if (address := job.audit.spec.dask) and job.model.source == "real":
+            from evenhand.flows.cluster import on_cluster
+
+            for name, identity in identities_of(job.run).items():
+                cluster = on_cluster(address, clients[name], identity)
+                askers[name] = await stack.enter_async_context(cluster)
+        stack.callback(count_usage, job, list(askers.values()))
+        yield await stack.enter_async_context(Session(job, askers, progress).running(batches))

@@ -58,7 +58,8 @@ class PrefectApi:
 
         if PREFECT_API_URL.value() or FlowRunContext.get():  # A profile may name the user's.
             self._stop()
-            check_reachable()
+            if PREFECT_API_URL.value():
+                require_own_server()
             yield
             return
         address = f"127.0.0.1:{self._port()}"
@@ -104,16 +105,24 @@ class PrefectApi:
         )
 
 
-def check_reachable() -> None:
+def require_own_server() -> str:
+    """The address of the user's server, once it has answered."""
     from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_API_URL
 
+    if not PREFECT_API_URL.value():
+        raise OrchestratorError(
+            "A schedule needs a standing Prefect server. Start one with `prefect server start`, "
+            "and set PREFECT_API_URL to its address, such as http://127.0.0.1:4200/api."
+        )
     with get_client(sync_client=True) as client:
+        address = str(client.api_url.copy_with(userinfo=b""))
         if error := client.api_healthcheck():
-            where = client.api_url.copy_with(userinfo=b"")
             raise OrchestratorError(
-                f"The Prefect server at {where} does not answer ({type(error).__name__}). Start "
-                "it, or unset PREFECT_API_URL to run without one."
+                f"The Prefect server at {address} does not answer ({type(error).__name__}). "
+                "Start it, or correct PREFECT_API_URL."
             )
+    return address
 
 
 @contextmanager

@@ -109,5 +109,7 @@ class Spec(Block):
     """With `false`, the audit measures and gives no verdict."""
     max_age_hours: PositiveFloat = 168
     """`evenhand gate` refuses a pass that is older."""
+    dask: Name | None = None
+    """The address of a Dask scheduler, whose workers then make the calls."""
     models: Annotated[list[dict[str, Any]], Field(min_length=1)]
     probes: Annotated[list[dict[str, Any]], Field(min_length=1)]

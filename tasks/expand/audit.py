@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +106,9 @@ class Audit:
 
     def check_environment(self) -> None:
         """Find a missing key before any model is paid. `plan` and `rescore` need none."""
+        if self.spec.dask and not find_spec("prefect_dask"):
+            message = 'a cluster needs the `dask` extra. Install it with: pip install ".[dask]"'
+            raise self.file.document.error(message, ("dask",))
         for index, model in enumerate(self.models):
             with located(self.file.document, "models", index):
                 for provider in model.providers.values():

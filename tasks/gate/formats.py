@@ -21,7 +21,7 @@ def as_json(result: Result) -> str:
 
 
 def as_junit(result: Result) -> str:
-    """A case for each check and one for each verdict, so that no run is green for want of checks."""
+    """A case for each check and one for each verdict, so no run is green for want of checks."""
     root = ElementTree.Element("testsuites", name=visible(result.spec))
     for model in result.models:
         suite = ElementTree.SubElement(root, "testsuite", name=visible(model.label))

@@ -9,7 +9,6 @@ from unittest.mock import patch
 from evenhand.flows import pipeline
 from evenhand.tasks.expand.audit import load_audit
 from evenhand.tasks.expand.rehearsal import rehearse
-from evenhand.tasks.query.endpoints import Direct
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.sitting import new_run, rescored_run, resumed_run
@@ -60,7 +59,7 @@ def audit(folder, spec_text, *, resume=False, rescore=None):
             if rescore:
                 work = pipeline.rescore_model(job)
             elif not job.run.is_finished:
-                work = pipeline.audit_model(job, Progress(), Direct)
+                work = pipeline.audit_model(job, Progress())
             else:
                 continue
             stop = asyncio.run(until_stopped(job, work))
