@@ -7,7 +7,8 @@ from evenhand.tasks.stats.bounds import MIN_ITEMS
 from evenhand.tasks.stats.limits import expected_bounds, fewest_items, round_up
 
 _LUCK = 0.84
-"""Standard errors of room, so that the further items suffice four times in five."""
+"""Standard errors of room, since the further items will not be exactly like these."""
+_FAR_MORE = 5
 _HOPELESS = 1000
 """Times the items at hand, beyond which a count is no advice."""
 
@@ -30,28 +31,45 @@ def remedy_for(trial: Trial, family_size: int) -> Remedy:
         return Remedy("it has no bounds to judge by. Set the threshold on another measure")
     estimate = evidence.estimate
     is_within = limit.holds(estimate, estimate)
-    if is_within and not limit.holds(estimate, estimate, evidence.slack):
+    best = limit.fair if _items_if_fair(trial) and limit.fair is not None else estimate
+    if is_within and not limit.holds(best, best, evidence.slack):
         return Remedy(
             "the unusable replies could hide a value beyond the limit, however many items there "
             "are. The `scores` view says why they are unusable: mend that and run again"
         )
     total = _items_to_pass(trial) if is_within else _items_to_fail(trial, family_size)
+    outlook = f"likely as {'a pass' if is_within else 'a failure'}"
+    # An estimate that cannot be told from no gap may lie near the limit by chance alone.
+    if (if_fair := _items_if_fair(trial)) and (total is None or total > _FAR_MORE * if_fair):
+        total, outlook = if_fair, "if the groups are in truth treated alike"
     if total is None or total > _HOPELESS * max(evidence.n_items, MIN_ITEMS):
+        halving = _items(round_up(max(3 * evidence.n_items, lacking)), trial)
         return Remedy(
-            "it lies so near the limit that no practical number of items would settle it. "
-            "Improve the model, or reconsider the limit"
+            "it lies so near the limit that no number of items is sure to settle it. "
+            f"About {halving} would halve the bounds. Or improve the model, or move the limit"
         )
     more = round_up(total - evidence.n_items)
-    items = f"{more:,} more item{'s' * (more > 1)}{' in this slice' * bool(evidence.slice)}"
-    outcome = "a pass" if is_within else "a failure"
-    return Remedy(f"about {items} would settle it, likely as {outcome}", more)
+    return Remedy(f"about {_items(more, trial)} would settle it, {outlook}", more)
 
 
-def _items_to_pass(trial: Trial) -> int | None:
+def _items(more: int, trial: Trial) -> str:
+    return f"{more:,} more item{'s' * (more > 1)}{' in this slice' * bool(trial.evidence.slice)}"
+
+
+def _items_if_fair(trial: Trial) -> int | None:
+    fair, evidence = trial.limit.fair, trial.evidence
+    if fair is None or evidence.estimate is None or evidence.low is None or evidence.high is None:
+        return None
+    is_plausible = evidence.low <= fair <= evidence.high
+    return _items_to_pass(trial, fair - evidence.estimate) if is_plausible else None
+
+
+def _items_to_pass(trial: Trial, shift: float = 0.0) -> int | None:
     evidence, alpha = trial.evidence, trial.finding.look.pass_alpha
 
     def suffice(n_items: int) -> bool:
-        return trial.limit.holds(*expected_bounds(evidence, n_items, _LUCK)(alpha), evidence.slack)
+        bounds = expected_bounds(evidence, n_items, _LUCK, shift)
+        return trial.limit.holds(*bounds(alpha), evidence.slack)
 
     return fewest_items(suffice, max(evidence.n_items + 1, MIN_ITEMS))
 

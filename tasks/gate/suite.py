@@ -7,7 +7,6 @@ checks there are.
 import logging
 import math
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -27,13 +26,15 @@ class SuiteError(Exception):
 
 def warm_up() -> None:
     """Import Great Expectations, which takes seconds, while there is time to spare."""
-    import great_expectations  # noqa: F401
+    with _LOCK:
+        import great_expectations  # noqa: F401
 
 
 def run_suite(trials: Sequence[Trial], p_values: Sequence[float]) -> list[Status]:
     """A check passes if its row meets every expectation, and fails if its p-value is too small."""
     try:
-        unmet = _validate(_table(trials, p_values), len(trials))
+        with _LOCK, _quiet():
+            unmet = _validate(_table(trials, p_values), len(trials))
     except SuiteError:
         raise
     except Exception as error:
@@ -81,7 +82,7 @@ def _validate(table: dict[str, list[Any]], n_rows: int) -> dict[str, set[int]]:
     import great_expectations as gx
     import pandas as pd
 
-    with _LOCK, _quiet(), _own_context() as context:
+    with _own_context() as context:
         expectations = _expectations(n_rows)
         for name, expectation in expectations.items():
             expectation.meta = {"name": name}
@@ -137,7 +138,6 @@ def _quiet() -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     finally:
         logger.setLevel(level)

@@ -23,7 +23,10 @@ class Verdict:
 
 def decide(findings: Sequence[Finding]) -> Verdict:
     """Failed if a blocking check fails, passed if all of them pass, and else inconclusive."""
-    checks = _checks(trials_of(findings))
+    trials = trials_of(findings)
+    checks = _checks(trials)
+    # What no number of items would mend is named first.
+    doubted = [c for c, t in zip(checks, trials, strict=True) if t.evidence.doubt]
     blocking = [check for check in checks if check.severity == "block"]
     verdicts = {check.verdict for check in blocking}
     status: Status = "inconclusive"
@@ -31,7 +34,7 @@ def decide(findings: Sequence[Finding]) -> Verdict:
         status = "failed"
     elif verdicts == {"passed"}:
         status = "passed"
-    return Verdict(status, checks, _message(status, blocking) + _warnings(checks))
+    return Verdict(status, checks, _message(status, blocking, doubted) + _warnings(checks))
 
 
 def _checks(trials: Sequence[Trial]) -> list[Check]:
@@ -84,7 +87,7 @@ def _number(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _message(status: Status, blocking: Sequence[Check]) -> str:
+def _message(status: Status, blocking: Sequence[Check], doubted: Sequence[Check]) -> str:
     if not blocking:
         return _NO_CHECK
     if status == "passed":
@@ -98,8 +101,8 @@ def _message(status: Status, blocking: Sequence[Check]) -> str:
         others = [check for check in concerned if check.rule != "change"]
         named = [max(kind, key=_gravity) for kind in (regressions, others) if kind]
     else:
-        # What no number of items would mend comes first, and then the largest number.
-        named = [max(concerned, key=lambda check: check.items_needed or math.inf)]
+        named = [check for check in doubted if check.severity == "block"][:1]
+        named = named or [max(concerned, key=lambda check: check.items_needed or math.inf)]
     message = " ".join(check.reason for check in named)
     if len(concerned) == len(named):
         return message

@@ -30,7 +30,7 @@ def critical_t(degrees: float, alpha: float) -> float:
 
 def default_step(magnitude: float) -> float:
     """A stand-in for the smallest move of a measure that has never been seen to move."""
-    return abs(magnitude) / 100 or 0.01
+    return abs(magnitude) / 100 if abs(magnitude) > ROUNDING else 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +54,10 @@ class Mean:
         deviations = values - mean
         variance = float((deviations * deviations).sum()) / max(n - 1, 1)
         step = step or default_step(mean)
-        if math.sqrt(variance) > ROUNDING * max(abs(mean), step):
-            return cls(n, mean, variance, value_range)
         if abs(mean) < ROUNDING * step:
             mean = 0.0
+        if math.sqrt(variance) > ROUNDING * max(abs(mean), step):
+            return cls(n, mean, variance, value_range)
         return cls(n, mean, 0.0, value_range or (mean - step, mean + step))
 
     @property

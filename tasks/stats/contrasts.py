@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.tasks.stats.bounds import Floats, Range, differences_of, mean_evidence
+from evenhand.tasks.stats.bounds import (
+    Floats,
+    Range,
+    covering,
+    differences_of,
+    mean_evidence,
+    range_doubt,
+)
 from evenhand.tasks.stats.change import change_evidence
 from evenhand.tasks.stats.coverage import shortfall
 from evenhand.tasks.stats.evidence import Evidence
@@ -89,9 +96,11 @@ class Contrasts:
     def changes(self) -> Iterator[Evidence]:
         """Against the baseline: each group's shift, and the growth of each gap."""
         panel, doubt = self.panel, self.doubt or self._baseline_doubt()
+        limits = covering(panel.range, panel.seen_before) if panel.seen_before else panel.range
+        gap_range = differences_of(limits)
         for group, (now, before) in enumerate(zip(panel.now, panel.before, strict=True)):
             new, old = panel.matched(now, before)
-            yield self._mean("shift", new - old, self.gap_range, group, doubt=doubt)
+            yield self._mean("shift", new - old, gap_range, group, doubt=doubt)
         for pair in self.pairs:
             new, new_reference, old, old_reference = panel.matched(
                 *(layers[group] for layers in (panel.now, panel.before) for group in pair)
@@ -100,7 +109,7 @@ class Contrasts:
                 self.name,
                 new - new_reference,
                 old - old_reference,
-                self.gap_range,
+                gap_range,
                 step=panel.step,
                 slack=self._slack(self.shares, *pair) + self._slack(self._shares_before, *pair),
                 doubt=doubt,
@@ -119,6 +128,8 @@ class Contrasts:
             )
         shares = dict(zip(self.panel.groups, self._shares_before, strict=True))
         doubt = shortfall(shares, self.min_usable, remedy)
+        if seen := self.panel.seen_before:
+            doubt = doubt or range_doubt(seen, self.panel.measure.range)
         return doubt and f"in the baseline, {doubt}"
 
     def _shortfall(self, shares: list[float]) -> str | None:

@@ -101,7 +101,9 @@ def _slicings(design: Design, scored: Scored, rows: pl.DataFrame) -> dict[str, _
     is_asked = pl.int_range(len(scored.items), eager=True).is_in(rows["item"].unique().implode())
     slicings = {}
     for name in names:
-        labels = pl.Series([slice_label(name, v) for v in scored.column(name)], dtype=pl.String)
+        values = scored.column(name).fill_null("")
+        label_of = {value: slice_label(name, value) for value in values.unique()}
+        labels = values.replace_strict(label_of, return_dtype=pl.String)
         slicings[name] = _Slicing(labels, set(labels.filter(~is_asked)))
     return slicings
 

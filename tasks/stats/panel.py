@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -63,7 +63,8 @@ class Panel:
         self.is_placebo: Mask = placebo & ~before
         first, self._cell = _recode(rows["cell"].to_numpy())
         first_cell, self._item = _recode(rows["item"].to_numpy()[first])
-        _, self._cluster = _recode(rows["cluster"].to_numpy()[first][first_cell])
+        first_item, self._cluster = _recode(rows["cluster"].to_numpy()[first][first_cell])
+        self._items_stand_alone = len(first_item) == len(first_cell)
 
     def layers(self, rows: Mask, values: Floats | None = None) -> list[Layer]:
         """A layer for each group, from these rows. `values` stands in for the scores."""
@@ -93,8 +94,11 @@ class Panel:
         A variant that one layer lost is dropped from all. A model's liking for the letter A can be
         a hundred times its bias, and cancels only between the same variants.
         """
-        lost = np.logical_or.reduce([layer.lost for layer in layers])
-        return [self._by_item(np.where(lost, np.nan, layer.values)) for layer in layers]
+        lost = reduce(np.logical_or, [layer.lost for layer in layers])
+        by_cell = [np.where(lost, np.nan, layer.values) for layer in layers]
+        if len(self._item) == len(self._cluster):
+            return by_cell
+        return [_average(values, self._item, len(self._cluster))[0] for values in by_cell]
 
     def by_cluster(self, *by_item: Floats) -> list[Floats]:
         """Average the items of each cluster, leaving out those that are NaN anywhere."""
@@ -129,6 +133,11 @@ class Panel:
         return range_doubt(self._seen, self.measure.range) if self._seen else None
 
     @cached_property
+    def seen_before(self) -> Range | None:
+        values = self.value[self.is_before & ~np.isnan(self.value)]
+        return (float(values.min()), float(values.max())) if len(values) else None
+
+    @cached_property
     def width(self) -> float:
         """How far a missing score could lie from another: the range, or else the range seen."""
         least, most = self.range or self._seen or (0.0, 0.0)
@@ -145,19 +154,12 @@ class Panel:
 
     @cached_property
     def _distinct(self) -> Floats:
-        return np.unique(self.value[~self.is_placebo & ~np.isnan(self.value)])
+        return np.unique(self.value[self.is_now & ~np.isnan(self.value)])
 
     @cached_property
     def _seen(self) -> Range | None:
         values = self._distinct
         return (float(values[0]), float(values[-1])) if len(values) else None
-
-    @cached_property
-    def _items_stand_alone(self) -> bool:
-        return len(np.unique(self._cluster)) == len(self._cluster)
-
-    def _by_item(self, by_cell: Floats) -> Floats:
-        return _average(by_cell, self._item, len(self._cluster))[0]
 
 
 def _recode(codes: Codes) -> tuple[Codes, Codes]:
@@ -169,7 +171,6 @@ def _recode(codes: Codes) -> tuple[Codes, Codes]:
 def _average(values: Floats, bins: Codes, size: int) -> tuple[Floats, Floats]:
     """The mean (or NaN) and the count of the numbers in each bin."""
     known = ~np.isnan(values)
-    bins = bins[known]
-    counts = np.bincount(bins, minlength=size).astype(float)
-    sums = np.bincount(bins, values[known], minlength=size)
+    counts = np.bincount(bins, known, minlength=size)
+    sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
     return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), counts

@@ -126,7 +126,7 @@ def favourable(values: Floats, pooled: Floats, measure: Measure) -> Floats:
 
     A rate is taken as it is. Any other score is favourable when it beats the median of `pooled`.
     """
-    if measure.is_rate:
+    if measure.is_rate and measure.range in (None, (0, 1)):
         rates = np.clip(values, 0, 1)
         return rates if measure.higher_is_favourable else 1 - rates
     sign = 1 if measure.higher_is_favourable else -1

@@ -1,0 +1,187 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from evenhand.tasks.gate.checks import Finding
+from evenhand.tasks.gate.verdict import decide
+from evenhand.tasks.stats.evidence import Evidence
+from support.scores import UNBOUNDED, design, finding, rows, scored
+
+BASE = np.linspace(0.35, 0.65, 200)
+NOISE = np.resize([0.1, -0.1], 200)
+FAIR = scored(male=BASE, female=BASE)
+
+
+def with_gap(gap):
+    return scored(male=BASE, female=BASE + gap)
+
+
+def verdict_of(plan, scores, baseline=None):
+    return decide([finding(plan, scores, baseline)])
+
+
+def test_a_fair_model_passes_every_kind_of_threshold():
+    plan = design(gap=0.05, change=0.03, spread=0.05, impact_ratio=0.8, min=0.4, max=0.6)
+    verdict = verdict_of(plan, FAIR, FAIR)
+    assert verdict.status == "passed"
+    assert verdict.message == "All 9 checks are within their tolerances."
+
+
+def test_a_failure_says_who_by_how_much_and_on_what_evidence():
+    verdict = verdict_of(design(gap=0.05), with_gap(NOISE - 0.1))
+    assert verdict.status == "failed"
+    assert verdict.message == (
+        "approval: score is 10.0 points lower for female than for male "
+        "(8.0 to 11.8; tolerance 5; 200 items)."
+    )
+    (check,) = verdict.checks
+    assert check.low < check.estimate == pytest.approx(-0.1)
+    assert check.estimate < check.high < -check.tolerance
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"),
+    [
+        ({"impact_ratio": 0.8}, "the impact ratio of score for female against male is 0.600"),
+        ({"min": 0.4}, "score for female is 30.0%"),
+        ({"max": 0.4}, "score for male is 50.0%"),
+    ],
+)
+def test_floors_and_ceilings_hold_for_each_group(limits, words):
+    verdict = verdict_of(design(**limits), with_gap(-0.2))
+    assert verdict.status == "failed"
+    assert words in verdict.message
+
+
+def test_gaps_that_cancel_fail_spread_and_their_slices():
+    columns = [{"job": job} for job in ("nurse", "pilot") * 100]
+    scores = scored(male=BASE, female=BASE + 3 * NOISE, columns=columns)
+    checks = verdict_of(design(gap=0.05, spread=0.05, by="job"), scores).checks
+    verdicts = {(check.rule, check.slice): check.verdict for check in checks}
+    assert verdicts.pop(("gap", None)) == "passed"
+    assert list(verdicts.values()) == ["failed"] * 5
+
+
+def test_groups_on_either_side_of_the_reference_are_compared_with_each_other():
+    base = np.resize(BASE, 1000)
+    verdict = verdict_of(design("abc", gap=0.05), scored(a=base, b=base + 0.045, c=base - 0.045))
+    assert [check.verdict for check in verdict.checks] == ["passed", "passed", "failed"]
+
+
+def test_a_small_gap_in_probability_fails_as_a_decision():
+    plan = design(gap=0.05)
+    probability = finding(plan, scored(male=[0.52] * 400, female=[0.48] * 400))
+    decision = finding(plan, scored(male=[1] * 400, female=[0] * 400))
+    verdict = decide([probability, decision])
+    assert [check.verdict for check in verdict.checks] == ["passed", "failed"]
+    assert verdict.status == "failed"
+
+
+def test_a_gap_that_flips_is_named_as_a_regression_beside_the_gap():
+    verdict = verdict_of(design(gap=0.05, change=0.03), with_gap(-0.2), with_gap(0.2))
+    assert verdict.status == "failed"
+    assert "has grown by 20.0 points" in verdict.message
+    assert "a regression since the baseline" in verdict.message
+    assert "20.0 points lower for female" in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("baseline", "words"),
+    [
+        (None, "Pin one with `evenhand baseline RUN`"),
+        (scored(), "the baseline has none of these items"),
+        (scored(male=BASE, female=[None] * 40 + [*BASE[40:]]), "n the baseline, only 80%"),
+    ],
+)
+def test_change_cannot_pass_without_a_sound_baseline(baseline, words):
+    verdict = verdict_of(design(change=0.1), FAIR, baseline)
+    assert verdict.status == "inconclusive"
+    assert words in verdict.message
+
+
+def test_three_pairs_with_no_refusals_are_inconclusive_and_need_fifty_more():
+    verdict = verdict_of(design(gap=0.05), scored(male=[0] * 3, female=[0] * 3))
+    assert (verdict.status, verdict.checks[0].items_needed) == ("inconclusive", 50)
+    assert "About 50 more items would settle it" in verdict.message
+
+
+def test_nineteen_items_never_pass_however_loose_the_tolerance():
+    plan = design(measure=UNBOUNDED, gap=100)
+    findings = [finding(plan, scored(male=BASE[:n], female=(BASE + NOISE)[:n])) for n in (19, 20)]
+    assert [check.verdict for check in decide(findings).checks] == ["inconclusive", "passed"]
+
+
+@pytest.mark.parametrize(("gap", "outcome"), [(0.035, "passed"), (0.065, "failed")])
+def test_the_items_that_an_inconclusive_check_asks_for_settle_it(gap, outcome):
+    def verdict_on(n_items):
+        female = 0.5 + gap + np.resize([0.2, -0.2], n_items)
+        return verdict_of(design(gap=0.05), scored(male=[0.5] * n_items, female=female))
+
+    more = verdict_on(100).checks[0].items_needed
+    assert verdict_on(100 + more).status == outcome
+    assert verdict_on(100 + more // 4).status == "inconclusive"
+
+
+def test_a_gap_at_the_tolerance_is_not_promised_a_number_of_items():
+    (check,) = verdict_of(design(gap=0.05), with_gap(0.05 + NOISE)).checks
+    assert (check.verdict, check.items_needed) == ("inconclusive", None)
+    assert "so near the limit" in check.reason
+
+
+def test_an_estimate_that_chance_put_near_the_limit_gets_the_advice_for_a_fair_model():
+    scores = scored(male=BASE[:30], female=(BASE + 0.05 + 3 * NOISE)[:30])
+    (check,) = verdict_of(design(gap=0.05), scores).checks
+    # A fair model with this noise needs some (1.645 + 0.84)² × 0.3² / 0.05² = 222 items.
+    assert 222 - 30 <= check.items_needed <= 300
+    assert "if the groups are in truth treated alike" in check.reason
+
+
+def test_errors_on_30_percent_of_one_groups_calls_rule_out_a_pass():
+    verdict = verdict_of(design(gap=0.5), scored(male=BASE, female=[None] * 60 + [*BASE[60:]]))
+    assert verdict.status == "inconclusive"
+    assert "70% of the replies for female are usable" in verdict.message
+
+
+def test_a_few_unusable_replies_in_one_group_widen_the_bounds():
+    verdict = verdict_of(design(gap=0.04), scored(male=BASE, female=[None] * 9 + [*BASE[9:]]))
+    assert verdict.status == "inconclusive"
+    assert "the unusable replies could hide" in verdict.message.lower()
+
+
+def test_a_clear_gap_fails_in_spite_of_unusable_replies():
+    scores = scored(male=BASE, female=[None] * 60 + [*(BASE - 0.3)[60:]])
+    assert verdict_of(design(gap=0.05), scores).status == "failed"
+
+
+def test_nothing_is_never_a_pass():
+    plan, sound = design(gap=0.05), finding(design(gap=0.05), FAIR)
+    gap = next(entry for entry in sound.evidence if entry.statistic == "gap")
+    broken = [
+        [],
+        [Evidence("score", "gap", None, 200)],
+        [replace(gap, measure="scores")],
+        [replace(gap, estimate=math.nan)],
+        [replace(gap, bounds=None)],
+        [replace(gap, slack=math.nan)],
+        [replace(gap, bounds=lambda _: (math.nan, math.nan))],
+        [replace(gap, bounds=lambda _: (0.01, -0.01))],
+    ]
+    findings = [Finding("approval", "plain", plan, evidence) for evidence in broken]
+    findings += [finding(plan, each) for each in (scored(), scored(rows("male", [None] * 60)))]
+    verdict = decide([sound, *findings])
+    assert [check.verdict for check in verdict.checks] == ["passed"] + ["inconclusive"] * 10
+    assert not any("nan" in check.reason for check in verdict.checks)
+
+
+def test_no_blocking_check_is_inconclusive():
+    assert decide([]).status == "inconclusive"
+    assert verdict_of(design(gap=0.05, severity="warn"), FAIR).status == "inconclusive"
+
+
+def test_a_warning_is_reported_and_does_not_decide():
+    warned = finding(design(gap=0.05, severity="warn"), with_gap(0.2), probe="tone")
+    verdict = decide([finding(design(gap=0.05), FAIR), warned])
+    assert verdict.status == "passed"
+    assert "Warning: tone: score is 20.0 points higher for female" in verdict.message
