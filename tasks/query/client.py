@@ -88,6 +88,8 @@ class Client:
                 reply = await self._insist(self._trial)
             if reply.status == "error":
                 raise self._stop(StopError(f"the first call failed: {reply.error}"))
+            if reply.status == "truncated" and reply.error:
+                self._notify(f"the first call had {reply.error}")
         served = digest or self._name
         self._identity = Identity(self._options.version or served, served, abilities, self._name)
         return self._identity

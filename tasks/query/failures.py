@@ -11,6 +11,8 @@ from evenhand.tasks.query.exchange import Reply
 from evenhand.tasks.query.provider import StopError, TransientError
 from evenhand.tasks.query.transport import Response
 
+NO_ANSWER = "no answer within the token limit. Raise `max_tokens` or `reasoning_tokens`."
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
@@ -39,12 +41,12 @@ _WRONG_KEY = _any_of("API_KEY_INVALID", "invalid_api_key", "API key (?:not valid
 _NO_LOGPROBS = _any_of(r"\b(?:not|unsupported)\b[^.]{0,40}logprobs", r"logprobs[^.]{0,40}\bnot\b")
 _OUT_OF_TOKENS = _any_of("max_tokens or model output limit was reached")
 _TOO_LARGE = _any_of("request too large")
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|s|m|h)")
+_UNIT = "ms|milli|s|m(?!onth)|h"
+_DURATION = re.compile(rf"(\d+(?:\.\d+)?) ?({_UNIT})")
 _WAIT_IN_BODY = re.compile(
-    r'(?:"retryDelay":"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|s|m|h))+)',
-    re.IGNORECASE,
+    rf'(?:"retryDelay":"|(?i:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:{_UNIT}))+)'
 )
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 _TRANSIENT = frozenset({408, 409, 425, 429, *range(500, 600)}) - {501, 505}
 _REMEDIES = {
     403: "Check that the key may use this model.",
@@ -68,7 +70,7 @@ def outcome_of(response: Response, key_variable: str | None) -> Reply:
     if status != 429 and status < 500 and _FILTERED.search(gist):
         return Reply("filtered", finish_reason="content_filter", error=said, raw=body)
     if status == 400 and _OUT_OF_TOKENS.search(gist):
-        return Reply("truncated", finish_reason="length", error=said, raw=body)
+        return Reply("truncated", finish_reason="length", error=NO_ANSWER, raw=body)
     if status in _TRANSIENT and not (_TOO_LARGE.search(said) or _NO_LOGPROBS.search(said)):
         raise TransientError(said, wait=wait, throttled=status in (429, 529))
     remedy = _REMEDIES.get(status)
@@ -132,7 +134,8 @@ def retry_after(headers: Mapping[str, str], body: str = "") -> float | None:
             return milliseconds / 1000
     value = headers.get("retry-after", "")
     if (seconds := _number(value)) is not None:
-        return seconds
+        # Some servers give the moment in Unix time.
+        return seconds if seconds < 1e9 else max(seconds - datetime.now(UTC).timestamp(), 0.0)
     if moment := _date(value):
         # By the server's own clock, where it shows it: ours may be minutes off.
         now = _date(headers.get("date", "")) or datetime.now(UTC)

@@ -12,7 +12,7 @@ from evenhand.specs.fields import Json, Name, Text
 from evenhand.specs.models import ModelSpec
 from evenhand.tasks.query import keys
 from evenhand.tasks.query.exchange import Position, Reply, Request, Status
-from evenhand.tasks.query.failures import message_of, outcome_of
+from evenhand.tasks.query.failures import NO_ANSWER, message_of, outcome_of
 from evenhand.tasks.query.provider import Provider, StopError, TransientError
 from evenhand.tasks.query.reasoning import answer_positions, split_reasoning
 from evenhand.tasks.query.retries import AdaptedError
@@ -254,7 +254,7 @@ def generated(
         status = "truncated"
     error = None
     if status == "truncated" and not answer.strip():
-        error = "no answer within the token limit. Raise `max_tokens` or `reasoning_tokens`."
+        error = NO_ANSWER
     elif status == "error":
         error = f"the reply ended with {finish_reason!r}"
     return Reply(

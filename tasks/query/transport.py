@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -23,7 +23,13 @@ from evenhand.tasks.query.retries import UnreachableError
 IMPOSSIBLE = -9999.0
 """OpenAI's stand-in for the logprob of a token that has no chance. JSON has no minus infinity."""
 
-_CONNECT_SECONDS = 8
+_USUAL_HEADERS = {
+    "accept": "application/json",
+    "accept-encoding": "gzip",
+    "content-type": "application/json",
+    "user-agent": "evenhand",
+}
+_TIMEOUTS = {"timeout": {"connect": 8}}
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
@@ -36,6 +42,19 @@ class Response:
     """The parsed body, or None where it is not JSON."""
 
 
+class _Prebuilt(httpx.Request):
+    """A request of parts that are ready. httpx would copy and check every header on each call."""
+
+    def __init__(self, url: httpx.URL, headers: dict[str, str], content: bytes):
+        self.method = "POST" if content else "GET"
+        self.url, self.extensions, self._body = url, _TIMEOUTS, content
+        self.headers = cast(httpx.Headers, headers)
+
+    @property
+    def content(self) -> bytes:
+        return self._body
+
+
 class Transport:
     """One pool of connections to one server.
 
@@ -44,21 +63,19 @@ class Transport:
     """
 
     def __init__(self, address: str, headers: Mapping[str, str], key: str | None):
+        """`headers` have names in lower case."""
         self._origin = _url(address)
         self._redactor = Redactor(key) if key else None
-        self._headers = httpx.Headers(
-            {
-                "accept": "application/json",
-                "accept-encoding": "gzip",
-                "content-type": "application/json",
-                "user-agent": "evenhand",
-            }
-        )
-        self._headers.update(headers)
+        self._headers = {**_USUAL_HEADERS, **headers}
+        proxy = _proxy_for(self._origin)
+        needs_tls = self._origin.scheme == "https" or proxy is not None
         try:
             self._pool = AiohttpTransport(
+                # Reading the certificates is slow, so plain HTTP gets a context that trusts none.
+                verify=needs_tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                # uvicorn drops an idle connection after 5 s, and a call on it would be lost.
                 limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-                proxy=_proxy_for(self._origin),
+                proxy=proxy,
             )
         except OSError as error:
             raise InputError(
@@ -73,17 +90,11 @@ class Transport:
 
     async def send(self, url: str, body: Any = None) -> Response:
         """POST `body` as JSON, or GET where there is none."""
-        request = httpx.Request(
-            "GET" if body is None else "POST",
-            _url(url),
-            headers=self._headers,
-            content=None if body is None else _encode(body),
-            extensions={"timeout": {"connect": _CONNECT_SECONDS}},
-        )
+        request = _Prebuilt(_url(url), self._headers, b"" if body is None else _encode(body))
         try:
             response = await self._pool.handle_async_request(request)
             try:
-                content = await response.aread()
+                content = await _read(response)
             finally:
                 await response.aclose()
         except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
@@ -122,6 +133,12 @@ class Transport:
             data = _map_text(data, redactor)
             text = redactor(text) if data is None else orjson.dumps(data).decode()
         return Response(response.status_code, response.headers, text, data)
+
+
+async def _read(response: httpx.Response) -> bytes:
+    if "content-encoding" in response.headers:
+        return await response.aread()
+    return b"".join([chunk async for chunk in cast(httpx.AsyncByteStream, response.stream)])
 
 
 @lru_cache(maxsize=64)

@@ -168,6 +168,12 @@ def test_a_reasoning_model_is_asked_in_its_own_terms():
     assert asked.notices == ["the model takes no temperature; using its own"]
 
 
+def test_a_model_that_thinks_its_tokens_away_is_noticed_in_the_preflight():
+    with serve(lambda call: says("<think>Water", finish="length")) as server:
+        [notice] = ask_all(make_provider(base_url=server.url), [], preflight=True).notices
+    assert "reasoning_tokens" in notice
+
+
 def test_a_temperature_out_of_range_is_an_error_and_is_not_dropped():
     reply, calls = reply_to(failure(400, "temperature must be at most 2"), question(temperature=9))
     assert (reply.status, len(calls)) == ("error", 1)

@@ -33,7 +33,9 @@ def no_proxies(monkeypatch):
         ({}, '{"retryDelay":"34s"}', 34),
         ({}, "Please try again in 120ms.", 0.12),
         ({}, "Please retry after 6 seconds.", 6),
-        ({}, "Please try again in 1.2.3s", 2.3),
+        ({}, "Retry in 20 milliseconds.", 0.02),
+        ({}, "Try again in 1 month.", None),
+        ({"retry-after": "1445428800"}, "", 0),
         *(({"retry-after": nonsense}, "", None) for nonsense in ("soon", "-1", "nan", "inf", "")),
     ],
 )

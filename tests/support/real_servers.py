@@ -23,7 +23,19 @@ def _free_port():
 
 
 def _environment(home, **more):
-    return {"HOME": str(home), "TMPDIR": str(home), "PATH": os.environ["PATH"], **more}
+    # Spare threads spin, and on a busy machine that is many times slower than one.
+    one_thread = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    return {"HOME": str(home), "TMPDIR": str(home), "PATH": os.environ["PATH"]} | one_thread | more
+
+
+def _run(command, environment, folder):
+    done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stderr[-2000:]
+
+
+def _is_gguf(path):
+    with path.open("rb") as file:
+        return file.read(4) == b"GGUF"
 
 
 @contextmanager
@@ -82,14 +94,16 @@ def ollama(home):
     """Yields the server's address. The converted weights stay under `home`."""
     program, host = needs.program("ollama"), f"127.0.0.1:{_free_port()}"
     environment = _environment(home, OLLAMA_HOST=host, OLLAMA_NO_CLOUD="1")
+    # In one conda environment with llama.cpp, Ollama would load that one's ggml, and crash.
+    own_ggml = Path(program).resolve().parents[1] / "lib" / "ollama" / "libggml-base.so.0"
+    if own_ggml.exists():
+        environment["LD_PRELOAD"] = str(own_ggml)
     _copy_model(home / "weights")
     (home / "Modelfile").write_text(
         "FROM ./weights\nPARAMETER num_ctx 512\nPARAMETER num_thread 1\n"
     )
     with _running([program, "serve"], environment, f"http://{host}/api/tags", home / "ollama.log"):
-        create = [program, "create", MODEL, "-f", "Modelfile"]
-        done = subprocess.run(create, env=environment, cwd=home, capture_output=True, timeout=300)
-        assert done.returncode == 0, done.stderr[-2000:]
+        _run([program, "create", MODEL, "-f", "Modelfile"], environment, home)
         shutil.rmtree(home / "weights")
         yield f"http://{host}"
 
@@ -99,7 +113,10 @@ def llama_server(home):
     """Yields the address of a server for the weights that `ollama(home)` converted."""
     program, port = needs.program("llama-server"), _free_port()
     blobs = (home / ".ollama" / "models" / "blobs").iterdir()
-    weights = max(blobs, key=lambda blob: blob.stat().st_size)
+    converted, weights = next(filter(_is_gguf, blobs)), home / "float32.gguf"
+    # conda-forge's build has no instructions for half precision, and emulates them slowly.
+    widen = [needs.program("llama-quantize"), "--allow-requantize", converted, weights, "F32", "1"]
+    _run(widen, _environment(home), home)
     command = [
         *(program, "--model", str(weights), "--alias", MODEL, "--offline", "--no-webui"),
         *("--host", "127.0.0.1", "--port", str(port), "--threads", "1"),
