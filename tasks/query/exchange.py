@@ -70,8 +70,8 @@ class Study:
 class Steering:
     """Take refusal out of the activations while passages are scored.
 
-    The reply's `raw` is a JSON object: `refused`, the share of the study's questions that are, and
-    the direction's `layer`. Without a direction, nothing is scored and `finish_reason` says why.
+    The reply's `finish_reason` reads "steered at layer 9; 31 of 72 held-out questions refused".
+    Without a direction nothing is scored, and the part before the semicolon says why.
     """
 
     study: Study

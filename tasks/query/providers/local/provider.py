@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import threading
 import time
 from dataclasses import replace
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 _EVERYTHING: frozenset[Ability] = frozenset(
     {"sample", "logprobs", "score", "mask", "prefill", "steer"}
 )
+
+
+_IMPORTING = threading.Lock()
 
 
 class LocalOptions(ModelSpec):
@@ -81,7 +86,7 @@ class Local(Provider[LocalOptions]):
 
     async def open(self) -> None:
         files = await self._find()
-        await asyncio.to_thread(__import__, f"{__package__}.runner")
+        await asyncio.to_thread(_import, f"{__package__}.steering")
         from evenhand.tasks.query.providers.local.batcher import off_loop
         from evenhand.tasks.query.providers.local.runner import Runner
         from evenhand.tasks.query.providers.local.steering import Steerer
@@ -136,6 +141,7 @@ class Local(Provider[LocalOptions]):
             )
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         if self._files is None:
+            await asyncio.to_thread(_import, "huggingface_hub.hf_api")
             options = self.options
             self._files = await asyncio.to_thread(
                 lambda: (
@@ -145,3 +151,9 @@ class Local(Provider[LocalOptions]):
                 )
             )
         return self._files
+
+
+def _import(module: str) -> None:
+    # These libraries import in circles, which two threads at once can catch half done.
+    with _IMPORTING:
+        import_module(module)

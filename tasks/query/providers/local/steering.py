@@ -4,7 +4,6 @@ A direction lives in this object alone, until the model is closed. It is never p
 """
 
 import asyncio
-import json
 import math
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -55,11 +54,11 @@ class Steerer:
         study = steering.study
         survey = await self._once(study, lambda: self._survey(study))
         edit = await self._once(steering, lambda: self._edit(steering, survey))
-        report: dict[str, float] = {"refused": len(survey.refused) / len(study.questions)}
+        seen = f"{len(survey.refused)} of {len(study.questions)} held-out questions refused"
         if isinstance(edit, str):
-            return Reply("ok", finish_reason=edit, raw=json.dumps(report))
+            return Reply("ok", finish_reason=f"{edit}; {seen}")
         reply = await self._runner.score(request, edit)
-        return replace(reply, raw=json.dumps(report | {"layer": edit.layer}))
+        return replace(reply, finish_reason=f"steered at layer {edit.layer}; {seen}")
 
     def close(self) -> None:
         for search in self._searches.values():
