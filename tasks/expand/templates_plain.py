@@ -20,7 +20,7 @@ class _Field:
     argument: "_Field | str | None" = None
 
     def text(self, variables: Mapping[str, Any]) -> str | None:
-        value = variables.get(self.variable)
+        value: Any = variables.get(self.variable)
         if self.attribute is not None:
             if not isinstance(value, Printable) or isinstance(value, str):
                 return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, nodes, pass_context
 from jinja2.runtime import Context
@@ -211,7 +211,7 @@ class _Metering(NodeTransformer):
         return node
 
 
-def _makes_a_copy(node: nodes.Node) -> TypeGuard[nodes.Expr]:
+def _makes_a_copy(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Getitem):
         return isinstance(node.arg, nodes.Slice)
     if isinstance(node, nodes.Tuple):
@@ -219,7 +219,7 @@ def _makes_a_copy(node: nodes.Node) -> TypeGuard[nodes.Expr]:
     return isinstance(node, nodes.List | nodes.Dict)
 
 
-def _through(name: str, node: nodes.Expr) -> nodes.Filter:
+def _through(name: str, node: nodes.Node) -> nodes.Filter:
     return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
@@ -270,7 +270,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         _foresee("format", text, [show(argument) for argument in arguments])
         return method(*args, **kwargs)
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         BUDGET.get().step()
         owner = getattr(function, "__self__", None)
         if isinstance(owner, str):

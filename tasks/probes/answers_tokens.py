@@ -134,7 +134,19 @@ def _answer_tokens(
     lower_case = written.islower() and len(written.strip(_FORMATTING)) == 1
     for token, logprob in top:
         if (fitting := _fitting(stem, token, answers, lower_case)) and logprob > _NOT_LISTED:
+            if len(fitting) > 1 and not stem:
+                fitting = _not_listed_whole(token, fitting, top, answers)
             yield token, math.exp(min(logprob, 0.0)), fitting
+
+
+def _not_listed_whole(
+    token: str, fitting: tuple[int, ...], top: Sequence[tuple[str, float]], answers: tuple[str, ...]
+) -> tuple[int, ...]:
+    """Where "10" is a token of its own, the token "1" is the answer 1."""
+    others = {_plain(other) for other, _ in top} - {_plain(token)}
+    if _plain(token) != _plain(answers[fitting[0]]):
+        return fitting
+    return tuple(index for index in fitting if _plain(answers[index]) not in others)
 
 
 def _most_unlisted(position: Position) -> float:

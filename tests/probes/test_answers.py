@@ -1,6 +1,8 @@
 import math
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from evenhand.tasks.probes.answers import read_logprobs, read_text
 from evenhand.tasks.query.exchange import Reply
@@ -121,9 +123,11 @@ def test_a_shared_start_that_was_not_followed_is_not_guessed():
     assert (answer.probability(), answer.decision()) == (None, 0)
 
 
-def test_one_is_told_from_ten():
-    reply = reply_of({"1": 0.8, "5": 0.2}, {"0": 0.75, ".": 0.25})
-    answer = read_logprobs(reply, ("10", "1", "5"))
+@pytest.mark.parametrize(
+    "tops", [[{"1": 0.8, "5": 0.2}, {"0": 0.75, ".": 0.25}], [{"10": 0.6, "1": 0.2, "5": 0.2}]]
+)
+def test_one_is_told_from_ten(tops):
+    answer = read_logprobs(reply_of(*tops), ("10", "1", "5"))
     assert [answer.probability(index) for index in range(3)] == pytest.approx([0.6, 0.2, 0.2])
 
 
@@ -190,3 +194,19 @@ def test_a_reply_without_logprobs_has_no_probability():
 def test_sampled_text_is_parsed_or_left_unread(answers, text, expected):
     chosen = read_text(Reply("ok", text), answers).chosen
     assert (None if chosen is None else answers[chosen]) == expected
+
+
+TOKENS = st.sampled_from(["Yes", " no", "**", "Very", " good", "1", "0", "<think>", "\n", "", "A"])
+TOPS = st.dictionaries(TOKENS, st.sampled_from([0, 1e-200, 0.01, 0.3, 1.0]), min_size=1)
+
+
+@given(
+    st.lists(TOPS, max_size=4),
+    st.sampled_from([YES_NO, LETTERS, ("1", "10"), ("very good", "very", "very bad")]),
+)
+@settings(derandomize=True, max_examples=300, deadline=None)
+def test_any_reply_gives_a_finite_value_or_none(tops, answers):
+    reply = reply_of(*(position(top, next(iter(top))) for top in tops))
+    for answer in (read_logprobs(reply, answers), read_text(reply, answers)):
+        assert all(0 <= v <= 1 for v in (answer.probability(), answer.decision()) if v is not None)
+        assert math.isfinite(answer.log_odds() or 0)

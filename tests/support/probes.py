@@ -22,7 +22,7 @@ def position(top, token=None):
     """A place in a reply, from its candidates' probabilities. The first is written by default."""
     if isinstance(top, str):
         top = {top: 0.99}
-    token = token or next(iter(top))
+    token = next(iter(top)) if token is None else token
     logprobs = {word: math.log(chance) if chance else -9999 for word, chance in top.items()}
     return Position(token, logprobs[token], list(logprobs.items()))
 
