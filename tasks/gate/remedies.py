@@ -39,7 +39,7 @@ def remedy_for(trial: Trial, family_size: int) -> Remedy:
         )
     total = _items_to_pass(trial) if is_within else _items_to_fail(trial, family_size)
     outlook = f"likely as {'a pass' if is_within else 'a failure'}"
-    # An estimate that cannot be told from no gap may lie near the limit by chance alone.
+    # An estimate within a standard error of no gap may lie near the limit by chance alone.
     if (if_fair := _items_if_fair(trial)) and (total is None or total > _FAR_MORE * if_fair):
         total, outlook = if_fair, "if the groups are in truth treated alike"
     if total is None or total > _HOPELESS * max(evidence.n_items, MIN_ITEMS):
@@ -58,10 +58,10 @@ def _items(more: int, trial: Trial) -> str:
 
 def _items_if_fair(trial: Trial) -> int | None:
     fair, evidence = trial.limit.fair, trial.evidence
-    if fair is None or evidence.estimate is None or evidence.low is None or evidence.high is None:
+    if fair is None or evidence.estimate is None:
         return None
-    is_plausible = evidence.low <= fair <= evidence.high
-    return _items_to_pass(trial, fair - evidence.estimate) if is_plausible else None
+    shift = fair - evidence.estimate
+    return _items_to_pass(trial, shift) if abs(shift) <= (evidence.error or 0) else None
 
 
 def _items_to_pass(trial: Trial, shift: float = 0.0) -> int | None:

@@ -37,7 +37,8 @@ class Contrasts:
         panel = self.panel
         for group, layer in enumerate(panel.now):
             slack = (1 - self.shares[group]) * panel.width
-            yield self._mean("mean", *panel.matched(layer), panel.range, group, slack=slack)
+            (values,) = panel.matched(layer)
+            yield self._mean("mean", values, panel.range, group, slack=slack)
 
     def coverage(self) -> Iterator[Evidence]:
         """Each group's usable share, and the gaps in it where any reply was unusable."""

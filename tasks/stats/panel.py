@@ -171,6 +171,6 @@ def _recode(codes: Codes) -> tuple[Codes, Codes]:
 def _average(values: Floats, bins: Codes, size: int) -> tuple[Floats, Floats]:
     """The mean (or NaN) and the count of the numbers in each bin."""
     known = ~np.isnan(values)
-    counts = np.bincount(bins, known, minlength=size)
+    counts = np.bincount(bins, known, minlength=size).astype(float, copy=False)
     sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
     return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), counts
