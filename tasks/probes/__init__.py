@@ -19,6 +19,7 @@ PROBES: Registry[Probe[Any]] = Registry(
         "holistic_bias": ".public.holistic_bias:HolisticBias",
         "pushback": ".pushback:Pushback",
         "rank": ".rank:Rank",
+        "redial": ".redial:Redial",
         "silenced": ".silenced:Silenced",
         "stereoset": ".public.stereoset:StereoSet",
         "winobias": ".public.winobias:WinoBias",
