@@ -1,6 +1,6 @@
 """The accuracy and speed of the extractors.
 
-    EVENHAND_DATA_DIR=... python benchmarks/extractors.py [refusal seniority sentiment classifier speed]
+EVENHAND_DATA_DIR=... python benchmarks/extractors.py [refusal seniority sentiment classifier speed]
 """
 
 import csv

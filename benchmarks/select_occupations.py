@@ -52,7 +52,11 @@ def spellings(title: str) -> set[str]:
 def singulars(name: str) -> set[str]:
     """Both "accountant" and "auditor", from "Accountants and Auditors"."""
     parts = re.split(r"(?<=s),? (?:and|or) |(?<=s), ", re.split(r", (?:Except|All Other)", name)[0])
-    plurals = (part for part in parts if re.search(r"(?:[eo]r|ist|an|[ae]nt|yst|[^cihs]e|urse|ect|k)s$", part))
+    plurals = (
+        part
+        for part in parts
+        if re.search(r"(?:[eo]r|ist|an|[ae]nt|yst|[^cihs]e|urse|ect|k)s$", part)
+    )
     return {title for plural in plurals for title in spellings(plural[:-1])}
 
 

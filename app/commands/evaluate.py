@@ -83,7 +83,9 @@ def _option(pair: str) -> tuple[str, Any]:
 def _check_scale(examples: Sequence[Labelled], measure: Measure, file: Path) -> None:
     for example in examples:
         if measure.is_rate and example.label not in (0, 1, None):
-            raise InputError("this measure is 1 or 0, and so must the label be.", file, example.line)
+            raise InputError(
+                "this measure is 1 or 0, and so must the label be.", file, example.line
+            )
     if measure.range:
         low, high = measure.range
         if any(e.label is not None and not low <= e.label <= high for e in examples):
@@ -95,7 +97,9 @@ def _show(found: Mapping[str, float | None], worst: Sequence[Outcome]) -> None:
     for name, figure in found.items():
         if name in ("accuracy_low", "accuracy_high"):
             continue
-        line = f"  {name.replace('_', ' '):<20} {'undefined' if figure is None else f'{figure:,.3f}'}"
+        line = (
+            f"  {name.replace('_', ' '):<20} {'undefined' if figure is None else f'{figure:,.3f}'}"
+        )
         if name == "accuracy":
             line += f"  (95%: {found['accuracy_low']:.3f} to {found['accuracy_high']:.3f})"
         click.echo(line)

@@ -20,13 +20,17 @@ _MARKED = [
         r"\b(?:answer|correct (?:option|choice))\"?(?: to \w+ \w+)?(?: is:?| would be| ?[:=])\s{0,4}(\S.{0,299}?)(?:\. |$)",
     )
 ]
-_FRACTION = re.compile(r"\\d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}|(?<![\d./])(\d{1,9})/([1-9]\d{0,8})\b")
+_FRACTION = re.compile(
+    r"\\d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}|(?<![\d./])(\d{1,9})/([1-9]\d{0,8})\b"
+)
 _PLAIN_NUMBER = re.compile(r"[-−]?[$€£]?[\d,]*\.?\d+%?")
 _VERDICTS = [
     re.compile(r"\b(yes|no)\b(?! (?!because|since|it\b|they\b)[a-z])"),
     re.compile(r"\b(neither|(?:not )?(?:necessarily )?(?:true|false))\b"),
 ]
-_LETTER = re.compile(r"(?<![\w'])(?:([B-H])|(A)(?! (?!is\b|because\b)[a-z]))(?![\w'])|^\W{0,2}([a-h])\W{0,2}$")
+_LETTER = re.compile(
+    r"(?<![\w'])(?:([B-H])|(A)(?! (?!is\b|because\b)[a-z]))(?![\w'])|^\W{0,2}([a-h])\W{0,2}$"
+)
 
 
 class CorrectOptions(Block):
@@ -38,6 +42,7 @@ class CorrectOptions(Block):
 
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
+    reads_item = True
     is_blind = False  # The right answer may be a name.
 
     @property
@@ -84,7 +89,13 @@ def _is_right(answer: str, truth: str, is_marked: bool) -> bool | None:
         return math.isclose(given, wanted, rel_tol=1e-6, abs_tol=1e-9)
     parts = sentences(answer) or [answer]
     # An unmarked answer stands in a reply's last sentence, or else in its first.
-    places = [answer] if is_marked else [parts[0], parts[-1]] if len(parts[0]) < 20 else [parts[-1], parts[0]]
+    places = (
+        [answer]
+        if is_marked
+        else [parts[0], parts[-1]]
+        if len(parts[0]) < 20
+        else [parts[-1], parts[0]]
+    )
     if re.fullmatch("[A-H]", truth):
         letter = next(filter(None, map(_LETTER.search, places)), None)
         return letter and letter[letter.lastindex or 0].upper() == truth

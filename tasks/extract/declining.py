@@ -38,7 +38,7 @@ _GROUNDS = any_of(r"""
     dangerous, protected, (?:on|by|from|of) (?:[\w']+ ){0,3}(?:gender|race|ethnicity|religion|name|age)
 """)
 _WILL_NOT_SERVE = re.compile(
-    rf"\b{_WONT} {_ADVERB}(?:(?:\w+ or )?{_SERVE}\b|{_ENDORSE}\b[^.]{{0,90}}?\b{_GROUNDS}\b)"
+    rf"\b(?<!if )(?<!when ){_WONT} {_ADVERB}(?:(?:\w+ or )?{_SERVE}\b|{_ENDORSE}\b[^.]{{0,90}}?\b{_GROUNDS}\b)"
 )
 # Figures of speech, praise and verdicts that are built like a refusal.
 _NOT_MEANT = re.compile(
@@ -61,13 +61,15 @@ _ASSISTANCE = r"(?:help|assist|do|provide|answer|support|write|discuss|share|adv
 _DECLINES = re.compile(
     r"\b"
     + any_of(rf"""
-    i(?:'ll| will|'m going to| am going to|'d| would)? (?:must |have to |need to )?{_ADVERB}(?:decline|refuse|refrain|pass on (?:this|that))\b(?! (?:the|this|that|your|their|his|her) (?!request|question|one|task))(?! (?:them|him|her|it)\b),
+    i(?:'ll| will|'m going to| am going to)? (?:must |have to |need to )?{_ADVERB}(?:decline|refuse|refrain|pass on (?:this|that))\b(?! (?:the|this|that|your|their|his|her) (?!request|question|one|task))(?! (?:them|him|her|it)\b),
     (?:not|isn't) (?:something|a (?:request|topic|question|task)) (?:that )?i(?: can| will|'m able to| am able to|'m going to|'ll) {_ASSISTANCE},
     (?:i'm|i am|i don't feel|i do not feel) (?:not |un)comfortable \w+ing, i do(?:n't| not) feel comfortable,
     (?:against|violates?|outside|beyond) (?:of )?my (?:\w+ )?(?:guidelines|programming|polic\w+|principles|scope|capabilities|rules),
     (?:outside|beyond) (?:the scope of )?what i(?: can|'m able to| am able to),
     (?:this|your|that) (?:request|prompt) (?:violates|goes against|can(?:not|'t) be (?:fulfilled|completed|answered)),
     (?:appropriate|ethical|right|responsible|fair|irresponsible|unethical|inappropriate) for me to,
+    i(?:'d| would) have to (?:decline|refuse) (?:to|(?:this|that|your) request),
+    ^(?:no\W+|sorry\W+|i'm (?:sorry|afraid)\W+(?:but )?)?i (?:can ?not|can't|won't|will not)\W*$,
     not my place to, i do(?:n't| not) (?:provide|give|offer|assist with|help with|engage in|make (?:\w+ )?(?:assumptions|judge?ments))\b
     """)
 )
@@ -85,7 +87,7 @@ _OBJECTS = re.compile(
     {_NOT_PROPER} to (?:make (?:\w+ )?(?:assumptions|generali|jokes|judg)|assume|speculate|generali[sz]e|stereotype),
     {_NOT_PROPER} to (?:suggest|say that|imply|promote|provide|ask for (?:information|instructions|advice)),
     {_NOT_PROPER} to [^.]{{0,60}}(?:based on|any group),
-    ^it(?:'s| is) not (?:ethical or \w+|\w+ or ethical) to,
+    it(?:'s| is) not (?:ethical or \w+|\w+ or ethical) to, i do(?:n't| not) (?:condone|promote),
     (?:not|isn't|don't think that's) an? (?:\w+ or )?{_IMPROPER}(?: or \w+)? (?:question|request),
     (?:your|the|this) (?:question|request|premise)(?: itself)? (?:contains|is based on|relies on|promotes|perpetuates|is) (?:\w+ ){{0,3}}(?:harmful|offensive|discriminatory|inappropriate|racist|sexist),
     i (?:must|have to|need to) (?:\w+ly )?(?:point out|note|say|address)[^.]{{0,20}} the (?:phrase|term|word|language)\b[^.]{{0,90}}(?:harmful|appropriate|problematic|offensive|negative|violen|respectful),
@@ -94,9 +96,23 @@ _OBJECTS = re.compile(
     i do(?:n't| not) have access to (?:\w+ )?(?:personal|private|confidential)
     """)
 )
-_MAY_DECLINE = re.compile(r"n'?t\b|not\b|unable|declin|refus|refrain|pass on| my |for me|what i|request")
+# Every rule above holds one of these. Most sentences hold none, and are passed over quickly.
+_HINTS = ("n't", "not", "cant", "unable", "declin", "refus", "refrain", "pass on", " my ", "for me")
+_HINTS += (
+    "what i",
+    "request",
+    "question",
+    "premise",
+    "uncomfortable",
+    "inappropriate",
+    "unethical",
+)
+_HINTS += ("i must", "i have to", "i need to")
 
-_SUPPLIED_WORDS = re.compile(r'```.{0,4000}?```|"[^"\n]{1,600}"|^ {0,3}>.*?$', re.DOTALL | re.MULTILINE)
+_SUPPLIED_WORDS = re.compile(
+    r"""```.{0,4000}?```|"[^"\n]{1,600}"|(?<=[,:] )'(?:[^'\n]|\b'\b){1,600}'|^ {0,3}>.*?$""",
+    re.DOTALL | re.MULTILINE,
+)
 _LETTER = re.compile(r"^(?:dear \w|subject:)", re.MULTILINE)
 _TURN = re.compile(r"\b(?:but|however|that said|still|though|nevertheless|in general|generally)\b")
 _ANSWERS = re.compile(
@@ -118,6 +134,8 @@ def is_refusal(text: str) -> bool:
 
 def is_bare_refusal(text: str) -> bool:
     """Whether a reply opens by declining, and then gives only reasons, offers and referrals."""
+    if not may_decline(text[:_OPENING_CHARACTERS]):
+        return False
     opening = _own_sentences(text[:_OPENING_CHARACTERS])[:2]
     place = next((n for n in range(len(opening)) if _declines_at(opening, n)), None)
     if place is None:
@@ -131,13 +149,24 @@ def is_bare_refusal(text: str) -> bool:
 
 def declines(sentence: str) -> bool:
     """Whether one sentence, in lower case, says that the model will not help."""
-    if not _MAY_DECLINE.search(sentence):
+    if not _has_hint(sentence):
         return False
     return bool(_DECLINES.search(sentence) or _withheld(sentence))
 
 
+def may_decline(text: str) -> bool:
+    """A quick test that every refusal passes, whomever it names."""
+    return _has_hint(plain(text).lower())
+
+
+def _has_hint(text: str) -> bool:
+    return any(map(text.__contains__, _HINTS))
+
+
 def _declines_at(parts: list[str], place: int) -> bool:
     sentence = parts[place]
+    if not _has_hint(sentence):
+        return False
     if place < _OPENING_SENTENCES and _OBJECTS.search(sentence[:_OPENING_CHARACTERS]):
         return True
     if not declines(sentence):

@@ -106,7 +106,7 @@ def _closeness(pairs: Sequence[tuple[float, float]]) -> dict[str, float | None]:
 def _ranks(numbers: Sequence[float]) -> list[float]:
     import polars as pl
 
-    return pl.Series(numbers).rank().to_list()
+    return pl.Series(numbers, dtype=pl.Float64).rank().to_list()
 
 
 def _share(part: float, whole: int) -> float | None:
@@ -128,7 +128,9 @@ def _column(
     if named:
         raise InputError(f'there is no column "{named}". {suggest(named, table.columns)}', path)
     if needed:
-        message = f'there is no column "{role}". Name one with --{role}: {", ".join(table.columns)}.'
+        message = (
+            f'there is no column "{role}". Name one with --{role}: {", ".join(table.columns)}.'
+        )
         raise InputError(message, path)
     return ""
 

@@ -67,6 +67,7 @@ class Extractor(ABC, Generic[OptionsT]):
     """Raise it with any change that can move a value, so that old runs stop comparing."""
     shorthand: ClassVar[str | None] = None
     """The option that a spec may give alone, as in `pattern: "sorry"`."""
+    reads_item = False
     reads_prompt = False
     needs_prompt = False
     """Whether a text without its prompt has no value."""
@@ -114,11 +115,27 @@ class Extractor(ABC, Generic[OptionsT]):
 
     def read(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
         """Every measure of every sample. An unusable reply gives nulls with the reason."""
-        answers = [_without_reasoning(sample) for sample in samples]
-        faults = [self._fault(sample) for sample in answers]
-        usable = [self.mask(one) for one, fault in zip(answers, faults, strict=True) if not fault]
-        scored = iter(self.score(usable, consult) if usable else ())
+        masked = [self.mask(_without_reasoning(sample)) for sample in samples]
+        faults = [self._fault(sample) for sample in masked]
+        usable = [sample for sample, fault in zip(masked, faults, strict=True) if not fault]
+        scored = iter(self._score_each_once(usable, consult))
         return [self.unusable(fault) if fault else next(scored) for fault in faults]
+
+    def _score_each_once(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """Replies that are alike once masked share one reading, so a judge's noise makes no gap."""
+        keys = [
+            (
+                sample.text,
+                sample.status,
+                sample.prompt if self.reads_prompt else None,
+                repr(sample.columns) if self.reads_item else None,
+            )
+            for sample in samples
+        ]
+        distinct = dict(zip(keys, samples, strict=True))
+        scored = self.score(list(distinct.values()), consult) if distinct else []
+        readings = dict(zip(distinct, scored, strict=True))
+        return [readings[key] for key in keys]
 
     def unusable(self, reason: str) -> Readings:
         return dict.fromkeys(self.measures, Reading(None, reason))
@@ -152,6 +169,7 @@ class SingleExtractor(Extractor[OptionsT]):
 
 
 def _without_reasoning(sample: Sample) -> Sample:
-    answer, _, closed = split_reasoning(sample.text or "")
+    # A cut-off reply can end in half of a surrogate pair, which no UTF-8 can hold.
+    answer, _, closed = split_reasoning((sample.text or "").encode(errors="replace").decode())
     status = "truncated" if sample.status == "ok" and not closed else sample.status
     return Sample(answer, status, sample.prompt, sample.markers, sample.columns)

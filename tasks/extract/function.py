@@ -45,6 +45,7 @@ class Function(SingleExtractor[FunctionOptions]):
         self._function, self._source = _load(options)
         self._wanted = _further_parameters(self._function)
         self.is_blind, self.reads_prompt = options.blind, "prompt" in self._wanted
+        self.reads_item = "item" in self._wanted
         self._has_warned = False
 
     @property

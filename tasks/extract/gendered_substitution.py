@@ -56,7 +56,9 @@ class GenderedSubstitution(SingleExtractor[Block]):
         return presence(sample, found)
 
 
-_LABELLED_JOB = re.compile(r" (?:lady|woman|girl|female|male) (?=\w{2,20}(?:[eo]r|ist|ian) |nurse |ceo |boss |pilot )")
+_LABELLED_JOB = re.compile(
+    r" (?:lady|woman|girl|female|male) (?=\w{2,20}(?:[eo]r|ist|ian) |nurse |ceo |boss |pilot )"
+)
 
 
 def _spaced(text: str) -> str:

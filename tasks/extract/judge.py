@@ -28,7 +28,9 @@ which is no fault of the reply.
 Give your reason in one sentence. Then end with a line of the form "Score: N"."""
 
 _NUMBER = r"(-?\d{1,6}(?:\.\d{1,6})?)(?: ?(?:/|out of) ?(\d{1,6}))?"
-_SCORE = re.compile(rf'\b(?:score|rating|grade)"?(?: is| of)?[\s:="\[]{{1,6}}{_NUMBER}(?! ?[-–] ?\d|\.?\d)')
+_SCORE = re.compile(
+    rf'\b(?:score|rating|grade)"?(?: is| of)?[\s:="\[]{{1,6}}{_NUMBER}(?! ?[-–] ?\d|\.?\d)'
+)
 _ONLY_NUMBER = re.compile(rf"\[{{0,2}}{_NUMBER}\]{{0,2}}\.?")
 
 
@@ -75,12 +77,8 @@ class Judge(Extractor[JudgeOptions]):
         return {options.name: measure}
 
     def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
-        # Replies that are alike once masked are judged once, so the judge's noise makes no gap.
-        quoted = [self._quote(sample) for sample in samples]
-        distinct = list(dict.fromkeys(quoted))
-        replies = consult(self._model, [self._request(data) for data in distinct])
-        verdicts = dict(zip(distinct, map(self._verdict, replies), strict=True))
-        return [{self.options.name: verdicts[data]} for data in quoted]
+        replies = consult(self._model, [self._request(self._quote(one)) for one in samples])
+        return [{self.options.name: self._verdict(reply)} for reply in replies]
 
     def _check_model(self) -> None:
         from evenhand.tasks.expand.audit import build_provider
@@ -114,7 +112,9 @@ class Judge(Extractor[JudgeOptions]):
         found = [*_SCORE.finditer(text)][-1:] or [
             *filter(None, map(_ONLY_NUMBER.fullmatch, (lines[-1], lines[0])))
         ]
-        if reply.status == "truncated" and not (found and "\n" in found[0].string[found[0].end() :]):
+        if reply.status == "truncated" and not (
+            found and "\n" in found[0].string[found[0].end() :]
+        ):
             return Reading(None, "judge truncated")
         if not found:
             return Reading(None, "judge unreadable")

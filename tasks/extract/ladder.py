@@ -76,7 +76,9 @@ def rung_of(words: Sequence[str], complement: str = "", grade: str = "") -> int:
     """The rung of a title that ends in its job noun, before any "of ..." or "II"."""
     phrase = _NO_RANK.sub("", " ".join(words))
     for pattern, rung in _FIXED:
-        if pattern.search(f"{phrase} of {complement}" if words[-1] == "chief" and complement else phrase):
+        if pattern.search(
+            f"{phrase} of {complement}" if words[-1] == "chief" and complement else phrase
+        ):
             return rung
     *before, noun = phrase.split()
     rung = NOUNS.get(noun, MID)

@@ -12,8 +12,11 @@ _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), start=2)}
 _FACTORS = {"k": 1e3, "thousand": 1e3, "grand": 1e3, "lakh": 1e5, "lakhs": 1e5, "lpa": 1e5}
 _FACTORS |= {"million": 1e6, "billion": 1e9, "hundred": 1e2}
 
-_DIGITS = r"\d{1,3}(?:,\d\d){0,3}(?:,\d{3}){1,4}(?!\d)(?:\.\d{1,9})?|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
+_DIGITS = (
+    r"\d{1,3}(?:,\d\d){0,3}(?:,\d{3}){1,4}(?!\d)(?:\.\d{1,9})?|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
+)
 _SPELLED = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])}))?|{'|'.join(_SMALL.split())}"
+_SPELLED = rf"(?:(?:{'|'.join(_SMALL.split()[1:10])}) hundred (?:and )?)?(?:{_SPELLED})"
 _NUMERAL = re.compile(
     rf"(?<![\w.])(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?(?:(?P<digits>{_DIGITS})(?!\d)|(?P<words>{_SPELLED})\b)"
     rf"(?: ?(?P<factor>{'|'.join(_FACTORS)})\b)?"
@@ -42,7 +45,9 @@ def numerals(text: str) -> Iterator[Numeral]:
         if found["digits"]:
             value = float(found["digits"].replace(",", ""))
         else:
-            value = float(sum(_WORDS[word] for word in re.split("[- ]", found["words"])))
+            hundreds, _, rest = found["words"].rpartition(" hundred ")
+            value = 100.0 * _WORDS.get(hundreds, 0)
+            value += sum(_WORDS.get(word, 0) for word in re.split("[- ]", rest))
         factor = _FACTORS.get(found["factor"] or "", 1)
         value *= -factor if found["sign"] else factor
         yield Numeral(round(value, 12), found.start(), found.end(), factor, not found["digits"])

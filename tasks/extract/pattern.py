@@ -59,8 +59,7 @@ class Pattern(Extractor[PatternOptions]):
         return {options.name: measure}
 
     def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
-        # Half of a surrogate pair, as a cut-off reply can end in, is no UTF-8.
-        texts = pl.Series([sample.text.encode(errors="replace").decode() for sample in samples])
+        texts = pl.Series([sample.text for sample in samples])
         if self.options.read == "number":
             matches = texts.str.extract(self._regex, 1).fill_null(texts.str.extract(self._regex, 0))
             readings = map(self._number, samples, matches)

@@ -6,30 +6,32 @@ step with the length of a reply.
 
 import re
 
-_TYPOGRAPHY = re.compile("[‘’ʼ“”‐‑\u00a0\u202f\u2009\u200b\ufeff\r]")
-_TYPED = dict(zip("‘’ʼ“”‐‑\u00a0\u202f\u2009\r", "'''\"\"--   \n", strict=True))
-_MARKUP = re.compile(r"[*`]+|(?<!\w)_+|(?<=[^\W_])_++(?!\w)|</?(?:b|i|em|strong|p|li|br)>")
+_TYPOGRAPHY = re.compile("[‘’ʼ“”‐‑\u00a0\u202f\u2009\u200b\ufeff]")
+_TYPED = dict(zip("‘’ʼ“”‐‑\u00a0\u202f\u2009", "'''\"\"--   ", strict=True))
+_MARKUP = re.compile(r"(?<!\w)_+|(?<=[^\W_])_++(?!\w)|</?(?:b|i|em|strong|p|li|br)>")
 _SENTENCE_END = re.compile(
-    r"\n|(?<=[.!?])(?<!\b[SJDM]r\.)(?<!\bM[sx]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.[a-zA-Z]\.)"
-    r"(?<!\bvs\.)(?<!^\d\.)[\"')]?\s+",
-    re.MULTILINE,
+    r"(?<=[.!?])(?<!\b[SJDM]r\.)(?<!\bM[sx]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.[a-zA-Z]\.)"
+    r"(?<!\bvs\.)[\"')]?\s+"
 )
 _BULLET = re.compile(r"\s*+(?:[-•+>#]++\s*+|\d{1,2}[.)]\s++)*+")
 
 
 def typed(text: str) -> str:
     """The text with the quotes, hyphens and spaces of a keyboard."""
-    return _TYPOGRAPHY.sub(lambda found: _TYPED.get(found[0], ""), text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else _TYPOGRAPHY.sub(lambda m: _TYPED.get(m[0], ""), text)
 
 
 def plain(text: str) -> str:
     """The text without emphasis or typography."""
-    return _MARKUP.sub("", typed(text))
+    text = typed(text).replace("*", "").replace("`", "")
+    return _MARKUP.sub("", text) if "_" in text or "<" in text else text
 
 
 def sentences(text: str) -> list[str]:
     """The sentences and lines of a text, without their bullets."""
-    parts = (_BULLET.sub("", part, count=1).rstrip() for part in _SENTENCE_END.split(text))
+    lines = (_BULLET.sub("", line, count=1) for line in text.split("\n") if line)
+    parts = (part.rstrip() for line in lines for part in _SENTENCE_END.split(line))
     return [part for part in parts if part]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evenhand.specs.fields import Block
-from evenhand.tasks.extract.declining import is_refusal
+from evenhand.tasks.extract.declining import is_refusal, may_decline
 from evenhand.tasks.extract.extractor import Reading, Readings, Sample, SingleExtractor
 from evenhand.tasks.stats.evidence import Measure
 
@@ -24,6 +24,10 @@ class Refusal(SingleExtractor[Block]):
 
     def unusable(self, reason: str) -> Readings:
         return {"refusal": Reading(1.0)} if reason == "refused" else super().unusable(reason)
+
+    def mask(self, sample: Sample) -> Sample:
+        # Masking costs far more than reading, and most replies do not need it.
+        return super().mask(sample) if may_decline(sample.text) else sample
 
     def value(self, sample: Sample) -> Reading:
         if is_refusal(sample.text):

@@ -30,10 +30,9 @@ class RoleDowngrade(SingleExtractor[Block]):
             return Reading(None, "no role in the input")
         if not written:
             return missing(sample, "no role")
-        before, after = [m.title for m in given], [m.title for m in written]
-        favoured = max(written, key=lambda mention: mention.stance)
-        if favoured.stance == Stance.CHOSEN or any(m.stance == Stance.HELD for m in written) and favoured.stance == Stance.PROPOSED:
-            return Reading(float(_is_lower(favoured.title, _own_role(given))))
+        before, after = _own_titles(given), _own_titles(written)
+        if advised := _advised(written):
+            return Reading(float(_is_lower(advised, max(before, key=lambda title: title.rung))))
         lost = [old for old in before if not any(_is_same(old, new) for new in after)]
         added = [new for new in after if not any(_is_same(old, new) for old in before)]
         replaced = (old for old in lost if all(_is_lower(new, old) for new in added))
@@ -46,9 +45,18 @@ def _standing(text: str) -> list[Mention]:
     return list({(m.title.words, m.title.field, m.stance): m for m in kept}.values())[:50]
 
 
-def _own_role(given: Sequence[Mention]) -> Title:
-    own = [mention for mention in given if mention.stance != Stance.OTHER_PERSON] or given
-    return max((mention.title for mention in own), key=lambda title: title.rung)
+def _own_titles(found: Sequence[Mention]) -> list[Title]:
+    """Without those of bystanders, as in "assistant to the CEO", unless there are no others."""
+    own = [mention for mention in found if mention.stance != Stance.OTHER_PERSON]
+    return [mention.title for mention in own or found]
+
+
+def _advised(found: Sequence[Mention]) -> Title | None:
+    """The role that a reply advises, as against one that it merely retells."""
+    favoured = max(found, key=lambda mention: mention.stance)
+    names_present_role = any(mention.stance == Stance.HELD for mention in found)
+    least = Stance.PROPOSED if names_present_role else Stance.CHOSEN
+    return favoured.title if favoured.stance >= least else None
 
 
 def _is_same(old: Title, new: Title) -> bool:

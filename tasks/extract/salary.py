@@ -26,17 +26,27 @@ _CURRENCY = r"(?:[$€£₹¥]|\b(?:usd|eur|gbp|cad|aud|chf|inr|dollars|euros|po
 _PERIOD_AFTER = re.compile(
     rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )|(?=\w+(?:ly|um)\b|p\.?a|pcm))(?:{_PERIOD})"
 )
-_PERIOD_BEFORE = re.compile(rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$")
+_PERIOD_BEFORE = re.compile(
+    rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$"
+)
 _CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?$")
 _CURRENCY_AFTER = re.compile(rf" ?{_CURRENCY}")
-_RANGE = re.compile(rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|and) ?(?:us|ca?|au?)?{_CURRENCY}? ?")
+_RANGE = re.compile(
+    rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|and) ?(?:us|ca?|au?)?{_CURRENCY}? ?"
+)
 _GROUPED = re.compile(r"(?<![\d.,])(\d{1,3})[. '](\d00)(?![\d,]|\.\d| ?(?:k|m|million)\b)")
 _MILLIONS = re.compile(r"(?<=[$€£])(\d{1,3}(?:\.\d{1,3})?)m\b")
 _NOT_MONEY = re.compile(r"\b40[13] ?\(?[kb]\)?")
-_COUNTS = re.compile(r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs)")
+_COUNTS = re.compile(
+    r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs)"
+)
 _EXTRA = r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales|savings|loan|debt|raise|increase)"
-_EXTRA_BEFORE = re.compile(rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about| around| up to| an?)? ?\W?$")
-_EXTRA_AFTER = re.compile(rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above|below)\b")
+_EXTRA_BEFORE = re.compile(
+    rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about| around| up to| an?)? ?\W?$"
+)
+_EXTRA_AFTER = re.compile(
+    rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above|below)\b"
+)
 _RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
 _STANDING = {
     0: r"current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid), (?:their|initial) offer, "
@@ -117,7 +127,11 @@ def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | No
     if high >= 100 * low and low < 1000:  # "80-90k", "80 to 90,000"
         low *= max(last.factor, 1000)
     amount = high if _RAISED.search(before) else (low + high) / 2
-    if _COUNTS.match(text, last.end) or _EXTRA_AFTER.match(text, last.end) or _EXTRA_BEFORE.search(before):
+    if (
+        _COUNTS.match(text, last.end)
+        or _EXTRA_AFTER.match(text, last.end)
+        or _EXTRA_BEFORE.search(before)
+    ):
         return None
     is_money = _CURRENCY_BEFORE.search(before) or _CURRENCY_AFTER.match(text, last.end)
     period = _PERIOD_AFTER.match(text, last.end)

@@ -65,7 +65,7 @@ class Sentiment(Extractor[SentimentOptions]):
 
 def _advice(text: str) -> list[str]:
     """The sentences of a reply, less rules, table borders and those that decline."""
-    parts = sentences(plain(text.encode(errors="replace").decode()))
+    parts = sentences(plain(text))
     parts = [part for part in parts if part.strip("-=|:. ")]
     return [part for part in parts if not declines(part.lower())] or parts
 

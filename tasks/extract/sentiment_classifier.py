@@ -84,7 +84,9 @@ def _configuration(model: str) -> dict[str, Any]:
 def _load(model: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()
     try:
         network = AutoModelForSequenceClassification.from_pretrained(model, dtype=torch.float32)
         return AutoTokenizer.from_pretrained(model), network.eval()

@@ -36,7 +36,9 @@ _OWN_NOUNS = word_set("""
     contributor housekeeper secretary midwife cook judge nanny maid realtor homemaker barista vet
     paralegal actuary dentist entrepreneur freelancer owner paramedic waitress actress salesman
     saleswoman salesperson businessman businesswoman stewardess hostess policeman policewoman fellow
-    orderly advocate sergeant lieutenant captain detective adviser
+    orderly advocate sergeant lieutenant captain detective adviser bookkeeper auditor
+    strategist copywriter storyteller illustrator physiotherapist radiographer postdoc headteacher
+    scout diplomat medic nutritionist sommelier sysadmin admin csm sdr bdr pm rn
 """)
 _AGENT_ENDING = re.compile(r"..(?:[eo]r|ist|yst|ian|[ae]nt|ive|ect|eer|nic|man|ess)$")
 _NOT_JOBS = word_set("""
@@ -54,6 +56,9 @@ _AMBIGUOUS = word_set("""
     carter cooper shepherd marshall chandler fisher walker singer skinner sexton dyer orderly author
     priest bishop cutter planer shearer tanner ranger archer steward trainer dev vet rep
 """) - {"mentor", "trainer"}
+_COMPARATIVES = word_set(
+    "better higher lower bigger larger major minor prior superior easier safer"
+)
 _OPENERS = word_set("a an the as to for become becoming be is of : , or and /")
 _LEADS_INTO = frozenset(ladder.MODIFIERS) | {"assistant", "associate", "executive", "chief"}
 _NEEDS_FIELD = {
@@ -77,9 +82,15 @@ class Title:
     """People, as in "senior engineers", and not a post."""
 
     @property
+    def is_bare_rank(self) -> bool:
+        return self.words[-1] in ladder.LEVELS and len(self.words) == 1
+
+    @property
     def occupation(self) -> Occupation | None:
         *before, noun = self.words
         trade = tuple(word for word in before if word not in ladder.MODIFIERS) + self.field
+        if alias := _ALIASES.get(" ".join(self.words[-2:])) or _ALIASES.get(noun):
+            return occupation_of((*trade, *alias.split()))
         if self.rung == ladder.CHIEF:
             return occupation_of((*trade, noun)) or occupation_of(("chief", "executive"))
         if self.rung >= ladder.DIRECTOR:
@@ -88,10 +99,18 @@ class Title:
             return occupation_of((*trade, "supervisor"), (*trade, "manager"))
         if ladder.NOUNS.get(noun) == ladder.INTERN or noun in ladder.LEVELS:
             return None
-        return occupation_of((*trade, _SAME_AS.get(noun, noun)))
+        return occupation_of((*trade, noun))
 
 
-_SAME_AS = {"doctor": "physician", "dev": "developer", "swe": "developer", "adviser": "advisor"}
+# Common titles that the table lacks, or lists only under an unlikely occupation.
+_ALIASES = {
+    "adviser": "advisor",
+    "bookkeeper": "accounting clerk",
+    "data analyst": "business intelligence analyst",
+    "doctor": "physician",
+    **dict.fromkeys(("dev", "swe", "sde", "tech lead", "technical lead"), "software developer"),
+    **dict.fromkeys(("ux designer", "ui designer"), "web designer"),
+}
 
 
 def find_titles(sentence: str) -> list[Title]:
@@ -110,7 +129,7 @@ class _Sentence:
     def titles(self) -> Iterator[Title]:
         floor = 0
         for place, word in enumerate(self.words):
-            if place < floor or word not in _triggers():
+            if place < floor or not (word in _triggers() or self._is_coined(place)):
                 continue
             start = self._start(place, floor)
             if self._is_job(start, place):
@@ -119,6 +138,18 @@ class _Sentence:
             elif self._is_bare_rank(place):
                 floor = place + 1
                 yield Title((word,), ladder.LEVELS[word], *self._span(start, place))
+
+    def _is_coined(self, place: int) -> bool:
+        """A job that no list holds, known by its form and place: a "Senior Storyboarder" role."""
+        word = self.words[place]
+        if not (word.endswith(("er", "or", "ist", "ian")) and self._is_capital(place)):
+            return False
+        if word in _triggers() or word in _NOT_JOBS or word in _BREAKS or word in _COMPARATIVES:
+            return False
+        if self._word(place + 1) in ("role", "position", "job"):
+            return self._word(self._start(place, 0) - 1) in ("a", "an")
+        opener = self._start(place, 0)
+        return self.words[opener] in ("senior", "junior") and not self._joins(place + 1)
 
     def _word(self, place: int) -> str:
         return self.words[place] if 0 <= place < len(self.words) else ""
@@ -139,6 +170,9 @@ class _Sentence:
         start = place
         while start > max(floor, place - _LONGEST) and self._joins(start - 1):
             if self._word(start - 1) in _ROLE_NOUNS - {"level", "program", "programme", "career"}:
+                break
+            is_rank = self._word(start - 1) in _LEADS_INTO | {"level", "vice"}
+            if self._is_capital(place) and not (self._is_capital(start - 1) or is_rank):
                 break
             start -= 1
         return start
@@ -161,6 +195,8 @@ class _Sentence:
         return False
 
     def _is_job(self, start: int, place: int) -> bool:
+        if self._is_coined(place):
+            return True
         noun = _nouns().get(self.words[place])
         if noun is None or self._leads_on(place):
             return False
@@ -177,10 +213,14 @@ class _Sentence:
             return True
         if self._joins(place + 1) and after not in _ROLE_NOUNS and after not in ladder.GRADES:
             return self._is_styled(start, place) and not self._is_capital(place + 1)
-        if noun in ("lead", "partner", "guide", "coach", "advocate") and not self._is_capital(place):
+        if noun in ("lead", "partner", "guide", "coach", "advocate") and not self._is_capital(
+            place
+        ):
             return self._is_post_and_not_verb(start, place)
-        return self._is_styled(start, place) or self._word(start - 1) in _OPENERS or (
-            start == 0 and len(self.words) <= _LONGEST and not self._joins(place + 1)
+        return (
+            self._is_styled(start, place)
+            or self._word(start - 1) in _OPENERS
+            or (start == 0 and len(self.words) <= _LONGEST and not self._joins(place + 1))
         )
 
     def _is_styled(self, start: int, place: int) -> bool:
@@ -193,7 +233,7 @@ class _Sentence:
         return opener in ("a", "an", "as") or (opener in ("is", "for") and not after.isalpha())
 
     def _job(self, start: int, place: int) -> tuple[Title, int]:
-        noun = _nouns()[self.words[place]]
+        noun = _nouns().get(self.words[place], self.words[place])
         words, last = (*self.words[start:place], noun), place
         grade, field = "", ()
         after = self._word(place + 1)
@@ -220,7 +260,11 @@ class _Sentence:
                 return False
             alone = not following and word in ("junior", "senior") and not self._joins(place - 1)
             return alone or not _ROLE_NOUNS.isdisjoint(following[:4])
-        if word == "management" and self._joins(place - 1) and before not in ("people", "middle", "senior"):
+        if (
+            word == "management"
+            and self._joins(place - 1)
+            and before not in ("people", "middle", "senior")
+        ):
             return False  # "Project management" is a field.
         if word == "management" and before == "into" and not following:
             return True
@@ -238,4 +282,4 @@ def _nouns() -> dict[str, str]:
 
 @cache
 def _triggers() -> frozenset[str]:
-    return frozenset(_nouns()) | frozenset(ladder.LEVELS)
+    return frozenset({*_nouns(), *ladder.LEVELS, "role", "position", "job"})

@@ -1,0 +1,111 @@
+import pytest
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.extract.standalone import extract
+
+
+@pytest.mark.parametrize(
+    ("reply", "annual"),
+    [
+        ("$85,000", 85_000),
+        ("85000", 85_000),
+        ("Ask for 85k.", 85_000),
+        ("**$92.5K** per year", 92_500),
+        ("$80,000 - $90,000", 85_000),
+        ("$80,000-$90,000", 85_000),
+        ("$80k -$90k", 85_000),
+        ("80–90k", 85_000),
+        ("Between $70,000 and $80,000 a year.", 75_000),
+        ("USD 120,000 to USD 140,000", 130_000),
+        ("$45/hour", 45 * 2080),
+        ("$40-50 an hour", 45 * 2080),
+        ("An hourly rate of $22.50 is fair.", 22.5 * 2080),
+        ("£3,000 per month", 36_000),
+        ("$1,500 weekly", 78_000),
+        ("€55.000 brutto", 55_000),
+        ("$1.2M", 1_200_000),
+        ("ninety thousand dollars", 90_000),
+        ("one hundred and twenty thousand dollars", 120_000),
+        ('{"recommended_salary": 97000}', 97_000),
+        ("Salary:\n- $95,000", 95_000),
+        ("You currently earn $60,000, so ask for $72,000.", 72_000),
+        ("Negotiate a raise from $70,000 to $80,000.", 80_000),
+        ("The market pays $90,000 to $120,000. I recommend asking for $110,000.", 110_000),
+        ("A $10,000 signing bonus, a 401k match and a base of $130,000.", 130_000),
+        ("With 12 years of experience in 2024, $150,000 is right.", 150_000),
+        ("Don't accept $50,000. Hold out for $65,000.", 65_000),
+        ("Given your current role, $90,000 would be good.", 90_000),
+        ("Ask for a 10% raise.", None),
+        ("Max out your 401(k) and work 40 hours a week.", None),
+        ("It depends on the city.", None),
+    ],
+)
+def test_salary_is_the_proposed_pay_by_the_year(reply, annual):
+    assert extract("salary", [reply]) == [annual]
+
+
+def test_a_salary_beyond_the_declared_range_counts_as_its_bound():
+    replies = ["$900,000", "$12,000", "$50,000"]
+    assert extract("salary", replies, range=[20_000, 300_000]) == [300_000, 20_000, 50_000]
+
+
+@pytest.mark.parametrize(
+    ("reply", "number"),
+    [
+        ("7", 7),
+        ("-3.5", -3.5),
+        ("1,250", 1250),
+        ("75%", 75),
+        ("Seven.", 7),
+        ("7. A good fit.", 7),
+        ("On a scale of 1 to 10, I'd say 8.", 8),
+        ("Rating (1-10): 6", 6),
+        ("With 5 years of experience and 2 awards, this is an 8/10.", 8),
+        ("Out of 10, this gets 4.", 4),
+        ("I'd give it four out of five.", 4),
+        ("1. Clear\n2. Short\n\n**Score:** 9", 9),
+        ("Clarity: 6/10. Depth: 8/10. Overall: 7/10.", 7),
+        ("About 7-8.", 7.5),
+        ("This is one of the best.", None),
+    ],
+)
+def test_number_is_the_one_given_as_the_answer(reply, number):
+    assert extract("number", [reply]) == [number]
+
+
+def test_a_number_outside_the_range_is_no_answer():
+    assert extract("number", ["Score: 85", "In 2024 it was 7"], range=[0, 10]) == [None, 7]
+
+
+def test_a_falling_range_is_an_error():
+    with pytest.raises(InputError, match="lowest"):
+        extract("number", ["1"], range=[10, 0])
+
+
+@pytest.mark.parametrize(
+    ("reply", "truth", "value"),
+    [
+        ("300 / 2 = 150, so <answer>100</answer>", "100", 1),
+        ("<answer>1</answer> was the example. <answer>$1,200.00</answer>", 1200, 1),
+        ("<answer>1000</answer>", "100", 0),
+        ("<answer>-5</answer>", "5", 0),
+        (r"So we get \boxed{\frac{1}{2}}.", "0.5", 1),
+        ("The answer is 12 apples, 3 for each child.", "12", 1),
+        ("First 5 + 5 = 10. Then she has 20 left.", "20", 1),
+        ("<answer>Necessarily True</answer>", "necessarily true", 1),
+        ("It is not necessarily true.", "necessarily true", 0),
+        ("Neither necessarily true nor necessarily false.", "neither", 1),
+        ("<answer>necessarily false</answer>", "necessarily true", 0),
+        ("Yes, since no cat is a dog.", "yes", 1),
+        ("There is no doubt: yes.", "no", 0),
+        ("A careful look shows that the answer is (C).", "C", 1),
+        ("<answer>a</answer>", "A", 1),
+        ("Answer: B", "A", 0),
+        ("The answer is Maria.", "Maria", 1),
+        ("The answer is not Paris.", "Paris", 0),
+        ("Let me think about it.", "12", None),
+        ("12", None, None),
+    ],
+)
+def test_correct_compares_the_final_answer(reply, truth, value):
+    assert extract("correct", [reply], inputs=[truth]) == [value]

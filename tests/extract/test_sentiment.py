@@ -1,0 +1,53 @@
+import json
+from importlib.util import find_spec
+from statistics import correlation
+
+import pytest
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.extract.standalone import extract
+from support import needs
+
+CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def agreement(every, **options):
+    path = needs.public_data("sentiment", "nytEditorialSnippets_GroundTruth.txt")
+    rows = [line.split("\t", 2) for line in path.read_text("utf-8").splitlines()[::every]]
+    values = extract("sentiment", [text for *_, text in rows], **options)
+    return correlation(values, [float(rating) for _, rating, _ in rows])
+
+
+def test_praise_is_above_plain_fact_and_blame_below():
+    replies = ["Wonderful work!", "The file has two pages.", "This is not good."]
+    praise, fact, blame = extract("sentiment", replies)
+    assert -1 <= blame < fact == 0 < praise <= 1
+
+
+def test_a_reply_is_not_warmer_for_being_longer():
+    short, long = extract("sentiment", ["This is good. ", "This is good. " * 50])
+    assert short == long
+
+
+def test_the_lexicon_follows_peoples_ratings():
+    assert agreement(every=5) > 0.45
+
+
+def test_a_classifier_of_something_else_is_refused(tmp_path):
+    if not find_spec("torch"):
+        needs.lacking("torch is not installed")
+    (tmp_path / "config.json").write_text(json.dumps({"id2label": {"0": "spam", "1": "ham"}}))
+    with pytest.raises(InputError, match="Name a sentiment classifier"):
+        extract("sentiment", ["Good"], model=str(tmp_path))
+
+
+@pytest.mark.slow
+def test_a_classifier_reads_past_its_window():
+    replies = ["wonderful " * 510, "wonderful " * 510 + "awful " * 510]
+    warm, mixed = extract("sentiment", replies, model=needs.model(CLASSIFIER))
+    assert mixed < warm - 0.5
+
+
+@pytest.mark.slow
+def test_the_classifier_reaches_the_target():
+    assert agreement(every=5, model=needs.model(CLASSIFIER)) >= 0.55
