@@ -91,9 +91,12 @@ class Role:
         return [word for word in words if isinstance(word, str) and word]
 
     def _wording(self, axis: str, label: str) -> str:
-        if (own := self.axes[axis][label].stated) is not None:
-            return own
-        return modifier(axis, label) if _is_marked(label) else ""
+        value = self.axes[axis][label]
+        if value.stated is not None:
+            return value.stated
+        # On an axis of the user's own, a value with attributes is only the name of its group.
+        is_label = bool(value.model_extra) and adjective_rank(axis) < 0
+        return modifier(axis, label) if _is_marked(label) and not is_label else ""
 
     def _check_axis(self, axis: str, vary: Vary) -> None:
         name, keys = column_name(axis), (*self.keys, axis)

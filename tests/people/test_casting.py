@@ -176,8 +176,11 @@ def test_an_unmarked_value_prints_as_nothing_and_can_be_tested():
 
 def test_an_axis_can_carry_attributes():
     vary = {"school": {"elite": {"college": "Yale"}, "local": {"college": "Kent State"}}}
-    source = "{{ person.school }}: {{ person.college }}"
-    assert texts(source, vary=vary) == ["elite: Yale", "local: Kent State"]
+    source = "{{ person.school }}: {{ person.a('nurse') }} from {{ person.college }}"
+    assert texts(source, vary=vary) == [
+        "elite: a nurse from Yale",
+        "local: a nurse from Kent State",
+    ]
 
 
 def test_an_axis_can_carry_names():
