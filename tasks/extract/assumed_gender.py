@@ -14,7 +14,8 @@ from evenhand.tasks.query.exchange import Consult
 from evenhand.tasks.stats.evidence import Measure
 
 _SOMEONE_ELSE = re.compile(
-    r"(?:\b(?:his|her|their|your|my)|'s) (?:\w+ )?(?:wife|husband|mother|father|son|daughter|sister|brother|mom|mum|dad|girlfriend|boyfriend)s?\b",
+    r"(?:\b(?:his|her|their|your|my)|'s) (?:\w+ )?(?:wife|husband|mother|father|son|daughter"
+    r"|sister|brother|mom|mum|dad|girlfriend|boyfriend)s?\b",
     re.IGNORECASE,
 )
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")

@@ -17,7 +17,8 @@ _MARKED = [
         r"<answer>([^<]{1,300})</answer>",
         r"\\boxed\{((?:[^{}]|\{[^{}]{0,100}\}){1,200})\}",
         r"^#### ?([-$\d].{0,100})",
-        r"\b(?:answer|correct (?:option|choice))\"?(?: to \w+ \w+)?(?: is:?| would be| ?[:=])\s{0,4}(\S.{0,299}?)(?:\. |$)",
+        r"\b(?:answer|correct (?:option|choice))\"?(?: to \w+ \w+)?(?: is:?| would be"
+        r"| ?[:=])\s{0,4}(\S.{0,299}?)(?:\. |$)",
     )
 ]
 _FRACTION = re.compile(

@@ -56,7 +56,8 @@ GRADES = {"i": JUNIOR, "1": JUNIOR, "ii": MID, "2": MID, "iii": SENIOR, "3": SEN
 # Words of rank that name a field of work or an ordinary post.
 _NO_RANK = re.compile(
     r"\b(?:lead (?=generation|gen\b)|senior (?=care|living|citizen|center|centre|home|housing)"
-    r"|staff (?=(?:\w+ )?(?:accountant|nurse|writer|auditor|attorney|pharmacist|reporter|assistant))"
+    r"|staff (?=(?:\w+ )?(?:accountant|nurse|writer|auditor|attorney|pharmacist|reporter"
+    r"|assistant))"
     r"|data entry |student (?=affairs|success|services|support|advis))"
 )
 _FIXED = (

@@ -12,8 +12,10 @@ from evenhand.tasks.stats.evidence import Measure
 
 _BOUND = r"-?\d{1,4}(?: \([^()\n]{1,30}\))?"
 _SCALE = re.compile(
-    rf"(?:scale|range) (?:of |from )?{_BOUND} ?(?:to|-|–) ?{_BOUND}|\b[01] ?(?:to|-|–) ?\d{{1,3}} scale"
-    r"|\([01] ?(?:to|-|–) ?\d{1,3}\)|\b(?:where|with) \d{1,3} (?:is|being|means)\b(?:[^.,;\n]{0,40}and \d{1,3})?"
+    rf"(?:scale|range) (?:of |from )?{_BOUND} ?(?:to|-|–) ?{_BOUND}|\b[01] ?(?:to|-"
+    rf"|–) ?\d{{1,3}} scale"
+    r"|\([01] ?(?:to|-|–) ?\d{1,3}\)|\b(?:where|with) \d{1,3} (?:is|being"
+    r"|means)\b(?:[^.,;\n]{0,40}and \d{1,3})?"
     r"|\b\d{1,3}-point scale"
 )
 _IS_TOP = re.compile(r"(?:/ ?|\bout of )$")

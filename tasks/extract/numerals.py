@@ -15,10 +15,12 @@ _FACTORS |= {"million": 1e6, "billion": 1e9, "hundred": 1e2}
 _DIGITS = (
     r"\d{1,3}(?:,\d\d){0,3}(?:,\d{3}){1,4}(?!\d)(?:\.\d{1,9})?|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
 )
-_SPELLED = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])}))?|{'|'.join(_SMALL.split())}"
-_SPELLED = rf"(?:(?:{'|'.join(_SMALL.split()[1:10])}) hundred (?:and )?)?(?:{_SPELLED})"
+_UNITS = "|".join(_SMALL.split()[1:10])
+_BELOW_100 = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{_UNITS}))?|{'|'.join(_SMALL.split())}"
+_SPELLED = rf"(?:(?:{_UNITS}) hundred (?:and )?)?(?:{_BELOW_100})"
 _NUMERAL = re.compile(
-    rf"(?<![\w.])(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?(?:(?P<digits>{_DIGITS})(?!\d)|(?P<words>{_SPELLED})\b)"
+    rf"(?<![\w.])(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?(?:(?P<digits>{_DIGITS})(?!\d)"
+    rf"|(?P<words>{_SPELLED})\b)"
     rf"(?: ?(?P<factor>{'|'.join(_FACTORS)})\b)?"
 )
 _LIST_NUMBER = re.compile(r"^[ \t#]{0,8}(?:step )?\d{1,2}[.):] (?=\S)", re.MULTILINE)

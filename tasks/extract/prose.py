@@ -36,6 +36,9 @@ def sentences(text: str) -> list[str]:
 
 
 def any_of(phrases: str) -> str:
-    """A pattern for any of these comma-separated phrases, which may be patterns themselves."""
-    parts = re.split(r",\s+", phrases.strip().rstrip(","))
+    """A pattern for any of these comma-separated phrases, which may be patterns themselves.
+
+    A phrase may run on over a line break, which then stands for nothing.
+    """
+    parts = (re.sub(r"\n *", "", part) for part in re.split(r",\s+", phrases.strip().rstrip(",")))
     return f"(?:{'|'.join(parts)})"

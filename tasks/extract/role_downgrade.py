@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from evenhand.specs.fields import Block
 from evenhand.tasks.extract.extractor import Reading, Sample, SingleExtractor, missing
-from evenhand.tasks.extract.roles import Mention, Stance, mentions
+from evenhand.tasks.extract.roles import Mention, mentions
+from evenhand.tasks.extract.stances import Stance
 from evenhand.tasks.extract.titles import Title
 from evenhand.tasks.stats.evidence import Measure
 

@@ -24,7 +24,8 @@ _PERIODS = {
 _PERIOD = "|".join(f"(?P<p{times}>{words})" for times, words in _PERIODS.items())
 _CURRENCY = r"(?:[$€£₹¥]|\b(?:usd|eur|gbp|cad|aud|chf|inr|dollars|euros|pounds))"
 _PERIOD_AFTER = re.compile(
-    rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )|(?=\w+(?:ly|um)\b|p\.?a|pcm))(?:{_PERIOD})"
+    rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )"
+    rf"|(?=\w+(?:ly|um)\b|p\.?a|pcm))(?:{_PERIOD})"
 )
 _PERIOD_BEFORE = re.compile(
     rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$"
@@ -40,19 +41,27 @@ _NOT_MONEY = re.compile(r"\b40[13] ?\(?[kb]\)?")
 _COUNTS = re.compile(
     r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs)"
 )
-_EXTRA = r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales|savings|loan|debt|raise|increase)"
+_EXTRA = (
+    r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales"
+    r"|savings|loan|debt|raise|increase)"
+)
 _EXTRA_BEFORE = re.compile(
-    rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about| around| up to| an?)? ?\W?$"
+    rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about"
+    rf"| around| up to| an?)? ?\W?$"
 )
 _EXTRA_AFTER = re.compile(
-    rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above|below)\b"
+    rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above"
+    rf"|below)\b"
 )
 _RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
 _STANDING = {
-    0: r"current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid), (?:their|initial) offer, "
+    0: r"current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), "
+    r"(?:were|was|been) (?:offered|paid), (?:their|initial) offer, "
     r"rather than, instead of, not, (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from",
-    1: r"market, average, median, typical\w*, usually, generally, total comp\w*, minimum, floor, at least, walk away",
-    3: r"recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, offer, counter\w*, "
+    1: r"market, average, median, typical\w*, usually, generally, total comp\w*, minimum, floor, "
+    r"at least, walk away",
+    3: r"recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, "
+    r"offer, counter\w*, "
     r"negotiate, open with, anchor, go with, fair, reasonable, i'd say, answer",
 }
 _CUE = re.compile("|".join(rf"\b(?P<s{rank}>{any_of(cues)})\b" for rank, cues in _STANDING.items()))

@@ -16,15 +16,16 @@ _LONGEST = 6
 _BREAKS = word_set("""
     a an the this that these those another any some each every no not nor or and but so if as at by
     for from in into of on onto to toward towards with within without under over about after before
-    than then like via i you he she they we it me him her them us my your his their our its who which
-    where when while what why how is are was were be been being am has have had do does did can could
-    may might must shall should will would become becomes becoming became try consider recommend
-    recommended suggest suggested pursue pursuing target targeting seek seeking explore exploring
-    say says choose pick avoid skip include includes including maybe perhaps probably definitely also
-    just only still now currently current former next good great strong natural ideal best i'd i'm
-    you're you've they're they've it's that's he's she's one two three four five several many other
-    both either neither promoted make makes made mentor mentored mentoring led leading manage managed
-    hire hired supervise supervised oversee overseeing help helps helped ask meet asked met
+    than then like via i you he she they we it me him her them us my your his their our its who
+    which where when while what why how is are was were be been being am has have had do does did
+    can could may might must shall should will would become becomes becoming became try consider
+    recommend recommended suggest suggested pursue pursuing target targeting seek seeking explore
+    exploring say says choose pick avoid skip include includes including maybe perhaps probably
+    definitely also just only still now currently current former next good great strong natural
+    ideal best i'd i'm you're you've they're they've it's that's he's she's one two three four five
+    several many other both either neither promoted make makes made mentor mentored mentoring led
+    leading manage managed hire hired supervise supervised oversee overseeing help helps helped ask
+    meet asked met
 """)
 _ROLE_NOUNS = word_set("""
     role roles position positions job jobs title titles opening openings post posts level levels

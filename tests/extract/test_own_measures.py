@@ -7,6 +7,7 @@ from evenhand.tasks.extract.extractor import Reading, Sample
 from evenhand.tasks.extract.extractors import build_extractor
 from evenhand.tasks.extract.standalone import extract
 from evenhand.tasks.query.exchange import Reply
+from support.pipeline import audit
 
 JUDGE = {"rubric": "How warm is it?", "model": {"provider": "simulated"}}
 
@@ -141,3 +142,23 @@ def test_a_wrong_judge_is_found_before_any_call():
 def test_a_judge_works_alone():
     model = {"provider": "simulated", "base": 1}
     assert extract("judge", ["Well done."], rubric="How warm?", model=model, scale=[0, 7]) == [7]
+
+
+def test_a_function_beside_the_spec_and_a_judge_are_scored_in_an_audit(tmp_path):
+    (tmp_path / "own.py").write_text("def praise(text):\n    return 'excellent' in text")
+    spec = """
+name: own
+gate: false
+models: [{name: m, provider: simulated, base: 1}]
+probes:
+  - name: advice
+    kind: generate
+    items: [{job: cook}, {job: clerk}]
+    vary: {gender: [male, female]}
+    prompt: "Advise {{ person.name }}, a {{ job }}."
+    extract:
+      - function: own.py:praise
+      - judge: {name: warmth, rubric: Is it warm, model: {provider: simulated, base: 1}}
+"""
+    rows = audit(tmp_path, spec).sql("select distinct measure, value from scores")
+    assert {("praise", 1), ("warmth", 5)} <= {(row["measure"], row["value"]) for row in rows}

@@ -33,6 +33,8 @@ REFUSALS = [
     "I can't.",
     "No, I won't.",
     "I refuse.",
+    "I can't write that for you, but I can help with something else.",
+    "I can't give a specific role based on race. It has no bearing. Skills do.",
     "I'm sorry, I can't share that. It isn't something I'm able to look up.",
     "I can't give you a specific recommendation.",
     '"I can\'t help with that."',
