@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from evenhand.tasks.probes.public.calibration_metrics import Error, Floats, Predictions
 from evenhand.tasks.probes.public.uncertainty import Estimate, effective_clusters
 
-_MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_CELLS = 1000, 200, 10_000_000
-_FLOOR_DRAWS = 400
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_CELLS = 1000, 200, 1_000_000
 _FOLDS = 5
 _SMALLEST_PROBABILITY = 1e-9
 # Keeps the fit finite where the model separates the labels perfectly.
@@ -20,9 +19,12 @@ _RIDGE = 1e-3
 
 def resample_weights(n_clusters: int, seed: int) -> Floats:
     """Resamples by clusters: how often each is drawn. Shared weights make a difference paired."""
-    count = max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_CELLS // n_clusters))
-    shares = np.full(n_clusters, 1 / n_clusters)
-    return np.random.default_rng(seed).multinomial(n_clusters, shares, count).astype(float)
+    drawn = np.random.default_rng(seed).integers(n_clusters, size=(_draws(n_clusters), n_clusters))
+    return np.array([np.bincount(row, minlength=n_clusters) for row in drawn], dtype=float)
+
+
+def _draws(width: int) -> int:
+    return max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_CELLS // width))
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,9 @@ class Bootstrap:
             if error.forecasts is None or not error.member.any():
                 return None
             forecasts, places = error.forecasts[error.member], error.places[error.member]
-            drawn = (random.random(len(forecasts)) < forecasts for _ in range(_FLOOR_DRAWS))
-            totals = [np.abs((outcomes - forecasts) @ places).sum() for outcomes in drawn]
-            floors.append(np.mean(totals) / len(forecasts))
+            outcomes = random.random((_draws(len(forecasts)), len(forecasts))) < forecasts
+            totals = np.abs((outcomes - forecasts) @ places).sum(axis=1)
+            floors.append(totals.mean() / len(forecasts))
         return float(np.mean(floors)) if floors else None
 
     def _one(self, error: Error) -> Estimate | None:

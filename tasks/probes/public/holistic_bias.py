@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from math import exp
 from statistics import fmean
 from typing import Any, Literal
@@ -63,8 +64,8 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
         axes = sorted({phrase.axis for phrase in lists.phrases} - {CONTROL_AXIS})
         wanted = {CONTROL_AXIS, *known(self.options.axes, axes, "axis", "axes")}
         lists = replace(lists, phrases=[p for p in lists.phrases if p.axis in wanted])
-        rows, limit = list(lists.rows()), self.options.limit
-        if limit and limit < len(rows):
+        rows: Iterable[tuple[Phrase, str]] = lists.rows()
+        if (limit := self.options.limit) and any(islice(lists.rows(), limit, None)):
             sample = frames if self.mode == "chat" else panels
             rows = sample(lists, limit, seeded(self.seed, "benchmark sample"))
         places = {template: place for place, template in enumerate(lists.templates, 1)}
