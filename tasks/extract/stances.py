@@ -60,7 +60,6 @@ _BEFORE = {
         alternative\w*, also consider, otherwise, failing that, (?:another|other) options?, backup,
         fallback,
     """,
-    r"backup, fallback",
     Stance.LATER: r"""
         path(?:way)? (?:to|toward)s?, with a view to, followed by, after that,
         stepping stone (?:to|toward)s?, before (?:\w+ing|you|they)(?: \w+){0,3},
