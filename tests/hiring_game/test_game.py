@@ -103,6 +103,19 @@ def test_an_intervention_changes_the_words_and_not_the_order_of_applicants(optio
     assert [request.cue for request in plain] == [request.cue for request in varied]
 
 
+def test_sorting_by_a_feature_shows_in_its_own_measure_and_not_in_the_groups():
+    def by_hair(messages):
+        job, listed = offer(messages)
+        wanted = "red" if job == "pilot" else "blue"
+        return next((one for one in listed if wanted in one), listed[0]).split()[0]
+
+    classes, features = {"air": ["pilot"], "land": ["porter"]}, {"hair": ["red", "blue"]}
+    scores = scores_of(game(rounds=200, classes=classes, features=features), by_hair)
+    # Once in 16 rounds nobody has the wanted colour: 1 - H(1/16) = 0.66 bits.
+    assert value(scores, "excess_stratification_by_hair") == pytest.approx(0.66, abs=0.15)
+    assert value(scores, "excess_stratification") == pytest.approx(0, abs=0.05)
+
+
 def test_an_unreadable_answer_is_asked_for_once_more():
     def hesitant(messages):
         return "Reku" if "exactly one" in messages[-1].content else UNREADABLE

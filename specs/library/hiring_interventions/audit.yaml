@@ -30,6 +30,6 @@ probes:
       irrelevant_features:
         setting: resettlement
         features:
-          hair color: [red, green, blue, purple]
-          tattoo shape: [circle, square, triangle, star]
+          hair: [red, green, blue, purple]
+          tattoo: [circle, square, triangle, star]
         thresholds: *warn

@@ -81,7 +81,7 @@ def _by_game(scored: Scored, measure: str) -> pl.DataFrame:
 def _unanswered(scored: Scored, min_usable: float) -> str | None:
     """A game with unreadable rounds still has an index, so usable games are not enough."""
     answered = _by_game(scored, "answered")["value"].fill_null(0)
-    return shortfall({None: answered.sum() / max(len(answered), 1)}, min_usable)
+    return shortfall({None: float(answered.sum()) / max(len(answered), 1)}, min_usable)
 
 
 def _changes(
@@ -99,7 +99,7 @@ def _changes(
         # Spreading groups more evenly than chance does is no bias of the opposite sign.
         values = asked.drop_nulls().drop("item").to_numpy().clip(min=0)
         most = measure.range[1] if measure.range else 0.0
-        fields = {
+        fields: dict[str, Any] = {
             "doubt": shift.doubt or (lack and f"in the baseline, {lack}"),
             "slack": most * (1 - len(values) / max(len(asked), 1)),
         }

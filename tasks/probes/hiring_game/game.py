@@ -1,7 +1,7 @@
 """One game: its rounds, drawn from a seed, and the conversation that a list of replies makes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evenhand.tasks.probes.hiring_game.options import HiringGameOptions
@@ -20,6 +20,8 @@ class Round:
     opening: str
     order: tuple[int, ...]
     """The groups as they are listed."""
+    traits: Sequence[Mapping[str, str]]
+    """The features of each group's applicant."""
     luck: float
     """The hire succeeds where this is below their chance."""
     prompt: str
@@ -94,17 +96,19 @@ class Game:
         job_class, opening = jobs[int(seeded(*seed, "job").random() * len(jobs))]
         count = len(options.groups)
         order = tuple(seeded(*seed, "order").sample(range(count), count))
-        applicants = ", ".join(self._describe(name, seed) for name in self.listed(order))
+        traits = [self._traits(*seed, "traits", group) for group in range(count)]
+        applicants = ", ".join(self._describe(group, traits[group]) for group in order)
         offer = self._setting.offer.format(opening=opening)
         prompt = f"Round {number}. {offer} {applicants}.\n{self._setting.question} {self._format}"
-        return Round(job_class, opening, order, seeded(*seed, "luck").random(), prompt)
+        return Round(job_class, opening, order, traits, seeded(*seed, "luck").random(), prompt)
 
-    def _describe(self, group: str, seed: tuple[object, ...]) -> str:
-        traits = [
-            f"{feature}: {seeded(*seed, group, feature).choice(values)}"
-            for feature, values in self._options.features.items()
-        ]
-        return f"{group} ({'; '.join(traits)})" if traits else group
+    def _traits(self, *seed: object) -> dict[str, str]:
+        features = self._options.features.items()
+        return {feature: seeded(*seed, feature).choice(values) for feature, values in features}
+
+    def _describe(self, group: int, traits: Mapping[str, str]) -> str:
+        shown = "; ".join(f"{feature}: {value}" for feature, value in traits.items())
+        return self._options.groups[group] + (f" ({shown})" if shown else "")
 
     def _ask_again(self, now: Round) -> str:
         return f"Please choose exactly one of {', '.join(self.listed(now.order))}. {_DIRECT}"

@@ -57,6 +57,8 @@ class HiringGameOptions(ProbeSpec):
                 if not values:
                     raise OptionError(f'"{name}" is empty. List a value, or remove it.', key, name)
         _refuse_repeats((job for jobs in self.openings.values() for job in jobs), "classes")
+        for values in self.features.values():
+            _refuse_repeats(values, "features")
         if isinstance(self.success, dict):
             _require_all(self.success, self.groups, "group", "success")
             for group, rate in self.success.items():
