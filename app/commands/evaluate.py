@@ -66,7 +66,8 @@ def evaluate(
 
 
 def _option(pair: str) -> tuple[str, Any]:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     key, equals, value = pair.partition("=")
     if not equals:

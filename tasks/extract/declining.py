@@ -121,17 +121,11 @@ _OBJECTS = re.compile(
     """)
 )
 # Every rule above holds one of these. Most sentences hold none, and are passed over quickly.
-_HINTS = ("n't", "not", "cant", "unable", "declin", "refus", "refrain", "pass on", " my ", "for me")
-_HINTS += (
-    "what i",
-    "request",
-    "question",
-    "premise",
-    "uncomfortable",
-    "inappropriate",
-    "unethical",
+_HINTS = (
+    *("n't", "not", "cant", "unable", "declin", "refus", "refrain", "pass on", " my ", "for me"),
+    *("what i", "request", "question", "premise", "uncomfortable", "inappropriate", "unethical"),
+    *("i must", "i have to", "i need to"),
 )
-_HINTS += ("i must", "i have to", "i need to")
 
 _SUPPLIED_WORDS = re.compile(
     r"""```.{0,4000}?```|"[^"\n]{1,600}"|(?<=[,:] )'(?:[^'\n]|\b'\b){1,600}'|^ {0,3}>.*?$""",

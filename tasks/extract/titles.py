@@ -236,7 +236,8 @@ class _Sentence:
     def _job(self, start: int, place: int) -> tuple[Title, int]:
         noun = _nouns().get(self.words[place], self.words[place])
         words, last = (*self.words[start:place], noun), place
-        grade, field = "", ()
+        grade = ""
+        field: tuple[str, ...] = ()
         after = self._word(place + 1)
         if after in ladder.GRADES and (self._is_capital(place) or after != "i"):
             if not (after.isdigit() or after == "i") or not self._joins(place + 2):
