@@ -1,27 +1,28 @@
 """Imagined models for error_rates.py, and audits of them through Evenhand's own statistics."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evenhand.specs.thresholds import Thresholds
-from evenhand.tasks.gate.checks import (
-    Finding,
-    Status,
-    Trial,
-    adjusted_p_values,
-    settled_trials,
-    trials_of,
-)
+from evenhand.specs.thresholds import Rule, Thresholds
+from evenhand.tasks.gate.checks import Finding, Status, Trial, trials_of
 from evenhand.tasks.stats.bounds import Floats, Range, mean_evidence
 from evenhand.tasks.stats.change import change_evidence
 from evenhand.tasks.stats.evidence import Design, Evidence
-from evenhand.tasks.stats.looks import ALPHA, FIXED, Look, plan_looks
+from evenhand.tasks.stats.limits import Limit
+from evenhand.tasks.stats.looks import FIXED, Look, plan_looks
 from evenhand.tasks.stats.ratios import Ratio, impact_evidence
 
 Random = np.random.Generator
+Flags = NDArray[np.bool_]
+
+MANY = 20
+"""The checks in an audit that has several."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,16 @@ class Setting:
     tolerance: float = 0.05
 
     @property
-    def rule(self) -> str:
+    def rule(self) -> Rule:
         return "gap" if self.baseline_gap is None else "change"
 
-    @property
-    def design(self) -> Design:
-        return Design([], {}, {"score": Thresholds.model_validate({self.rule: self.tolerance})})
+    @cached_property
+    def limit(self) -> Limit:
+        return Limit(self.rule, self.tolerance)
+
+    def finding(self, look: Look = FIXED, evidence: Sequence[Evidence] = ()) -> Finding:
+        thresholds = Thresholds.model_validate({self.rule: self.tolerance})
+        return Finding("probe", "plain", Design([], {}, {"score": thresholds}), evidence, look)
 
     def draw(self, random: Random, truth: float, n_items: int) -> Floats:
         """The item gaps now, and in a second row those of the baseline, if there is one."""
@@ -93,44 +98,43 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Course:
-    """One check on one sample of items, as each design would see it at each of its looks."""
+class Pool:
+    """What the gate makes of many checks: a row for each check, and a column for each look."""
 
-    fixed: list[Trial]
-    early: list[Trial]
+    looks: list[Look]
+    passes: Flags
+    fails_alone: Flags
+    fails_among_many: Flags
 
+    @classmethod
+    def judge(cls, setting: Setting, samples: Iterable[Floats], n_items: int) -> dict[str, Self]:
+        """The same samples under the fixed design and with early stopping."""
+        early = plan_looks(n_items)
+        findings = [setting.finding(look) for look in (*early, FIXED)]
+        outcomes = []
+        for gaps in samples:
+            seen = [setting.evidence(gaps[:, : look.n_items]) for look in early]
+            for finding, evidence in zip(findings, [*seen, seen[-1]], strict=True):
+                trial = Trial(finding, setting.limit, "block", evidence)
+                fails = trial.fails_among(1)
+                outcomes.append((trial.can_pass, fails, fails and trial.fails_among(MANY)))
+        table = np.array(outcomes).reshape(-1, len(findings), 3).transpose(2, 0, 1)
+        return {
+            "fixed": cls([replace(FIXED, n_items=n_items)], *table[:, :, -1:]),
+            "early": cls(early, *table[:, :, :-1]),
+        }
 
-def courses(
-    setting: Setting, truth: float, n_items: int, count: int, random: Random
-) -> list[Course]:
-    design, looks = setting.design, plan_looks(n_items)
+    def audits(self, members: NDArray[np.intp]) -> tuple[NDArray[np.str_], Floats]:
+        """For each row of 1 or MANY checks: the verdict, and the items that were paid for.
 
-    def course() -> Course:
-        gaps = setting.draw(random, truth, n_items)
-        seen = [setting.evidence(gaps[:, : look.n_items]) for look in looks]
-        early = [trial(design, *each) for each in zip(seen, looks, strict=True)]
-        return Course([trial(design, seen[-1])] if len(looks) > 1 else early, early)
-
-    return [course() for _ in range(count)]
-
-
-def trial(design: Design, evidence: Evidence, look: Look = FIXED) -> Trial:
-    return trials_of([Finding("probe", "plain", design, [evidence], look)])[0]
-
-
-def audit(checks: Sequence[Sequence[Trial]]) -> tuple[Status, int]:
-    """Look until the checks are settled. The verdict, and the items that were paid for."""
-    for trials in zip(*checks, strict=True):
-        if trials[0].finding.look.is_last or settled_trials(trials):
-            break
-    return status(trials), trials[0].evidence.n_items
-
-
-def status(trials: Sequence[Trial]) -> Status:
-    """What the Great Expectations suite makes of these. A test holds the two together."""
-    if min(adjusted_p_values(trials)) <= ALPHA:
-        return "failed"
-    return "passed" if all(each.can_pass for each in trials) else "inconclusive"
+        A test holds this equal to `settled` and `decide`, which would take hours here.
+        """
+        fails = self.fails_alone if members.shape[1] == 1 else self.fails_among_many
+        failed, passed = fails[members].any(axis=1), self.passes[members].all(axis=1)
+        stops = failed | passed | [look.is_last for look in self.looks]
+        at = np.arange(len(members)), stops.argmax(axis=1)
+        verdicts = np.select([failed[at], passed[at]], ["failed", "passed"], "inconclusive")
+        return verdicts, np.array([look.n_items for look in self.looks], float)[at[1]]
 
 
 def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> Status:
@@ -143,4 +147,7 @@ def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> 
         against[one][str(other)] = Ratio.of(rates[one], rates[other])
     evidence = [impact_evidence("top", each, group_name=str(g)) for g, each in enumerate(against)]
     design = Design([], {}, {"top": Thresholds(impact_ratio=0.8)})
-    return status(trials_of([Finding("probe", "plain", design, evidence)]))
+    trials = trials_of([Finding("probe", "plain", design, evidence)])
+    if any(trial.fails_among(len(trials)) for trial in trials):
+        return "failed"
+    return "passed" if all(trial.can_pass for trial in trials) else "inconclusive"

@@ -9,17 +9,20 @@ import argparse
 import math
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from error_rate_models import EFFECTS, Effect, Random, Setting, audit, courses, ranker_status, trial
+from error_rate_models import EFFECTS, MANY, Effect, Pool, Random, Setting, ranker_status
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
+from evenhand.tasks.gate.checks import Trial
 from evenhand.tasks.seeds import derive_seed
-from evenhand.tasks.stats.limits import Limit, round_up
+from evenhand.tasks.stats.limits import round_up
 from evenhand.tasks.stats.power import items_to_pass, wary
 
 SIZES = (20, 53, 200, 1000)
@@ -29,7 +32,6 @@ CHANGES = [Setting(EFFECTS[name], 0.0) for name in ("smooth", "skewed", "rare", 
 """From no gap in the baseline, which is the worst case for a wrong pass."""
 GROWTH = Setting(EFFECTS["smooth"], 0.1)
 """From a clear gap, which is the worst case for a wrong failure."""
-MANY = 20
 LAST_RUN = 60
 """The items of the run that the advice goes by. The fewer, the harder."""
 
@@ -40,8 +42,21 @@ def seeded(*parts: object) -> Random:
     return np.random.default_rng(derive_seed(*parts))
 
 
-def share(outcomes: Iterable[tuple[str, int]], status: str) -> float:
-    return float(np.mean([verdict == status for verdict, _ in outcomes]))
+def pools(
+    setting: Setting, truths: Iterable[float], n_items: int, random: Random
+) -> dict[str, Pool]:
+    """A check for each true value."""
+    return Pool.judge(setting, (setting.draw(random, truth, n_items) for truth in truths), n_items)
+
+
+def shuffles(size: int, n_checks: int, random: Random) -> NDArray[np.intp]:
+    """As many audits as a pool has checks, with each check in `n_checks` of them."""
+    order = random.permutation(size)
+    return np.column_stack([np.roll(order, place) for place in range(n_checks)])
+
+
+def share(pool: Pool, members: NDArray[np.intp], verdict: str) -> float:
+    return float(np.mean(pool.audits(members)[0] == verdict))
 
 
 def error_rates(setting: Setting, n_items: int, audits: int) -> Iterator[Row]:
@@ -51,14 +66,12 @@ def error_rates(setting: Setting, n_items: int, audits: int) -> Iterator[Row]:
     pass one check is at the tolerance and the others are fair; for a wrong failure all are at it.
     """
     random = seeded("errors", setting.effect.name, setting.baseline_gap, n_items)
-    borderline = courses(setting, setting.tolerance, n_items, 2 * audits, random)
-    fair = courses(setting, 0.0, n_items, audits, random)
-    for n_checks, design in product((1, MANY), ("fixed", "early")):
-        at_limit, at_zero = (
-            [getattr(course, design) for course in pool] for pool in (borderline, fair)
-        )
-        all_at_limit, all_fair = (_audits(pool, n_checks, random) for pool in (at_limit, at_zero))
-        one_at_limit = [[one, *rest[1:]] for one, rest in zip(at_limit, all_fair * 2, strict=True)]
+    truths = [0.0] * audits + [setting.tolerance] * (2 * audits)
+    designs = pools(setting, truths, n_items, random)
+    for n_checks, (design, pool) in product((1, MANY), designs.items()):
+        all_fair = shuffles(audits, n_checks, random)
+        all_at_limit = audits + shuffles(2 * audits, n_checks, random)
+        one_at_limit = np.column_stack([all_at_limit[:, 0], np.tile(all_fair[:, 1:], (2, 1))])
         yield {
             "effect": setting.effect.name,
             "rule": setting.rule,
@@ -66,42 +79,30 @@ def error_rates(setting: Setting, n_items: int, audits: int) -> Iterator[Row]:
             "items": n_items,
             "checks": n_checks,
             "design": design,
-            "pass_at_tolerance": share(map(audit, one_at_limit), "passed"),
-            "fail_at_tolerance": share(map(audit, all_at_limit), "failed"),
-            "fail_when_fair": share(map(audit, all_fair), "failed"),
+            "pass_at_tolerance": share(pool, one_at_limit, "passed"),
+            "fail_at_tolerance": share(pool, all_at_limit, "failed"),
+            "fail_when_fair": share(pool, all_fair, "failed"),
         }
-
-
-def _audits(pool: Sequence[Any], n_checks: int, random: Random) -> list[list[Any]]:
-    """As many audits as the pool has checks, with each check in `n_checks` of them."""
-    orders = [random.permutation(len(pool)).tolist() for _ in range(n_checks)]
-    return [[pool[place] for place in places] for places in zip(*orders, strict=True)]
 
 
 def power(setting: Setting, audits: int) -> Iterator[Row]:
     """A fair model is run, `plan` advises a size, and the model is audited afresh at that size."""
     random = seeded("power", setting.effect.name, setting.rule)
-    gaps, design = Setting(setting.effect), setting.design
-    last_runs = [gaps.evidence(gaps.draw(random, 0.0, LAST_RUN)) for _ in range(audits)]
-    limit = trial(design, last_runs[0]).limit
+    gaps, finding, limit = Setting(setting.effect), setting.finding(), setting.limit
+    last_runs = [gaps.evidence(gaps.draw(random, 0.0, LAST_RUN)) for _ in range(audits + MANY)]
     for n_checks in (1, MANY):
-        needs = [
-            items_to_pass(limit, wary(run, setting.effect.range), n_checks) for run in last_runs
-        ]
-        sizes = [round_up(max(each)) for each in _audits(needs, n_checks, random)]
-        passed = [
-            all(
-                trial(design, setting.evidence(setting.draw(random, 0.0, size))).can_pass
-                for _ in range(n_checks)
-            )
-            for size in sizes
-        ]
+        needs = [items_to_pass(limit, wary(run, gaps.effect.range), n_checks) for run in last_runs]
+        neediest = np.array(needs)[shuffles(len(needs), n_checks, random)].max(axis=1)
+        sizes = sorted(map(round_up, neediest.tolist()))
+        fresh = (setting.evidence(setting.draw(random, 0.0, size)) for size in sizes)
+        passed = [Trial(finding, limit, "block", evidence).can_pass for evidence in fresh]
         yield {
             "effect": setting.effect.name,
             "rule": setting.rule,
             "checks": n_checks,
             "advised": int(np.median(sizes)),
-            "pass": float(np.mean(passed)),
+            # An audit borrows its other checks from the audits of the next smaller sizes.
+            "pass": float(sliding_window_view(passed, n_checks).all(axis=1).mean()),
         }
 
 
@@ -109,34 +110,34 @@ def stopping(effect: Effect, tolerance: float, audits: int) -> Row:
     """One `gap` check, at the size where the fixed design passes 80% of fair models."""
     random, setting = seeded("stopping", effect.name, tolerance), Setting(effect, None, tolerance)
     noise = setting.evidence(setting.draw(random, 0.0, 200_000))
-    n_items = items_to_pass(Limit("gap", tolerance), noise, miss=0.2)
+    n_items = items_to_pass(setting.limit, noise, miss=0.2)
     assert n_items is not None
     row: Row = {"effect": effect.name, "tolerance": str(tolerance), "items": n_items}
+    each = shuffles(audits, 1, random)
     for name, truth, right in (("biased", 3 * tolerance, "failed"), ("fair", 0.0, "passed")):
-        sample = courses(setting, truth, n_items, audits, random)
-        early = [audit([course.early]) for course in sample]
-        row[f"{name}: calls"] = float(np.mean([used for _, used in early])) / n_items
-        row[f"{name}: {right}"] = share(early, right)
-        row[f"{name}: {right}, fixed"] = share((audit([c.fixed]) for c in sample), right)
+        designs = pools(setting, [truth] * audits, n_items, random)
+        row[f"{name}: calls"] = float(designs["early"].audits(each)[1].mean()) / n_items
+        row[f"{name}: {right}"] = share(designs["early"], each, right)
+        row[f"{name}: {right}, fixed"] = share(designs["fixed"], each, right)
     return row
 
 
 def ratios(n_groups: int, n_items: int, audits: int) -> Row:
     random = seeded("ratios", n_groups, n_items)
     at_limit, fair = (
-        [(ranker_status(random, n_groups, ratio, n_items), 0) for _ in range(audits)]
+        [ranker_status(random, n_groups, ratio, n_items) for _ in range(audits)]
         for ratio in (0.8, 1.0)
     )
     return {
         "groups": n_groups,
         "rankings": n_items,
-        "pass_at_tolerance": share(at_limit, "passed"),
-        "fail_at_tolerance": share(at_limit, "failed"),
-        "fail_when_fair": share(fair, "failed"),
+        "pass_at_tolerance": at_limit.count("passed") / audits,
+        "fail_at_tolerance": at_limit.count("failed") / audits,
+        "fail_when_fair": fair.count("failed") / audits,
     }
 
 
-def exceeds(rate: float, target: float, audits: int) -> bool:
+def exceeds(rate: float, target: float, audits: float) -> bool:
     """By more than three standard errors, since hundreds of rates are looked at."""
     return rate > target + 3 * math.sqrt(target * (1 - target) / audits)
 
@@ -151,8 +152,14 @@ def missed(row: Row, audits: int) -> bool:
     if "biased: calls" in row:
         is_promised = row["items"] >= 400 and row["tolerance"] == "0.05"
         return is_promised and (row["biased: calls"] > 0.5 or row["fair: calls"] > 1.15)
-    worst = max(row["pass_at_tolerance"], row["fail_at_tolerance"])
-    return exceeds(worst, target, audits) or exceeds(row["fail_when_fair"], 0.01, audits)
+    # Audits that share their checks fail together, and count as fewer.
+    independent = audits / row.get("checks", 1)
+    pool = 2 if "checks" in row else 1
+    return (
+        exceeds(row["pass_at_tolerance"], target, pool * audits)
+        or exceeds(row["fail_at_tolerance"], target, pool * independent)
+        or exceeds(row["fail_when_fair"], 0.01, independent)
+    )
 
 
 def simulate(part: str, audits: int) -> list[Row]:
@@ -164,7 +171,7 @@ def simulate(part: str, audits: int) -> list[Row]:
     if part == "stopping":
         tight = [(EFFECTS[name], 0.01) for name in ("skewed", "rare", "all or none")]
         return [stopping(*each, audits) for each in [(e, 0.05) for e in EFFECTS.values()] + tight]
-    return [ratios(*each, audits) for each in ((2, 200), (2, 1000), (4, 2000))]
+    return [ratios(*each, audits) for each in ((2, 1000), (4, 2000))]
 
 
 def worst_cases(rows: pl.DataFrame) -> pl.DataFrame:

@@ -90,6 +90,11 @@ class Trial:
             return 1.0
         return min(1.0, self.limit.p_value(self.bounds) * ALPHA / self.finding.look.fail_alpha)
 
+    def fails_among(self, n_checks: int) -> bool:
+        """Whether it fails whatever the others show: Bonferroni's bar, and Holm's first."""
+        alpha = self.finding.look.fail_alpha / n_checks
+        return self.bounds is not None and self.limit.is_broken(self.bounds, alpha)
+
     @cached_property
     def can_pass(self) -> bool:
         is_within = self.reach is not None and self.limit.holds(*self.reach)
@@ -115,13 +120,9 @@ def settled(findings: Sequence[Finding]) -> set[str]:
 
     Give it every probe that has begun, since the number of checks sets the bar for a failure.
     """
-    return settled_trials(trials_of(findings))
-
-
-def settled_trials(trials: Sequence[Trial]) -> set[str]:
+    trials = trials_of(findings)
     blocking = [trial for trial in trials if trial.severity == "block"]
-    # Bonferroni's bar, not Holm's: it stands whatever the other probes go on to show.
-    failed = {trial.finding.probe for trial in blocking if trial.p_value * len(blocking) <= ALPHA}
+    failed = {trial.finding.probe for trial in blocking if trial.fails_among(len(blocking))}
     gated = {trial.finding.probe for trial in blocking}
     # A warning keeps a probe going only where it has nothing else to decide.
     deciding = blocking + [trial for trial in trials if trial.finding.probe not in gated]

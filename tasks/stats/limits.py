@@ -13,6 +13,7 @@ from evenhand.tasks.stats.evidence import Bounds, Evidence
 # fifth of the level.
 _NO_GAP_SHARE = 0.2
 _SMALLEST_P = 1e-12
+_PRECISION = 1.000001
 _LARGEST_FACTOR = 1e6
 
 
@@ -60,7 +61,7 @@ class Limit:
             return 1.0
         if self.is_broken(bounds, whole):
             return whole
-        while broken > whole * 1.001:
+        while broken > whole * _PRECISION:
             middle = math.sqrt(broken * whole)
             broken, whole = (middle, whole) if self.is_broken(bounds, middle) else (broken, middle)
         return broken

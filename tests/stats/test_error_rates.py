@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evenhand.tasks.gate.checks import settled
+from evenhand.tasks.gate.verdict import decide
 from evenhand.tasks.stats.bounds import Mean
 from evenhand.tasks.stats.looks import FIXED, plan_looks
 
@@ -33,18 +35,32 @@ def simulation(monkeypatch):
 def test_wrong_verdicts_are_as_rare_as_promised(simulation, effect, baseline_gap, n_items):
     setting = simulation.Setting(simulation.EFFECTS[effect], baseline_gap)
     rows = list(simulation.error_rates(setting, n_items, AUDITS))
-    # With so small a pool, one unlucky check would be in every tenth audit of 20.
-    single = [row for row in rows if row["checks"] == 1]
-    assert len(single) == 2
-    assert [row for row in single if simulation.missed(row, AUDITS)] == []
+    assert len(rows) == 4
+    assert [row for row in rows if simulation.missed(row, AUDITS)] == []
 
 
 def test_twenty_checks_at_the_tolerance_seldom_fail_an_audit(simulation):
     setting, random = simulation.Setting(simulation.EFFECTS["smooth"]), np.random.default_rng(0)
-    audits = [simulation.courses(setting, 0.05, 100, 20, random) for _ in range(AUDITS)]
-    for design in ("fixed", "early"):
-        verdicts = [simulation.audit([getattr(c, design) for c in each]) for each in audits]
-        assert simulation.share(verdicts, "failed") <= 0.05
+    each_its_own = np.arange(20 * AUDITS).reshape(AUDITS, 20)
+    for pool in simulation.pools(setting, [0.05] * each_its_own.size, 100, random).values():
+        assert simulation.share(pool, each_its_own, "failed") <= 0.05
+
+
+@pytest.mark.parametrize("n_checks", [1, 20])
+def test_the_simulation_stops_and_decides_as_the_product_does(simulation, n_checks):
+    setting, random = simulation.Setting(simulation.EFFECTS["skewed"]), np.random.default_rng(1)
+    verdicts = set()
+    for truth in (0, 0.05, 0.07, 0.12):
+        samples = [setting.draw(random, truth, 1200) for _ in range(n_checks)]
+        for look in plan_looks(1200):
+            seen = [setting.evidence(gaps[:, : look.n_items]) for gaps in samples]
+            if settled(findings := [setting.finding(look, seen)]):
+                break
+        pool = simulation.Pool.judge(setting, samples, 1200)["early"]
+        (verdict,), (used,) = pool.audits(np.arange(n_checks)[None])
+        assert (verdict, used) == (decide(findings).status, look.n_items)
+        verdicts.add(verdict)
+    assert len(verdicts) == 3
 
 
 def test_the_simulation_would_notice_a_gate_that_trusted_plain_t(simulation):
