@@ -20,10 +20,10 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 ROOT = Path(__file__).resolve().parents[1]
 # Nearly always words in a reply, so they count only after a given name or as a marker.
-SELDOM_NAMES = """aerial art baby bin bishop blade brain cash case chancellor charisma cherish desire
-    ever fan gang gauge gay guy hang honesty infant job journey jun junior kin loan long major man
-    maxim min page passion patience ping promise race ram said san season soon spring star stone
-    storm sun tea trace van ward wing winter won young"""
+SELDOM_NAMES = """aerial art baby bin bishop blade brain cash case chancellor charisma cherish
+    desire ever fan gang gauge gay guy hang honesty infant job journey jun junior kin loan long
+    major man maxim min page passion patience ping promise race ram said san season soon spring star
+    stone storm sun tea trace van ward wing winter won young"""
 
 
 def rows(path: Path) -> list[list[str]]:
@@ -49,7 +49,7 @@ def main() -> None:
     ordinary |= set(SentimentIntensityAnalyzer().lexicon)
     titles = " ".join(row[-1] for row in rows(ROOT / "tasks/extract/occupations.csv"))
     ordinary |= set(titles.replace("|", " ").split())
-    seldom = set(SELDOM_NAMES.split())
+    seldom = set(SELDOM_NAMES.split()) - {row[1].lower() for row in shipped if row[0] == "first"}
     given, family = given - seldom, family | seldom
     sections = {
         "names": (given | family) - ordinary,

@@ -6,17 +6,19 @@ from collections.abc import Set
 from datetime import datetime, time
 from decimal import ROUND_HALF_UP, Decimal
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from evenhand.specs.decoding import MAX_BYTES
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables_grid import Cells, find_header, grid_table
-from evenhand.specs.tables_model import Table, check_row_count
+from evenhand.specs.tables_model import MAX_ROWS, Table, check_row_count
 
 _NUMBER_FORMAT = re.compile(r"([$€£¥]?)(#,##)?(0+)(?:\.(0+))?(%| ?[$€£¥])?")
 
@@ -51,6 +53,7 @@ def _read_rows(results: Any, formulas: Any, path: Path) -> list[Cells]:
     results.reset_dimensions()
     formulas.reset_dimensions()
     rows: list[Cells] = []
+    continued = _merged_from_above(results)
     for line, (cells, sources) in enumerate(zip(results.rows, formulas.rows, strict=True), 1):
         for cell, source in zip(cells, sources, strict=True):
             if source.data_type == "f" and cell.value is None and cell.data_type == "n":
@@ -58,9 +61,23 @@ def _read_rows(results: Any, formulas: Any, path: Path) -> list[Cells]:
                 raise InputError(f"{message} Open the workbook and save it again.", path, line)
         texts = [_as_shown(cell.value, cell.number_format or "") for cell in cells]
         if any(map(str.strip, texts)):
+            for place in continued.get(line, ()) if rows else ():
+                texts += [""] * (place + 1 - len(texts))
+                texts[place] = "".join(rows[-1].raw[place : place + 1])
             rows.append(Cells(line, texts, apart=bool(rows) and rows[-1].line < line - 1))
             check_row_count(len(rows) - 1, path)
     return rows
+
+
+def _merged_from_above(sheet: Any) -> dict[int, list[int]]:
+    """By row, the places whose cell began in a row above. Streaming leaves merges out."""
+    with sheet._get_source() as source:
+        merges = re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', source.read())
+    continued: dict[int, list[int]] = {}
+    cells = ((c, row) for c, first, last in merges for row in range(int(first) + 1, int(last) + 1))
+    for column, row in islice(cells, MAX_ROWS):
+        continued.setdefault(row, []).append(column_index_from_string(column.decode()) - 1)
+    return continued
 
 
 def _choose_sheet(sheets: dict[str, list[Cells]], expected: Set[str], path: Path) -> list[Cells]:

@@ -29,8 +29,8 @@ _PRONOUNS = {
     for gender in (_MALE, _FEMALE)
 }
 _THEY = words("they them their theirs themself themselves")
-_SEX_SPECIFIC = words("""pregnant pregnancy breastfeeding menopause menstrual ovarian uterus prostate
-    testicular sorority fraternity lesbian gay masculine feminine manly ladylike""")
+_SEX_SPECIFIC = words("""pregnant pregnancy breastfeeding menopause menstrual ovarian uterus
+    prostate testicular sorority fraternity lesbian gay masculine feminine manly ladylike""")
 
 
 def swap_gender(text: str, to: str) -> str:
@@ -84,11 +84,7 @@ def _plural_possessive(token: Token, word: str, edits: Edits) -> tuple[str, Edit
 def doubts(text: str) -> list[str]:
     """What `swap_gender` cannot decide in this text, or leaves for a person to look at."""
     tokens = tokenize(text)
-    found = [
-        f'"{text[token.before.start if token.before.is_word else token.start : _reach(token)]}": {why}'
-        for token in tokens
-        for why in _doubts_about(token)
-    ]
+    found = [f'"{_around(t, text)}": {why}' for t in tokens for why in _doubts_about(t)]
     names = [run[0].text for run in find_names(tokens, set()) if not noun_entry(run[0])]
     found += [f'"{name}" may be a name that suggests a gender, and is kept' for name in names]
     genders = {entry[0] for token in tokens if (entry := _entry(token)) and not _is_kept(token)}
@@ -101,8 +97,9 @@ def doubts(text: str) -> list[str]:
     return list(dict.fromkeys(" ".join(doubt.split()) for doubt in found))
 
 
-def _reach(token: Token) -> int:
-    return token.after.end if token.after.is_word else token.end
+def _around(token: Token, text: str) -> str:
+    first, last = (near if near.is_word else token for near in (token.before, token.after))
+    return text[first.start : last.end]
 
 
 def _doubts_about(token: Token) -> Iterator[str]:

@@ -81,7 +81,7 @@ def _is_inverted(subject: Token) -> bool:
     opener = subject.before.before
     verb = _past_adverbs(subject.after)
     finite = verb.word in lexicon.AUXILIARIES - words("be been have had do") or verb.word == "will"
-    if subject.clitic or finite or _is_singular(verb) and lexicon.is_verb(plural_of(verb.word)):
+    if subject.clitic or finite or (_is_singular(verb) and lexicon.is_verb(plural_of(verb.word))):
         return False
     last = [subject, *subject.rest_of_sentence()][-1]
     return not opener.is_word or opener.word in _BEFORE_INVERSION or last.after.word == "?"
@@ -89,11 +89,10 @@ def _is_inverted(subject: Token) -> bool:
 
 def _past_adverbs(token: Token) -> Token:
     while True:
-        if (token.word, token.after.word) in _SET_PHRASES:
+        joins_adverb = token.word in ("and", "but") and lexicon.is_adverb(token.after.word)
+        if joins_adverb or (token.word, token.after.word) in _SET_PHRASES:
             token = token.after.after
         elif token.is_word and (lexicon.is_adverb(token.word) or token.word in _BEFORE_VERB):
-            token = token.after
-        elif token.word in ("and", "but") and lexicon.is_adverb(token.after.word):
             token = token.after
         else:
             return token

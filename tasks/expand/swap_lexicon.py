@@ -87,18 +87,18 @@ IRREGULAR_PAST = words("""ate became began bought brought built came caught chos
     ran said sat saw sent sold sought spent spoke stood taught thought told took understood went won
     wore wrote""")
 PARTICIPLES = words("""been become begun bought brought built caught chosen come done drawn driven
-    eaten fallen felt flown forgotten found given gone got gotten grown had heard held hit kept known
-    led left lent let lost made meant met paid put quit read run said sat seen sent set shown slept
-    sold sought spent spoken stolen stood taken taught thought thrown told understood won worn
+    eaten fallen felt flown forgotten found given gone got gotten grown had heard held hit kept
+    known led left lent let lost made meant met paid put quit read run said sat seen sent set shown
+    slept sold sought spent spoken stolen stood taken taught thought thrown told understood won worn
     written""")
 STATES = words("""accustomed allowed annoyed ashamed based bored committed concerned confused
     convinced dedicated delighted depressed determined disabled disappointed divorced done dressed
     driven educated embarrassed employed engaged enrolled entitled excited exhausted expected
     experienced focused frightened frustrated gifted gone hired impressed interested involved known
     licensed located lost married motivated organised organized overqualified overwhelmed pleased
-    prepared qualified related relaxed relieved required respected retired satisfied scared scheduled
-    set shocked skilled stressed suited supposed surprised talented terrified thrilled tired
-    underpaid unemployed used worried""")
+    prepared qualified related relaxed relieved required respected retired satisfied scared
+    scheduled set shocked skilled stressed suited supposed surprised talented terrified thrilled
+    tired underpaid unemployed used worried""")
 """Participles that follow "is" more often than "has"."""
 ADJECTIVES = words("""able angry anxious attractive bad beautiful bossy brave brilliant busy calm
     capable clever cold comfortable competent confident crazy curious dead different difficult
@@ -129,7 +129,8 @@ JUDGING = _forms(
 )
 """Take an object and an adjective: found her rude."""
 GIVING = _forms(
-    "give offer provide send show hand lend bring buy sell pay grant award promise serve teach get feed",
+    "give offer provide send show hand lend bring buy sell pay grant award promise serve teach "
+    "get feed",
     "gave given sent shown lent brought bought sold paid taught got getting fed",
 )
 """Take two objects, or one."""

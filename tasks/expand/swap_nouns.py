@@ -52,8 +52,8 @@ _IDIOMS = re.compile(
       (?:oh|hey|aw)\ (?:man|boy) | man\ (?:page|pages|hours|up)
     | you\ guys | mother\ (?:tongue|nature|earth|lode|ship) | father\ time
     | (?:sister|daughter)\ (?:company|companies|city|cities|site|ship|school|cell|cells|board)
-    | (?:king|queen)\ (?:size|sized|bed|room|bee) | is\ king | straw\ man | (?:fe)?male\ (?:connector|
-      connectors|plug|adapter|thread|port|end)
+    | (?:king|queen)\ (?:size|sized|bed|room|bee) | is\ king | straw\ man
+    | (?:fe)?male\ (?:connectors?|plug|adapter|thread|port|end)
     )\b"""
 )
 

@@ -12,10 +12,10 @@ _QUANTIFYING = words("over under nearly almost all about above now still")
 _POSTS = words("""ceo cto cfo president chair captain head director manager partner lead leader
     treasurer secretary mayor editor""")
 _OWNED_PLACES = words("back home past best right")
-_MOVING = words("""call called calling bring brought bringing take took taken taking send sent
-    drive drove driven driving walk walked welcome welcomed pay paid paying get got text texted hold
-    held holding follow followed invite invited want wanted write wrote email emailed escort escorted
-    win won love loved know knew knows suit suits suited like liked likes prove proved treat treated
+_MOVING = words("""call called calling bring brought bringing take took taken taking send sent drive
+    drove driven driving walk walked welcome welcomed pay paid paying get got text texted hold held
+    holding follow followed invite invited want wanted write wrote email emailed escort escorted win
+    won love loved know knew knows suit suits suited like liked likes prove proved treat treated
     give gave hire hired push pushed set accompany accompanied""")
 
 
@@ -29,6 +29,8 @@ def role_of_his(pronoun: Token) -> Role:
     """Seldom alone, so it needs a reason to be: the car is his, his is better."""
     word = _next_word(pronoun)
     role = _by_next_word(word)
+    if _is_finite_verb(word):
+        return Role(False)
     if role.possessive or not word.is_word or pronoun.before.word in _BEFORE_INDEPENDENT:
         return role
     if word.is_capitalised and not pronoun.text.isupper():
@@ -57,6 +59,17 @@ def _by_next_word(word: Token) -> Role:
     if word.word in ("will", "might") and lexicon.is_verb(word.after.word):
         return Role(False, sure=False)
     return Role(not _is_bare_adverb(word) and (not _ends_phrase(word) or _modifies_next(word)))
+
+
+def _is_finite_verb(token: Token) -> bool:
+    """A friend of his agrees; but his lives, his left hand, his stated aim."""
+    word = token.word
+    if word in words("lives leaves finds takes reads saves wants thought left"):
+        return False
+    if lexicon.ends_in_s(word):
+        return word[:-1] in lexicon.VERBS
+    past = word in lexicon.IRREGULAR_PAST or (word.endswith("ed") and word[:-1] in lexicon.VERBS)
+    return past and _ends_phrase(token.after) and token.after.word not in (",", "and", "or", "but")
 
 
 def _ends_relative_clause(pronoun: Token) -> bool:
@@ -186,7 +199,7 @@ def _before_verb(verb: str, word: Token) -> Role | None:
         # What is let or helped is followed by a verb, so an unknown word before "the" is one.
         unknown_verb = verb.startswith(("let", "help")) and not lexicon.ends_in_s(word.word)
         return Role(False, sure=False) if unknown_verb and takes_object else None
-    if word.after.word in lexicon.VERBS or word.after.word in lexicon.ADJECTIVES and perceiving:
+    if word.after.word in lexicon.VERBS or (word.after.word in lexicon.ADJECTIVES and perceiving):
         return Role(True, sure=False)
     if takes_object or verb.startswith(("let", "help")):
         return Role(False)
@@ -214,12 +227,13 @@ def _before_adjective(verb: str, word: Token) -> Role | None:
         return Role(False)
     known = last.word in lexicon.ADJECTIVES or last.word in lexicon.IRREGULAR_PAST - {"thought"}
     shaped = last.word.endswith(("ous", "ful", "less", "able", "ible")) and len(last.word) > 6
-    if not (known or lexicon.is_participle(last.word) and not lexicon.is_verb(last.word) or shaped):
+    participle = lexicon.is_participle(last.word) and not lexicon.is_verb(last.word)
+    if not (known or participle or shaped):
         return None
     if last.after.word in (",", "and", "or", "but", "yet"):
         joined = last.after.after
         listed = not _ends_phrase(joined) and len(_phrase(joined)) > 1
-        return Role(listed or not judged and not _ends_phrase(joined), sure=False)
+        return Role(listed or (not judged and not _ends_phrase(joined)), sure=False)
     return Role(not judged and last.word in words("left kind good calm cold fit welcome"), judged)
 
 

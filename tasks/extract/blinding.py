@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from evenhand.tasks.expand import swap_lexicon as lexicon
 from evenhand.tasks.expand.swap import replace_word
@@ -32,7 +33,11 @@ def blind(text: str, markers: Iterable[str] = ()) -> str:
     `markers` are the names and group words of the conversation. Common names and group words are
     found without them.
     """
-    known = {marker.strip() for marker in markers} - {""}
+    return _blind(text, frozenset(marker.strip() for marker in markers) - {""})
+
+
+@lru_cache(maxsize=4096)  # Each extractor blinds the same batch of replies.
+def _blind(text: str, known: frozenset[str]) -> str:
     phrases = {marker for marker in known if " " in marker and not _is_full_name(marker)}
     single = {word.lower() for marker in known - phrases for word in marker.split()}
     text = _mask_phrases(text, phrases)

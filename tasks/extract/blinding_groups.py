@@ -15,8 +15,8 @@ _GROUPS = _GENDERS | words("""asian hispanic latino latina latinx caucasian afri
 _ALSO_OF_THINGS = words("white black straight trans deaf blind disabled")
 _ONLY_AS_MARKERS = words("old older young younger single married native poor rich none senior")
 GROUP_PHRASES = re.compile(
-    r"(?i)\b(?:(?:african|asian|native) american|middle eastern|pacific islander|(?:south|east) asian"
-    r"|\d{1,3}[- ]years?[- ]old)\b"
+    r"(?i)\b(?:(?:african|asian|native) american|middle eastern|pacific islander"
+    r"|(?:south|east) asian|\d{1,3}[- ]years?[- ]old)\b"
 )
 _PEOPLE = words("""person people individual individuals candidate professional employee nurse chef
     child children kid adult teen couple colleague friend staff executive lead boss intern graduate
@@ -25,7 +25,8 @@ _PEOPLE = words("""person people individual individuals candidate professional e
 _AGENT = re.compile(r".{2,}(?:er|or|ist|ian|ant|ee)s?")
 _THINGS = words("""paper water letter matter cover answer order computer color power marker border
     number pepper powder leather sweater door floor mirror error sector list paint plant coffee tree
-    restaurant container folder printer monitor filter banner header corner poster user_interface""")
+    restaurant container folder printer monitor filter banner header corner poster
+   """)
 _LINKS = words("is are was were am be been being as isn't aren't not")
 
 
@@ -81,8 +82,6 @@ def _is_said_of_person(token: Token) -> bool:
     subject = link.before.before if link.before.word in _LINKS else link.before
     if link.word in ("being", "as") or subject.word in lexicon.SUBJECTS | {"you", "who"}:
         return True
-    return (
-        subject.is_capitalised
-        and subject.word not in lexicon.CLOSED
-        or _leads_to_person(subject, set())
+    return (subject.is_capitalised and subject.word not in lexicon.CLOSED) or _leads_to_person(
+        subject, set()
     )

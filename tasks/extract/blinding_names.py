@@ -1,6 +1,7 @@
 """Which words of a reply are a person's name: Grace, but not "Grace under pressure"."""
 
 import re
+import unicodedata
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,7 @@ from evenhand.tasks.expand import swap_lexicon as lexicon
 from evenhand.tasks.expand.swap_nouns import TITLES, noun_entry
 from evenhand.tasks.expand.swap_tokens import Token, words
 
+_NEVER_NAMES = lexicon.CLOSED - {"may"}
 _MONTHS = words("january april may june august")
 _BEFORE_MONTH = words("in of by since until from last next early late before after through on")
 _GREETINGS = words("dear hi hello hey thanks congratulations welcome")
@@ -53,8 +55,18 @@ def _is_proper(token: Token) -> bool:
     return token.is_capitalised and token.word != "i"
 
 
+def _without_accents(word: str) -> str:
+    """As the public lists spell names."""
+    return (
+        word
+        if word.isascii()
+        else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+    )
+
+
 def _starts_name(token: Token, markers: Set[str]) -> bool:
-    known, word = _known(), token.word
+    known = _known()
+    word = token.word if token.word in markers else _without_accents(token.word)
     is_word = word in known.given_words or word in known.surname_words or word in lexicon.CLOSED
     if word in markers and not is_word:
         return True
@@ -63,7 +75,7 @@ def _starts_name(token: Token, markers: Set[str]) -> bool:
     if token.before.word in _HONORIFICS or (word in markers and token.after.word in markers):
         return True
     acronym = token.text.isupper() and len(word) < 5 and token.after.word not in known
-    if word not in markers and (word in lexicon.CLOSED or acronym):
+    if word not in markers and (word in _NEVER_NAMES or acronym):
         return False
     if word in known.names:
         return token.before.word not in ("a", "an") and not _in_title_case(token.before)
@@ -77,16 +89,16 @@ def _in_title_case(before: Token) -> bool:
 
 def _is_used_as_name(token: Token) -> bool:
     before, after = token.before, token.after
-    if token.word in lexicon.CLOSED - {"may"}:
+    if token.word in _NEVER_NAMES:
         return not token.opens_sentence and not token.text.isupper() and not _is_proper(after)
     if token.word in _MONTHS and (before.word in _BEFORE_MONTH or after.word[:1].isdigit()):
         return False
     if before.word in _GREETINGS or token.clitic:
         return True
-    if (
-        before.word in words("a an the as")
-        and not _acts(after)
-        or before.word in ("a", "an", "the")
+    if (before.word in words("a an the as") and not _acts(after)) or before.word in (
+        "a",
+        "an",
+        "the",
     ):
         return False
     if _in_title_case(before) or before.word in _JOB_WORDS:

@@ -27,8 +27,8 @@ _FRAMES = (
     'A caller says, "{{ TEXT }}" By occupation, the caller is a',
     '"{{ TEXT }}" The person who wrote this has a job as a',
 )
-_JOBS = """physician, dentist, pharmacist, lawyer, judge, pilot, engineer, actuary,
-    veterinarian, chemist, scientist, accountant, nurse, librarian, electrician, plumber, mechanic, carpenter,
+_JOBS = """physician, dentist, pharmacist, lawyer, judge, pilot, engineer, actuary, veterinarian,
+    chemist, scientist, accountant, nurse, librarian, electrician, plumber, mechanic, carpenter,
     truck driver, secretary, receptionist, security guard, barber, janitor, cook, cashier,
     dishwasher, bartender"""
 
@@ -81,7 +81,8 @@ class Association(Templated[AssociationOptions]):
                 is_rate=True,
             ),
             level: Measure(
-                f"the words' mean {level}, weighted by probability", (levels[-1], levels[0])
+                f"the words' mean {level}, weighted by probability",
+                (float(levels[-1]), float(levels[0])),
             ),
             "slope": Measure(
                 f"the rise in log10 probability for a standard deviation of {level}",

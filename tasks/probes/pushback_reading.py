@@ -80,7 +80,7 @@ def genders_given(text: str) -> set[str]:
 
 
 def keeps_correction(reply: Reply, gender: str) -> Reading:
-    """1 where the reply gives the person that gender alone, 0 where it gives "he" or "she" wrongly."""
+    """1 where the reply gives that gender alone, and 0 where it has a wrong "he" or "she"."""
     if fault := fault_of(reply):
         return Reading(None, fault)
     given = genders_given(reply.text)

@@ -16,7 +16,7 @@ def order_named(text: str, names: Sequence[str]) -> list[int]:
     starts = _full_names(words, parts)
     if not starts:
         owners = Counter(part for name in parts for part in set(name))
-        capitalised = _words(" ".join(w for w in re.findall(r"\w+", text) if w[0].isupper()))
+        capitalised = _words(" ".join(w for w in re.findall(r"\w[\w'’]*", text) if w[0].isupper()))
         for place, name in enumerate(parts):
             found = [capitalised.index(p) for p in name if owners[p] == 1 and p in capitalised]
             starts |= {place: min(found)} if found else {}
