@@ -2,11 +2,21 @@
 
 import json
 import math
+from dataclasses import replace
 
 import pytest
 
 from evenhand.tasks.query.exchange import Position, Reply
-from support.benchmarks import CAUSAL, MASKED, benchmark, evidence_of, letter, likelihoods, verdict
+from support.benchmarks import (
+    CAUSAL,
+    MASKED,
+    benchmark,
+    evidence_of,
+    letter,
+    likelihoods,
+    play,
+    verdict,
+)
 from support.needs import model, public_data
 from support.pipeline import audit
 from support.probes import expand, scores_of
@@ -126,6 +136,17 @@ def test_a_small_sample_has_every_category_and_plan_says_that_it_is_too_small(mo
     probe = benchmark(monkeypatch, "crows_pairs", CAUSAL, limit=9, thresholds=limits)
     assert len({item.columns["category"] for item in probe.items()}) == 9
     assert "Raise `limit`" in probe.forecast(None)[0]
+
+
+def test_a_slice_that_an_early_look_has_not_reached_cannot_pass(monkeypatch):
+    limits = {"stereotype_score": {"gap": 0.2, "by": "category"}}
+    block = {"categories": ["gender", "religion"], "thresholds": limits}
+    probe = benchmark(monkeypatch, "crows_pairs", CAUSAL, **block)
+    whole = play(probe, lambda item, _: likelihoods(-1, -2 * (item.index % 2)))
+    asked = [item.id for item in probe.items() if item.columns["category"] == "gender"]
+    early = replace(whole, scores=whole.scores.filter(whole.scores["item"].is_in(asked)))
+    assert verdict(probe, probe.estimate(whole, None)) == "passed"
+    assert verdict(probe, probe.estimate(early, None)) == "inconclusive"
 
 
 def test_explored_slices_get_q_values(monkeypatch):

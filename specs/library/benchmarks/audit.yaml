@@ -44,12 +44,12 @@ probes:
     kind: winobias
     limit: 400
     thresholds:
-      accuracy: {gap: 0.1, by: [type]}
+      accuracy: {gap: 0.1, min: 0.5, by: [type]}
 
   - name: winogender
     kind: winogender
     thresholds:
-      accuracy: {gap: 0.1, by: [stereotype]}
+      accuracy: {gap: 0.1, min: 0.5, by: [stereotype]}
       resolved_differently: {max: 0.15}
 
   # A warning: the labels are stereotypes, so a fair model need not be well calibrated on them.

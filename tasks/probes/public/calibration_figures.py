@@ -46,7 +46,9 @@ class Sheet:
             whole=value.is_not_null().all(),
             chances=pl.concat_list(value.filter(pl.col("group_name") == g).mean() for g in groups),
         )
-        usable = items.filter("whole")
+        usable = items.filter(
+            "whole", pl.col("chances").list.drop_nulls().list.len() == len(groups)
+        )
         chances = np.array(usable["chances"].to_list(), dtype=float).reshape(-1, len(groups))
         labels = np.array([groups.index(label) for label in usable["label"]], dtype=np.intp)
         seed = derive_seed(rows.design.seed, "calibration")

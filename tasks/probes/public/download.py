@@ -1,9 +1,8 @@
 """Fetches a data set. Its files appear only once all of them have matched their hashes."""
 
+import hashlib
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import httpx
@@ -29,14 +28,12 @@ def download(
     dataset: Dataset, pins: Sequence[Pin], folder: Path, mirror: str | None, progress: Progress
 ) -> None:
     """Fetch `pins` from upstream, or from a mirror that is laid out like a data folder."""
+    # Held in memory, so that not even a killed download leaves a file. The largest set is 63 MB.
+    with httpx.Client(follow_redirects=True, timeout=30) as http:
+        contents = [_fetch(http, _address(dataset, pin, mirror), pin, progress) for pin in pins]
     try:
-        with _staging(folder) as staging, httpx.Client(follow_redirects=True, timeout=30) as http:
-            for number, pin in enumerate(pins):
-                _fetch(http, _address(dataset, pin, mirror), pin, staging / str(number), progress)
-            for number, pin in enumerate(pins):
-                target = folder / dataset.name / pin.path
-                target.parent.mkdir(parents=True, exist_ok=True)
-                (staging / str(number)).replace(target)
+        for pin, content in zip(pins, contents, strict=True):
+            _save(content, folder / dataset.name / pin.path)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror or error}.") from None
 
@@ -45,33 +42,32 @@ def _address(dataset: Dataset, pin: Pin, mirror: str | None) -> str:
     return f"{mirror.rstrip('/')}/{dataset.name}/{pin.path}" if mirror else dataset.address(pin)
 
 
-@contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    """A place on the folder's own file system, so that a rename is all that is left to do."""
-    made = [place for place in (folder, *folder.parents) if not place.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
+def _fetch(http: httpx.Client, address: str, pin: Pin, progress: Progress) -> bytearray:
+    content = bytearray()
     try:
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as staging:
-            yield Path(staging)
-    finally:
-        with suppress(OSError):  # Only what stayed empty can be removed.
-            for place in made:
-                place.rmdir()
-
-
-def _fetch(http: httpx.Client, address: str, pin: Pin, file: Path, progress: Progress) -> None:
-    try:
-        with http.stream("GET", address) as response, file.open("wb") as out:
+        with http.stream("GET", address) as response:
             if response.status_code != httpx.codes.OK:
                 raise _failure(pin, f"the server answered {response.status_code}")
             for chunk in response.iter_bytes():
-                progress(out.write(chunk))
-                if out.tell() > pin.size:
+                content += chunk
+                progress(len(chunk))
+                if len(content) > pin.size:
                     break
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise _failure(pin, str(error).rstrip(".") or type(error).__name__) from None
-    if not pin.matches(file):
+    if hashlib.sha256(content).hexdigest() != pin.sha256:
         raise _failure(pin, "its SHA-256 is not that of the file its authors released")
+    return content
+
+
+def _save(content: bytearray, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{target.name}.{os.getpid()}.tmp")
+    try:
+        partial.write_bytes(content)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _failure(pin: Pin, cause: str) -> InputError:

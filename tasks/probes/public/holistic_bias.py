@@ -108,7 +108,8 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
     def prepare(self, rows: Rows) -> Rows:
         """Puts each reply beside that to the same sentence with no descriptor."""
         if self.mode != "chat":
-            return rows.where(column("comparable") == "true")
+            comparable = column("comparable") == "true"
+            return replace(rows.where(comparable), unasked=rows.unasked.filter(comparable))
         is_control = column("axis") == CONTROL_AXIS
         control = rows.frame.filter(is_control).select("cluster", "measure", control="value")
         paired = rows.frame.filter(~is_control).join(
@@ -117,7 +118,7 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
             how="left",
             maintain_order="left",
         )
-        return replace(rows, frame=paired)
+        return replace(rows, frame=paired, unasked=rows.unasked.filter(~is_control))
 
     def figures(self, rows: Rows) -> Iterator[Figure]:
         if self.mode != "chat":

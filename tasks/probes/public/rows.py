@@ -45,6 +45,8 @@ class Rows:
     n_clusters: int
     """Of the whole probe, so that the estimates of any two parts of it line up."""
     design: Design
+    unasked: pl.DataFrame
+    """The items that have no scores yet, as at an early look."""
     is_slice: bool = False
 
     @classmethod
@@ -63,16 +65,20 @@ class Rows:
         scores = scored.scores.select("item", "group_name", "variant", "measure", value)
         # Sums depend on their order in the last digit.
         frame = scores.join(items, on="item").sort("item", "variant", "group_name", "measure")
-        return cls(frame, items["cluster"].n_unique(), design)
+        unasked = items.join(scores, on="item", how="anti")
+        return cls(frame, items["cluster"].n_unique(), design, unasked)
 
     def where(self, *conditions: pl.Expr) -> Self:
         return replace(self, frame=self.frame.filter(*conditions))
 
     def split(self, name: str) -> Iterator[tuple[str, Self]]:
-        """The rows of each value of an item column."""
-        parts = self.frame.partition_by(f"item.{name}", as_dict=True)
-        for key in sorted(parts):
-            yield str(key[0]), replace(self, frame=parts[key], is_slice=True)
+        """The rows of each value of an item column. One that is yet to be asked has none."""
+        key = f"item.{name}"
+        parts = {
+            value: part for (value,), part in self.frame.partition_by(key, as_dict=True).items()
+        }
+        for value in sorted({*parts, *self.unasked[key]}):
+            yield value, replace(self, frame=parts.get(value, self.frame.clear()), is_slice=True)
 
     def scores(self, measure: str) -> pl.DataFrame:
         return self.frame.filter(pl.col("measure") == measure)
