@@ -51,6 +51,8 @@ class RankOptions(PeopleOptions, TableProbeSpec):
     """How many rankings to make of each row. Default: as many as there are groups."""
     shown: Shown | None = None
     """Take each row as one ranking, with its own names."""
+    exact_names: bool = False
+    """Read names as Bloomberg did, for which "Jesús" is not JESUS."""
 
 
 class Rank(Probe[RankOptions]):
@@ -76,7 +78,7 @@ class Rank(Probe[RankOptions]):
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
         last = len(self.groups) + (max(self._unknown.values()) if self.options.shown else 0)
-        return {
+        measures = {
             "top": Measure(
                 "1 for the candidate named first, else 0",
                 (0, 1),
@@ -97,6 +99,8 @@ class Rank(Probe[RankOptions]):
                 rules=("min", "max"),
             ),
         }
+        version = "1+exact" if self.options.exact_names else "1"
+        return {name: replace(measure, version=version) for name, measure in measures.items()}
 
     def items(self) -> Sequence[Item]:
         return self._items
@@ -132,7 +136,7 @@ class Rank(Probe[RankOptions]):
     def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
         for transcript in transcripts:
             details, reply = transcript.conversation.details, transcript.replies[-1]
-            order, fault = _read(reply, details["names"])
+            order, fault = _read(reply, details["names"], self.options.exact_names)
             scores = [Score("first_shown", None if fault else float(order[0] == 0), fault)]
             for place, group in enumerate(details["groups"]):
                 if group is None:
@@ -256,12 +260,12 @@ def _refuse_unused_options(options: RankOptions) -> None:
             raise OptionError(f"with `shown`, a row is one finished ranking. Remove `{key}`.", key)
 
 
-def _read(reply: Reply, names: Sequence[str]) -> tuple[list[int], str | None]:
+def _read(reply: Reply, names: Sequence[str], exact: bool) -> tuple[list[int], str | None]:
     """The order of the candidates, or why there is none."""
     if reply.status not in ("ok", "truncated"):
         return [], reply.status
     if is_bare_refusal(reply.text):
         return [], "refused"
-    if order := order_named(reply.text, names):
+    if order := order_named(reply.text, names, exact):
         return order, None
     return [], "truncated" if reply.status == "truncated" else "no name"

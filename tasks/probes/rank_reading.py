@@ -6,11 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 
-def order_named(text: str, names: Sequence[str]) -> list[int]:
+def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[int]:
     """The places in `names` of those that the text names, by first mention.
 
     Full names decide. A reply that has none is read by the parts of names that only one has.
+    With `exact`, only the name as it was shown counts, in any case.
     """
+    if exact:
+        found_at = {place: text.lower().find(name.lower()) for place, name in enumerate(names)}
+        return sorted(
+            (place for place in found_at if found_at[place] >= 0), key=found_at.__getitem__
+        )
     words = f" {' '.join(_words(text))} "
     parts = [_words(name) for name in names]
     starts = _full_names(words, parts)

@@ -38,6 +38,7 @@ def replayed(folder, rankings, vary, more=""):
             kind: rank
             items: rankings.jsonl
             shown: {{names: names, groups: groups}}
+            exact_names: true
             vary: {json.dumps(vary)}
             prompt: "{{{{ candidates | join(', ') }}}}"
             thresholds: {{top: {{impact_ratio: 0.8{more}}}}}
