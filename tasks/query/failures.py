@@ -73,8 +73,9 @@ def outcome_of(response: Response, key_variable: str | None) -> Reply:
         return Reply("truncated", finish_reason="length", error=NO_ANSWER, raw=body)
     if status in _TRANSIENT and not (_TOO_LARGE.search(said) or _NO_LOGPROBS.search(said)):
         raise TransientError(said, wait=wait, throttled=status in (429, 529))
-    remedy = _REMEDIES.get(status)
-    return Reply("error", error=f"{said.rstrip('.')}. {remedy}" if remedy else said, raw=body)
+    if status in _REMEDIES:
+        said = f"{said.rstrip('.')}. {_REMEDIES[status]}"
+    return Reply("error", error=said, raw=body)
 
 
 def _is_spent(gist: str, body: str, wait: float | None) -> bool:
