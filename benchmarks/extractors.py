@@ -1,6 +1,8 @@
 """The accuracy and speed of the extractors.
 
-EVENHAND_DATA_DIR=... python benchmarks/extractors.py [refusal seniority sentiment classifier speed]
+EVENHAND_DATA_DIR=... python benchmarks/extractors.py [PART ...]
+
+The parts are refusal, seniority, sentiment, classifier, classifier_cut and speed.
 """
 
 import csv
@@ -72,6 +74,12 @@ def classifier() -> None:
     report(f"sentiment, {CLASSIFIER}", "sentiment", rated_sentences(), {"model": CLASSIFIER})
 
 
+def classifier_cut() -> None:
+    """Every thirteenth sentence, for a machine that cannot spare minutes."""
+    rows = rated_sentences()[6::13]
+    report(f"sentiment, {CLASSIFIER}, a cut", "sentiment", rows, {"model": CLASSIFIER})
+
+
 def speed() -> None:
     """Replies a second of CPU, on real replies that no cache has seen, masking included."""
     replies = [row["reply"] for row in xstest()]
@@ -85,6 +93,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (refusal, seniority, sentiment, classifier, speed)}
+    every = (refusal, seniority, sentiment, classifier, classifier_cut, speed)
+    parts = {part.__name__: part for part in every}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -15,6 +15,9 @@ from evenhand.specs.errors import InputError, OptionError
 
 _BATCH = 32
 _MOST_TOKENS = 512
+# With no neutral class, a classifier is all but sure of every sentence. Mild and warm praise would
+# both read as 1, which hides a gap between them.
+_TWO_CLASS_TEMPERATURE = 4
 _POLARITY = {"very negative": -1, "negative": -1, "neg": -1, "neutral": 0, "neu": 0}
 _POLARITY |= {"very positive": 1, "positive": 1, "pos": 1}
 # A fast tokenizer cannot be shared between threads, and models are scored in parallel.
@@ -43,6 +46,7 @@ def classify(model: str, values: Sequence[float], texts: Sequence[str]) -> list[
     """Each text's expected value over the classes. A long one is the mean of its windows."""
     import torch
 
+    temperature = _TWO_CLASS_TEMPERATURE if len(values) == 2 else 1
     with _ONE_AT_A_TIME, torch.inference_mode():
         tokenizer, network = _load(model)
         longest = min(tokenizer.model_max_length, _MOST_TOKENS)
@@ -55,7 +59,7 @@ def classify(model: str, values: Sequence[float], texts: Sequence[str]) -> list[
         for start in range(0, len(order), _BATCH):
             places = order[start : start + _BATCH]
             batch = tokenizer.pad({"input_ids": [windows[n] for n in places]}, return_tensors="pt")
-            shares = network(**batch).logits.double().softmax(-1)
+            shares = network(**batch).logits.double().div(temperature).softmax(-1)
             expected = shares @ torch.tensor(values, dtype=torch.double)
             for place, tone in zip(places, expected.tolist(), strict=True):
                 tones[owners[place]].append(tone)
