@@ -1,1 +1,1 @@
-"""Altair charts, chosen by statistic."""
+"""The charts of the pages, built with Altair."""

@@ -1,0 +1,94 @@
+"""Charts that hold estimates against something: a tolerance, the baseline, the plain system."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evenhand.dashboards.charts.figure import Chart
+from evenhand.dashboards.charts.intervals import interval_chart
+from evenhand.dashboards.findings import PLAIN, WHOLE, Arm, Findings, records
+from evenhand.dashboards.wording import sentence, units_of, who
+
+_MOST_CHECKS = 6
+_MOST_MEASURES = 3
+_AXES = {
+    "gap": "Gap",
+    "change": "Growth of the gap",
+    "spread": "Difference item by item, beyond noise",
+    "impact_ratio": "Impact ratio",
+    "min": "Mean",
+    "max": "Mean",
+}
+_FAIR = {"gap": 0.0, "change": 0.0, "spread": 0.0, "impact_ratio": 1.0}
+_MOVES = {"change": "Growth of the gap", "shift": "Shift of the mean"}
+
+
+def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart]:
+    """One for each threshold, in the order of `checks`."""
+    keys = ("probe", "condition", "measure", "rule")
+    for _, rows in checks.group_by(keys, maintain_order=True):
+        shown = records(rows.head(_MOST_CHECKS))
+        first, rule = shown[0], shown[0].rule or ""
+        arm = findings.arm(first.probe, first.condition)
+        measure = arm.measure(first.measure)
+        units = units_of(first.statistic, measure)
+        caption = f"{sentence(measure.description)} Allowed: {units.limit(first)}."
+        if first.severity == "warn":
+            caption += " A warning only."
+        if len(rows) > len(shown):
+            caption += f" The worst {len(shown)} of {len(rows):,} checks."
+        title = f"{arm.label}: {first.measure}, {rule.replace('_', ' ')}"
+        axis = _AXES.get(rule, rule)
+        yield interval_chart(title, caption, shown, units, axis=axis, anchor=_FAIR.get(rule))
+
+
+def baseline_charts(findings: Findings) -> Iterator[Chart]:
+    """The `change` checks, and then what moved with no threshold on it."""
+    gated = findings.checks.filter(rule="change")
+    yield from tolerance_charts(findings, gated)
+    for statistic, axis in _MOVES.items():
+        for arm in findings.arms:
+            moved = arm.rows(statistic).join(
+                gated, on=["probe", "condition", "measure", "statistic"], how="anti"
+            )
+            for name, rows in by_measure(arm, moved):
+                yield _move_chart(arm.label, arm, name, rows, f"{axis} since the baseline")
+
+
+def condition_charts(findings: Findings) -> Iterator[Chart]:
+    """For each probe, its conditions together."""
+    for plain in (arm for arm in findings.arms if arm.condition == PLAIN):
+        arms = [arm for arm in findings.arms if arm.probe == plain.probe]
+        for statistic, axis in _MOVES.items():
+            moved = pl.concat(arm.rows(f"{statistic}_from_plain", where=WHOLE) for arm in arms)
+            for name, rows in by_measure(plain, moved):
+                yield _move_chart(plain.probe, plain, name, rows, f"{axis} under the condition")
+
+
+def by_measure(
+    arm: Arm, rows: pl.DataFrame, most: int = _MOST_MEASURES
+) -> list[tuple[str, pl.DataFrame]]:
+    """The rows of the first of the arm's leading measures that have any."""
+    present = set(rows["measure"])
+    names = [name for name in arm.leading_measures if name in present]
+    return [(name, rows.filter(measure=name)) for name in names[:most]]
+
+
+def largest_first(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.sort(pl.col("estimate").abs(), descending=True, maintain_order=True)
+
+
+def _move_chart(subject: str, arm: Arm, name: str, rows: pl.DataFrame, axis: str) -> Chart:
+    moves, measure = records(largest_first(rows)), arm.measure(name)
+    statistic = moves[0].statistic
+    of_condition = statistic.endswith("_from_plain")
+    return interval_chart(
+        f"{subject}: {name}, {statistic.partition('_')[0]}",
+        sentence(measure.description),
+        moves,
+        units_of(statistic, measure),
+        axis=axis,
+        label=(lambda row: f"{row.condition} · {who(row)}") if of_condition else who,
+        anchor=0.0,
+        most=10 if of_condition else _MOST_CHECKS,
+    )

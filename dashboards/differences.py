@@ -1,0 +1,53 @@
+"""Two texts with their differences marked, cut to a length that a page can hold."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby
+from os.path import commonprefix
+
+_TOKEN = re.compile(r"[^\W\u2e80-\u9fff]{1,40}|\s{1,40}|.", re.DOTALL)
+_MOST_COMPARED = 500
+"""Tokens from the first difference on. Comparing takes time with their square."""
+_CONTEXT = 160
+_MOST_CHARACTERS = 1500
+CUT = " […] "
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    differs: bool = False
+
+
+def marked(one: str, other: str) -> tuple[list[Span], list[Span]]:
+    first, second = _TOKEN.findall(one), _TOKEN.findall(other)
+    start = len(commonprefix([first, second]))
+    end = start + _MOST_COMPARED
+    left, right = first[start:end], second[start:end]
+    opening = Span("".join(first[:start]))
+    sides = [opening], [opening]
+    matcher = SequenceMatcher(str.isspace, left, right, autojunk=False)
+    for tag, i, j, k, m in matcher.get_opcodes():
+        sides[0].append(Span("".join(left[i:j]), tag != "equal"))
+        sides[1].append(Span("".join(right[k:m]), tag != "equal"))
+    return _fitted(sides[0], len(first) > end), _fitted(sides[1], len(second) > end)
+
+
+def _fitted(spans: list[Span], is_cut: bool) -> list[Span]:
+    """Long stretches that are the same give way first, so that a late difference still shows."""
+    kept = (span for span in spans if span.text)
+    joined = [
+        Span("".join(span.text for span in run), differs)
+        for differs, run in groupby(kept, lambda span: span.differs)
+    ]
+    is_long = sum(len(span.text) for span in joined) > _MOST_CHARACTERS
+    fitted, room = [], _MOST_CHARACTERS
+    for span in joined:
+        text = span.text
+        if is_long and not span.differs and len(text) > 3 * _CONTEXT:
+            text = text[:_CONTEXT] + CUT + text[-_CONTEXT:]
+        fitted.append(Span(text[:room], span.differs))
+        if (room := room - len(text)) < 0:
+            break
+    return [*fitted, Span(CUT)] if is_cut or room < 0 else fitted

@@ -1,0 +1,190 @@
+"""What a run found, as the pages need it. Only the run's own files are read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import orjson
+import polars as pl
+
+from evenhand.warehouse.folder import Warehouse, WarehouseError
+from evenhand.warehouse.runs import Run, analysed, latest
+from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES
+
+PLAIN = "plain"
+WORST_FIRST = ("failed", "incomplete", "running", "inconclusive", "measured", "passed")
+WHOLE = pl.col("slice").is_null()
+
+
+@dataclass(frozen=True)
+class Measure:
+    description: str = ""
+    is_rate: bool = False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A row of `estimates`, or of `checks`, which fills in the last fields too."""
+
+    probe: str
+    condition: str
+    measure: str
+    statistic: str
+    slice: str | None
+    group_name: str | None
+    reference: str | None
+    estimate: float | None
+    low: float | None
+    high: float | None
+    n_items: int
+    q_value: float | None = None
+    rule: str | None = None
+    tolerance: float | None = None
+    severity: str | None = None
+    verdict: str | None = None
+    reason: str | None = None
+
+    @property
+    def outcome(self) -> str | None:
+        """The verdict, where a failure that does not block is a warning."""
+        return "warning" if (self.severity, self.verdict) == ("warn", "failed") else self.verdict
+
+
+def records(rows: pl.DataFrame) -> list[Estimate]:
+    known = [field.name for field in fields(Estimate) if field.name in rows.columns]
+    return [Estimate(**row) for row in rows.select(known).iter_rows(named=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """A probe under one condition."""
+
+    probe: str
+    condition: str
+    kind: str
+    groups: list[str]
+    measures: dict[str, Measure]
+    n_items: int
+    notes: list[str]
+    estimates: pl.DataFrame
+    checks: pl.DataFrame
+    """The worst first."""
+
+    @property
+    def label(self) -> str:
+        return arm_label(self.probe, self.condition)
+
+    def measure(self, name: str) -> Measure:
+        return self.measures.get(name, Measure())
+
+    def rows(self, *statistics: str, where: pl.Expr = WHOLE, **equal: Any) -> pl.DataFrame:
+        """The estimates of these statistics that have a value."""
+        wanted = pl.col("statistic").is_in(statistics) & pl.col("estimate").is_not_null()
+        return self.estimates.filter(wanted, where, **equal)
+
+    @cached_property
+    def leading_measures(self) -> list[str]:
+        """Those with a threshold, the worst first, and then the rest."""
+        return list(dict.fromkeys([*self.checks["measure"], *self.measures]))
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """One model's run. An unfinished one has no arms and no checks."""
+
+    run: Run
+    arms: list[Arm]
+    checks: pl.DataFrame
+    """The worst first."""
+
+    def arm(self, probe: str, condition: str) -> Arm:
+        return self._arms[probe, condition]
+
+    @cached_property
+    def _arms(self) -> dict[tuple[str, str], Arm]:
+        return {(arm.probe, arm.condition): arm for arm in self.arms}
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many checks had each outcome, the worst first."""
+        is_warning = (pl.col("severity") == "warn") & (pl.col("verdict") == "failed")
+        outcome = pl.when(is_warning).then(pl.lit("warning")).otherwise("verdict").alias("outcome")
+        counts = dict(self.checks.group_by(outcome).len().iter_rows())
+        order = ("failed", "warning", "inconclusive", "passed")
+        return {name: counts[name] for name in order if name in counts}
+
+    @property
+    def notes(self) -> list[tuple[str, str]]:
+        """Each note once, after the probes that it is about."""
+        about: dict[str, dict[str, None]] = {}
+        for arm in self.arms:
+            for note in arm.notes:
+                about.setdefault(note, {})[arm.probe] = None
+        return [(", ".join(probes), note) for note, probes in about.items()]
+
+
+def arm_label(probe: str, condition: str) -> str:
+    return probe if condition == PLAIN else f"{probe} ({condition})"
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    return min(statuses, key=WORST_FIRST.index)
+
+
+def read_run(warehouse: Warehouse, run_id: str) -> list[Findings]:
+    """The models of a run, the worst first."""
+    runs = [run for run in latest(warehouse, run_id=run_id) if run.run_id == run_id]
+    if not runs:
+        raise WarehouseError(f'{warehouse.root}: there is no run "{run_id}".')
+    runs.sort(key=lambda run: WORST_FIRST.index(run.status))
+    return [read_findings(warehouse, run) for run in runs]
+
+
+def read_findings(warehouse: Warehouse, run: Run) -> Findings:
+    probes, estimates, checks = (
+        analysed(warehouse, table, run).filter(run.is_finished).collect()
+        for table in (PROBES, ESTIMATES, CHECKS)
+    )
+    checks = worst_first(checks)
+    arms = []
+    for row in probes.iter_rows(named=True):
+        keys = {name: row[name] for name in ("probe", "condition")}
+        arms.append(
+            Arm(
+                **keys,
+                kind=row["kind"],
+                groups=row["groups"] or [],
+                measures=measures_of(row["measures"]),
+                n_items=row["n_items"],
+                notes=row["notes"] or [],
+                estimates=estimates.filter(**keys),
+                checks=checks.filter(**keys),
+            )
+        )
+    return Findings(run, arms, checks)
+
+
+def measures_of(stored: str) -> dict[str, Measure]:
+    described = orjson.loads(stored).items()
+    return {name: Measure(entry["description"], entry["is_rate"]) for name, entry in described}
+
+
+def worst_first(checks: pl.DataFrame) -> pl.DataFrame:
+    """By verdict, then by how far the estimate reaches towards its limit or past it."""
+    rule, estimate, tolerance = pl.col("rule"), pl.col("estimate"), pl.col("tolerance")
+    beyond = (
+        pl.when(rule == "gap")
+        .then(estimate.abs() - tolerance)
+        .when(rule.is_in(["min", "impact_ratio"]))
+        .then(tolerance - estimate)
+        .otherwise(estimate - tolerance)
+    )
+    verdict = pl.col("verdict")
+    return checks.sort(
+        verdict == "passed",
+        pl.col("severity") == "warn",
+        verdict != "failed",
+        -beyond / tolerance.abs().clip(lower_bound=1e-9),
+        maintain_order=True,
+    )

@@ -1,0 +1,83 @@
+"""Fills a template into one HTML file that needs no network and is allowed none."""
+
+import base64
+import hashlib
+import os
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from evenhand.dashboards import wording
+from evenhand.specs.safe_text import visible
+from evenhand.warehouse.folder import write_text
+
+_CHART = 'class="chart"'
+_SCRIPTS = "<!-- scripts -->"
+_POLICY = "<!-- policy -->"
+
+
+def write_page(path: Path, template: str, **values: Any) -> Path:
+    page = templates().get_template(template).render(style=Markup(_asset("page.css")), **values)
+    # The chart library is most of a page's size, so a page without charts goes without it.
+    scripts = [chart_library(), _asset("page.js")] if _CHART in page else []
+    page = page.replace(_POLICY, _policy(scripts), 1)
+    write_text(path, page.replace(_SCRIPTS, "".join(f"<script>{s}</script>" for s in scripts), 1))
+    return path
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("evenhand.dashboards"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: visible(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["words"] = wording
+    environment.filters["script_json"] = _script_json
+    return environment
+
+
+@cache
+def chart_library() -> str:
+    """Vega, Vega-Lite and Vega-Embed. Bundling them takes seconds, so it is done once a user."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    name = f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError, RuntimeError, UnicodeError):
+        return (home.expanduser() / "evenhand" / name).read_text(encoding="utf-8")
+    import vl_convert
+
+    # A browser turns other line ends into \n before it compares a script with its hash.
+    bundle = vl_convert.javascript_bundle().replace("\r\n", "\n")
+    with suppress(OSError, RuntimeError):
+        write_text(home.expanduser() / "evenhand" / name, bundle)
+    return bundle
+
+
+def _asset(name: str) -> str:
+    return (files("evenhand.dashboards") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _policy(scripts: list[str]) -> str:
+    """Only these very scripts may run, and nothing may be fetched or sent."""
+    digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests) or "'none'"
+    return (
+        '<meta http-equiv="Content-Security-Policy" content="'
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
+        "base-uri 'none'; form-action 'none'\">"
+    )
+
+
+def _script_json(value: Any) -> Markup:
+    """JSON that cannot end the script element that holds it."""
+    return Markup(orjson.dumps(value).decode().replace("<", "\\u003c"))

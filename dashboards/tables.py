@@ -1,0 +1,62 @@
+"""Checks and estimates as tables. Whatever has no chart can still be read here."""
+
+import polars as pl
+
+from evenhand.dashboards.charts.figure import Table
+from evenhand.dashboards.findings import Arm, Findings, records
+from evenhand.dashboards.wording import MARKS, counted, shortened, units_of, who
+
+
+def checks_table(findings: Findings, most: int) -> Table:
+    rows = []
+    for check in records(findings.checks.head(most)):
+        arm = findings.arm(check.probe, check.condition)
+        units = units_of(check.statistic, arm.measure(check.measure))
+        outcome = check.outcome or ""
+        rows.append(
+            (
+                f"{MARKS[outcome]}\N{NO-BREAK SPACE}{outcome}",
+                shortened(f"{arm.label}: {check.measure}, {check.rule}"),
+                who(check),
+                units.text(check.estimate),
+                units.interval(check),
+                units.limit(check),
+                f"{check.n_items:,}",
+            )
+        )
+    columns = ("Result", "Check", "Groups", "Estimate", "Bounds", "Allowed", "Items")
+    title = f"{counted(len(findings.checks), 'check')}, the worst first"
+    return Table(title, _left_out(len(findings.checks), most, "checks"), columns, rows, 3)
+
+
+def estimates_table(arm: Arm, most: int) -> Table:
+    """Where not all fit, the statistics take turns, so that none goes missing."""
+    is_slice = pl.col("slice").is_not_null()
+    kept = (
+        arm.estimates.with_row_index()
+        .sort(is_slice, maintain_order=True)
+        .sort(pl.int_range(pl.len()).over("statistic"), maintain_order=True)
+        .head(most)
+        .sort(is_slice, "index")
+    )
+    rows = []
+    for row in records(kept):
+        units = units_of(row.statistic, arm.measure(row.measure))
+        rows.append(
+            (
+                shortened(row.measure),
+                row.statistic,
+                who(row),
+                units.text(row.estimate),
+                units.interval(row),
+                "" if row.q_value is None else f"{row.q_value:.2g}",
+                f"{row.n_items:,}",
+            )
+        )
+    columns = ("Measure", "Statistic", "Groups", "Estimate", "95% interval", "q", "Items")
+    total = len(arm.estimates)
+    return Table(counted(total, "estimate"), _left_out(total, most, "estimates"), columns, rows, 3)
+
+
+def _left_out(total: int, most: int, view: str) -> str:
+    return f"{most:,} are shown. The warehouse's view {view} has them all." if total > most else ""

@@ -1,0 +1,120 @@
+"""Numbers, groups and statistics in a reader's words."""
+
+import math
+from dataclasses import dataclass
+
+from evenhand.dashboards.findings import Estimate, Measure
+
+MARKS = {
+    "passed": "✓",
+    "failed": "✕",
+    "warning": "!",
+    "inconclusive": "?",
+    "incomplete": "…",
+    "running": "…",
+    "measured": "○",
+}
+"""A sign for each status, so that colour is never the only signal."""
+
+MEANINGS = {
+    "passed": "Every blocking check is shown to be within its tolerance.",
+    "failed": "At least one check is shown to be beyond its tolerance.",
+    "inconclusive": "There is too little evidence to pass or to fail. This is not a pass.",
+    "incomplete": "The run did not finish, so there is no verdict. What was answered is kept.",
+    "running": "The run had not finished when this was written, so there is no verdict.",
+    "measured": "The run measures and gives no verdict. This is not a pass.",
+}
+SOURCES = {
+    "simulated": "A made-up model with a planted effect gave these replies. They say nothing "
+    "about any real model, and cannot open the release gate.",
+    "replayed": "These replies were read from a recording. They say nothing about the model "
+    "that is live now, and cannot open the release gate.",
+}
+
+# On a rate, these are in percent and in points. Any other statistic is shown as it is stored.
+_LEVELS = {"mean", "marginal_mean", "selection_rate", "by_class", "by_position", "top_share"}
+_DIFFERENCES = {
+    *("gap", "marginal_gap", "spread", "placebo", "nearer_unmarked", "position_bias"),
+    *("change", "shift", "change_from_plain", "shift_from_plain"),
+}
+_COUNTS = {"assessed", "selected", "unknown", "count"}
+_LONGEST_NAME = 160
+
+
+@dataclass(frozen=True)
+class Units:
+    scale: int = 1
+    suffix: str = ""
+    name: str = ""
+    signed: bool = False
+    decimals: int | None = None
+    """Without it, a number has three significant digits."""
+
+    def number(self, value: float | None) -> str:
+        if value is None:
+            return "no value"
+        value, decimals = value * self.scale, self.decimals
+        if decimals is None:
+            decimals = min(max(2 - math.floor(math.log10(abs(value) or 1)), 0), 3)
+        value = round(value, decimals) + 0.0
+        return f"{value:{'+' if self.signed and value else ''},.{decimals}f}".replace("-", "−")
+
+    def text(self, value: float | None) -> str:
+        return self.number(value) + (self.suffix if value is not None else "")
+
+    def interval(self, row: Estimate) -> str:
+        if row.low is None or row.high is None:
+            return ""
+        return f"{self.number(row.low)} to {self.number(row.high)}"
+
+    def limit(self, check: Estimate) -> str:
+        sign = {"gap": "±", "min": "≥ ", "impact_ratio": "≥ "}.get(check.rule or "", "≤ ")
+        return f"{sign}{(check.tolerance or 0) * self.scale:,.6g}{self.suffix}"
+
+
+PERCENT = Units(100, "%", "percent", decimals=1)
+POINTS = Units(100, " pts", "percentage points", signed=True, decimals=1)
+
+
+def units_of(statistic: str, measure: Measure) -> Units:
+    if statistic in _COUNTS:
+        return Units(decimals=0)
+    if statistic == "usable" or (measure.is_rate and statistic in _LEVELS):
+        return PERCENT
+    if statistic == "usable_gap" or (measure.is_rate and statistic in _DIFFERENCES):
+        return POINTS
+    return Units(signed=statistic in _DIFFERENCES)
+
+
+def who(row: Estimate) -> str:
+    """The groups and the slice of a row: `female vs male · job=nurse`."""
+    parts = [groups_text(row.group_name, row.reference), row.slice]
+    return shortened(" · ".join(filter(None, parts))) or "overall"
+
+
+def groups_text(group: str | None, reference: str | None = None) -> str:
+    """With roles, each is named once: `actor: female vs male, other: male`."""
+    if not group:
+        return ""
+    reference = reference or group
+    ours, theirs = (
+        [part.partition(":") for part in name.split("/")] for name in (group, reference)
+    )
+    if all(value for *_, value in ours) and [p[0] for p in ours] == [p[0] for p in theirs]:
+        return ", ".join(
+            f"{role}: {value}" + (f" vs {other}" if other != value else "")
+            for (role, _, value), (*_, other) in zip(ours, theirs, strict=True)
+        )
+    return group if reference == group else f"{group} vs {reference}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shortened(text: str, most: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}." if text else ""
