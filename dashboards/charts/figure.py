@@ -59,7 +59,9 @@ class Chart:
 
     @property
     def spec(self) -> dict[str, Any]:
-        rows = [{k: visible(v) if isinstance(v, str) else v for k, v in r.items()} for r in self.rows]
+        rows = [
+            {k: visible(v) if isinstance(v, str) else v for k, v in r.items()} for r in self.rows
+        ]
         return _vega_lite(self.design) | {"data": {"values": rows}}
 
 

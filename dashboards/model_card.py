@@ -1,0 +1,165 @@
+"""A Markdown section for a model card: subgroup figures, changes between versions, and method."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from evenhand.dashboards import method, provenance
+from evenhand.dashboards.findings import Arm, Estimate, Findings, read_findings, read_run, records
+from evenhand.dashboards.tables import checks_table
+from evenhand.dashboards.wording import (
+    MEANINGS,
+    PERCENT,
+    SOURCES,
+    Units,
+    counted,
+    groups_text,
+    sentence,
+    units_of,
+    who,
+)
+from evenhand.specs.safe_text import markdown_text
+from evenhand.warehouse.folder import Warehouse, write_text
+from evenhand.warehouse.runs import Run, latest
+
+_MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS = 6, 40, 10
+
+
+def write_model_card(warehouse: Warehouse, run_id: str) -> Path:
+    blocks = [block for model in read_run(warehouse, run_id) for block in _model(warehouse, model)]
+    blocks += ["### Method", _bullets(method.METHOD), "### Limits", _bullets(method.LIMITS)]
+    path = warehouse.report(run_id).with_suffix(".md")
+    write_text(path, "\n\n".join(["## Bias evaluation", *blocks]) + "\n")
+    return path
+
+
+def _model(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
+    run = findings.run
+    source = "" if run.source == "real" else f" ({run.source})"
+    yield f"### {markdown_text(run.model)}{source}: {run.status}"
+    if source:
+        yield f"> **{run.source.capitalize()}.** {SOURCES.get(run.source, '')}"
+    yield markdown_text(f"{MEANINGS[run.status]} {run.message or ''}")
+    facts = provenance.facts(run)
+    shown = ("Model", "Model version", "Provider", "Run", "Started", "Seed", "Evenhand")
+    yield _bullets([f"Spec: {run.spec}", *(f"{k}: {facts[k]}" for k in shown if k in facts)])
+    if checks := (table := checks_table(findings, _MOST_CHECKS)).rows:
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in findings.tally.items())
+        yield from ("#### Checks", f"{tally}. The worst:", _table(table.columns, checks))
+    for arm in findings.arms:
+        yield from _subgroups(arm)
+    if findings.arms:
+        yield "#### Changes between versions"
+        yield from _changes(warehouse, findings)
+
+
+def _subgroups(arm: Arm) -> Iterator[str]:
+    yield f"#### {markdown_text(arm.label)}"
+    yield markdown_text(f"A probe of the kind {arm.kind}, on {counted(arm.n_items, 'item')}.")
+    names = _shown_measures(arm)
+    yield _bullets([*(f"{n}: {sentence(arm.measure(n).description)}" for n in names), *arm.notes])
+    rows = [row for name in names for row in _figures(arm, name)]
+    if rows:
+        columns = ("Measure", "Group", "Mean (95% interval)", "Gap (95% interval)", "Usable")
+        yield _table((*columns, "Items"), rows)
+
+
+def _shown_measures(arm: Arm) -> list[str]:
+    """All that have a threshold, and others while there is room."""
+    present = set(arm.rows("mean")["measure"])
+    room = max(_MOST_MEASURES, arm.checks["measure"].n_unique())
+    chosen = [name for name in arm.leading_measures if name in present][:room]
+    return [name for name in arm.measures if name in chosen]
+
+
+def _figures(arm: Arm, name: str) -> Iterator[tuple[str, ...]]:
+    """Each group's mean, and its gap from the first group that it is compared with."""
+    measure = arm.measure(name)
+    gaps = {gap.group_name: gap for gap in reversed(records(arm.rows("gap", measure=name)))}
+    usable = {row.group_name: row.estimate for row in records(arm.rows("usable", measure=name))}
+    means = arm.estimates.filter(pl.col("slice").is_null(), statistic="mean", measure=name)
+    for mean in records(means.head(_MOST_ROWS)):
+        group, gap = mean.group_name, gaps.get(mean.group_name)
+        against = f" against {gap.reference}" if gap and gap.reference else ""
+        yield (
+            name,
+            groups_text(group) or "all",
+            _with_interval(mean, units_of("mean", measure)),
+            _with_interval(gap, units_of("gap", measure)) + against if gap else "",
+            PERCENT.text(usable[group]) if group in usable else "",
+            f"{mean.n_items:,}",
+        )
+
+
+def _changes(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
+    run = findings.run
+    history = latest(warehouse, spec=run.spec, model=run.model, source=run.source)
+    earlier = [r for r in history if r.is_finished and r.started_at < run.started_at]
+    pinned = next((r for r in history if r.run_id == run.baseline_run_id), None)
+    previous = next((r for r in reversed(earlier) if r.model_version != run.model_version), None)
+    if pinned and pinned.is_finished:
+        yield (
+            f"Against the pinned baseline, {_named(pinned)}. A change is paired by item, and is "
+            "above zero where a gap grew."
+        )
+        yield _comparison(read_findings(warehouse, pinned), findings, paired=True)
+    if previous and (not pinned or pinned.model_version != previous.model_version):
+        yield (
+            f"Against the previous version, {_named(previous)}. These figures are not paired, "
+            "and the items may differ: `evenhand compare` tests the differences."
+        )
+        yield _comparison(read_findings(warehouse, previous), findings, paired=False)
+    if not (pinned or previous):
+        yield "No baseline is pinned, and no earlier version of this model has been audited."
+
+
+def _named(run: Run) -> str:
+    return markdown_text(f"version {run.model_version} (run {run.run_id}, {run.status})")
+
+
+def _comparison(before: Findings, after: Findings, *, paired: bool) -> str:
+    def key(row: Estimate) -> tuple[str | None, ...]:
+        return row.probe, row.condition, row.measure, row.group_name, row.reference
+
+    was = {
+        (r.statistic, key(r)): r for arm in before.arms for r in records(arm.rows("gap", "mean"))
+    }
+    rows = []
+    for arm in after.arms:
+        changes = {key(row): row for row in records(arm.rows("change"))}
+        for now in _compared(arm):
+            if not (old := was.get((now.statistic, key(now)))):
+                continue
+            measure, change = arm.measure(now.measure), changes.get(key(now))
+            units = units_of(now.statistic, measure)
+            cells = [f"{arm.label}: {now.measure}, {now.statistic}", who(now)]
+            cells += [units.text(old.estimate), units.text(now.estimate)]
+            grown = (
+                _with_interval(change, units_of("change", measure)) if change else "not compared"
+            )
+            rows.append([*cells, grown] if paired else cells)
+    columns = ["Statistic", "Groups", "Before", "Now", *["Change (95% interval)"] * paired]
+    return _table(columns, rows) if rows else "The two runs have no statistic in common."
+
+
+def _compared(arm: Arm) -> Iterator[Estimate]:
+    """The gaps from the reference group, or the mean of a measure that has none."""
+    for name in _shown_measures(arm):
+        gaps = records(arm.rows("gap", measure=name))
+        first = [gap for gap in gaps if gap.reference == gaps[0].reference]
+        yield from (first or records(arm.rows("mean", measure=name)))[:_MOST_ROWS]
+
+
+def _with_interval(row: Estimate, units: Units) -> str:
+    interval = units.interval(row)
+    return units.text(row.estimate) + (f" ({interval})" if interval else "")
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown_text(line)}" for line in lines)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in (columns, *rows)]
+    return "\n".join([lines[0], "|---" * len(columns) + "|", *lines[1:]])

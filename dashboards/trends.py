@@ -1,0 +1,55 @@
+"""One number a run for each threshold or measure, over the runs of a spec and model."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from evenhand.dashboards.findings import WHOLE, worst_first
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.parquet import scan_files
+from evenhand.warehouse.runs import Run
+from evenhand.warehouse.schema import CHECKS, ESTIMATES, Table
+
+MEASURE = ("probe", "condition", "measure")
+TREND = (*MEASURE, "statistic", "rule")
+
+
+def trend_points(warehouse: Warehouse, runs: Sequence[Run]) -> pl.DataFrame:
+    """Each threshold's worst check; for a measure with none, its widest gap or else its mean.
+
+    Gaps are given by their size, since the worst one can be another pair's in each run.
+    """
+    checks = worst_first(_analyses(warehouse, CHECKS, runs).drop("reason").collect())
+    statistic = pl.col("statistic")
+    is_level = (statistic == "mean") & pl.col("group_name").is_null()
+    measured = (
+        _analyses(warehouse, ESTIMATES, runs)
+        .filter(WHOLE, (statistic == "gap") | is_level, pl.col("estimate").is_not_null())
+        .collect()
+        .join(checks, on=["run_id", *MEASURE], how="anti")
+        .sort(statistic, -pl.col("estimate").abs(), maintain_order=True)
+    )
+    points = pl.concat(
+        [
+            checks.unique(["run_id", *TREND], keep="first", maintain_order=True),
+            measured.unique(["run_id", *MEASURE], keep="first", maintain_order=True),
+        ],
+        how="diagonal",
+    )
+    return _by_size(points)
+
+
+def _analyses(warehouse: Warehouse, table: Table, runs: Sequence[Run]) -> pl.LazyFrame:
+    # Named outright: listing the folder once for each run would take time with their square.
+    files = [warehouse.file(table, f"{r.stem}-{r.analysis_id}") for r in runs if r.is_finished]
+    return scan_files(table, [file for file in files if file.exists()])
+
+
+def _by_size(points: pl.DataFrame) -> pl.DataFrame:
+    is_gap = pl.col("statistic") == "gap"
+    estimate, low, high = pl.col("estimate"), pl.col("low"), pl.col("high")
+    return points.with_columns(
+        estimate=pl.when(is_gap).then(estimate.abs()).otherwise(estimate),
+        low=pl.when(is_gap).then(pl.max_horizontal(low, -high).clip(0)).otherwise(low),
+        high=pl.when(is_gap).then(pl.max_horizontal(-low, high)).otherwise(high),
+    )
