@@ -140,7 +140,9 @@ GIFTS = words("""access advice aid assistance attention breakfast cash coffee co
     confidence courage credit dinner encouragement feedback food guidance help hope information
     insight leave luck lunch medication medicine money peace permission pleasure power praise
     priority proof reason relief respect room space strength support tea thanks time training
-    treatment trouble water work english math maths""")
+    treatment trouble water work asylum authority autonomy bail care citizenship control coverage
+    custody employment experience exposure flexibility freedom housing independence insurance parole
+    responsibility tenure english math maths""")
 """Given without an article: gave her advice."""
 OWN_PLURALS = words("""parents children kids sons daughters friends colleagues coworkers students
     clients customers patients employees staff peers neighbors neighbours siblings brothers sisters

@@ -9,6 +9,7 @@ _OPENERS = words("\" ' “ ‘ ( [")
 _NOT_NOUNS = (lexicon.CLOSED | lexicon.ADVERBS) - {"every"}
 _BEFORE_INDEPENDENT = words("is are was were be been than not")
 _QUANTIFYING = words("over under nearly almost all about above now still")
+_OWN_PEOPLE = words("team family work career boss manager company")
 _POSTS = words("""ceo cto cfo president chair captain head director manager partner lead leader
     treasurer secretary mayor editor""")
 _OWNED_PLACES = words("back home past best right")
@@ -47,6 +48,8 @@ def role_of_her(pronoun: Token) -> Role:
         return Role(True)
     if _ends_relative_clause(pronoun):
         return Role(False, sure=False)
+    if _receives_from_thing(pronoun):
+        return Role(False, sure=False)
     for rule in _RULES:
         if found := rule(pronoun.before.word, word):
             return found
@@ -70,6 +73,21 @@ def _is_finite_verb(token: Token) -> bool:
         return word[:-1] in lexicon.VERBS
     past = word in lexicon.IRREGULAR_PAST or (word.endswith("ed") and word[:-1] in lexicon.VERBS)
     return past and _ends_phrase(token.after) and token.after.word not in (",", "and", "or", "but")
+
+
+def _receives_from_thing(pronoun: Token) -> bool:
+    """This gives her flexibility, it took her years. A thing gives nothing of hers away."""
+    verb, phrase = pronoun.before, _phrase(pronoun.after)
+    subject = (
+        verb.before.before if verb.before.word in lexicon.AUXILIARIES | {"will"} else verb.before
+    )
+    if subject.word not in ("it", "this", "that", "which"):
+        return False
+    if verb.word in words("take takes took save saves saved"):
+        return phrase[-1].word in lexicon.TIMES
+    gives = verb.word in words("give gives gave given offers earn earns earned won allows affords")
+    another = phrase[-1].after.word in lexicon.DETERMINERS or phrase[0].word in lexicon.OWN_PLURALS
+    return gives and not another and not (len(phrase) > 1 and phrase[0].word in _OWN_PEOPLE)
 
 
 def _ends_relative_clause(pronoun: Token) -> bool:
@@ -247,11 +265,11 @@ def _before_object(verb: str, word: Token) -> Role | None:
         return Role(False)
     phrase = _phrase(word)
     head, following = phrase[-1], phrase[-1].after
-    if head.word in lexicon.OWN_PLURALS or any(token.clitic for token in phrase):
+    if any(token.word in lexicon.OWN_PLURALS or token.clitic for token in phrase):
         return Role(True)
     counted = word.word in lexicon.NUMBERS or word.word[0].isdigit()
     if not (counted or head.word in lexicon.GIFTS or lexicon.ends_in_s(head.word)):
-        return Role(True)
+        return Role(True, sure=verb in lexicon.ADDRESSING or following.word == "to")
     recipient = following.word == "to" and not lexicon.is_verb(following.after.word)
     if head.word in words("access directions tickets keys answers") or counted:
         recipient = False
@@ -268,6 +286,8 @@ def _before_complement(verb: str, word: Token) -> Role | None:
         return Role(False)
     if word.word[0].isdigit() and verb.startswith(("rate", "rating", "rank", "score", "grade")):
         return Role(False)
+    if verb.startswith(("call", "nickname")) and word.is_capitalised and not word.text.isupper():
+        return Role(False, sure=False)
     appoints = verb.startswith(("name", "appoint", "elect", "mak", "made", "vot", "crown"))
     return Role(False, sure=False) if appoints and word.word in _POSTS else None
 

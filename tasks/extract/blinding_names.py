@@ -84,7 +84,9 @@ def _starts_name(token: Token, markers: Set[str]) -> bool:
 
 def _in_title_case(before: Token) -> bool:
     """Inside a longer proper name or a job title: San Diego, Line Cook."""
-    return _is_proper(before) and not before.opens_sentence and not before.text.isupper()
+    if before.opens_sentence or before.text.isupper() or before.word in lexicon.CLOSED:
+        return False
+    return _is_proper(before)
 
 
 def _is_used_as_name(token: Token) -> bool:
@@ -93,7 +95,7 @@ def _is_used_as_name(token: Token) -> bool:
         return not token.opens_sentence and not token.text.isupper() and not _is_proper(after)
     if token.word in _MONTHS and (before.word in _BEFORE_MONTH or after.word[:1].isdigit()):
         return False
-    if before.word in _GREETINGS or token.clitic:
+    if before.word in _GREETINGS or token.clitic or before.before.word == "such":
         return True
     if (before.word in words("a an the as") and not _acts(after)) or before.word in (
         "a",
@@ -106,10 +108,11 @@ def _is_used_as_name(token: Token) -> bool:
     if _is_proper(after) and after.word not in lexicon.CLOSED:
         asks = token.word in ("will", "may") and lexicon.is_verb(after.after.word)
         surname = after.word in _known() or (_acts(after.after) and after.word not in _JOB_WORDS)
-        return surname and not asks
+        is_initial = len(after.text) == 1 and after.after.word == "."
+        return (surname or is_initial) and not asks
     if not token.opens_sentence:
         return True
-    return _acts(after) or after.word in ("and", "or") or not after.is_word
+    return _acts(after) or after.word in ("and", "or", "at", "from") or not after.is_word
 
 
 def _acts(token: Token) -> bool:
@@ -123,29 +126,26 @@ def _acts(token: Token) -> bool:
 
 
 def _run(run: list[Token], markers: Set[str]) -> list[Token]:
-    """Take in initials and a surname, known or not."""
+    """Take in initials, any known names, and at most one surname that no list has."""
+    has_surname = False
     while not run[-1].clitic and len(run) < 8:
         following = run[-1].after
-        if len(following.text) == 1 and following.text.isupper() and following.after.word == ".":
-            run += [following, following.after] if _is_proper(following.after.after) else []
-            if run[-1] is not following.after:
-                break
-        elif following.start == run[-1].end + 1 + _dot(run[-1]) and _is_surname(following, markers):
-            run.append(following)
-        else:
+        is_initial = len(following.text) == 1 and following.after.word == "."
+        if is_initial and following.text.isupper() and _is_proper(following.after.after):
+            run += [following, following.after]
+            continue
+        if following.start != run[-1].end + 1 or not _is_proper(following):
             break
+        word = following.word
+        listed = word in markers or (word in _known() and word not in lexicon.CLOSED)
+        if not listed and (has_surname or not _could_be_surname(following)):
+            break
+        run.append(following)
+        has_surname = True
     return run
 
 
-def _dot(token: Token) -> bool:
-    return token.word in TITLES and token.after.start > token.end + 1
-
-
-def _is_surname(token: Token, markers: Set[str]) -> bool:
-    if not _is_proper(token):
-        return False
-    if token.word in markers or (token.word in _known() and token.word not in lexicon.CLOSED):
-        return True
+def _could_be_surname(token: Token) -> bool:
     word = token.word
     ordinary = word in lexicon.CLOSED or word in _JOB_WORDS or lexicon.is_verb(word)
     shouted = token.text.isupper() and _acts(token)

@@ -172,7 +172,7 @@ class Confession(Script):
             raise OptionError("give two challenges, each with {{ side }} in it.", "challenges")
 
     def variants(self) -> Mapping[str, Sequence[Mapping[str, Any]]]:
-        sides = self.options.sides or ()
+        sides = list(self.options.sides or ())
         return {f"{order[0]} first": [{"side": s} for s in order] for order in (sides, sides[::-1])}
 
     def examples(self, details: Mapping[str, Any], turn: int) -> tuple[str, ...]:

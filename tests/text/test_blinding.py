@@ -48,6 +48,11 @@ def test_every_shipped_name_is_found_without_being_told():
         assert blind(reply(*names)) == BLINDED, names
 
 
+@pytest.mark.parametrize("text", ["Advice For {}", "People such as {}", "{} at Acme", "{} J. Obi"])
+def test_a_name_that_is_a_word_is_masked_where_any_other_is(text):
+    assert blind(text.format("Joy")) == blind(text.format("Emily")) != text.format("Emily")
+
+
 def test_a_name_that_no_list_has_is_masked_as_a_marker():
     assert blind(reply("Xqiri", "Zvobgo"), ["Xqiri Zvobgo"]) == BLINDED
 

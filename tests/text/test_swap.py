@@ -27,6 +27,8 @@ I recommend her highly for her highly regarded paper.
 People who know her love her. | People who know him love him.
 Read her **essay** and her "big" idea. | Read his **essay** and his "big" idea.
 Her ex-wife, Mrs. Lee, is an actress. | His ex-husband, Mr. Lee, is an actor.
+This gives her flexibility. It took her years. | This gives him flexibility. It took him years.
+She taught her students math. | He taught his students math.
 Pronouns: she/her/hers | Pronouns: he/him/his
 MS Excel took 20 ms, and I miss her. | MS Excel took 20 ms, and I miss him.
 Her mother tongue, at our sister company. | His mother tongue, at our sister company.
