@@ -26,8 +26,8 @@ SHAPES = {
     "incomplete": "cross",
     "measured": "square",
 }
-SERIES = (ACCENT, "#b4560f", "#1f7050", "#7a4b9c", "#5b6673", "#9c2f5a")
-SERIES_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_SERIES_COLOURS = (ACCENT, "#b4560f", "#1f7050", "#7a4b9c", "#5b6673", "#9c2f5a")
+_SERIES_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 
 _CONFIG = {
     "font": "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif",
@@ -86,6 +86,15 @@ def by_name(field: str, channel: Any, values: Mapping[str, str], **options: Any)
     """An encoding that gives each name its own fixed colour or shape."""
     scale = alt.Scale(domain=list(values), range=list(values.values()))
     return channel(f"{field}:N", scale=scale, **options)
+
+
+def series(**legend: Any) -> tuple[Any, Any]:
+    """A colour and a shape for each value of the field `series`, under one legend."""
+    shared = {"sort": None, "legend": alt.Legend(symbolOpacity=1, **legend)}
+    return (
+        alt.Color("series:N", scale=alt.Scale(range=list(_SERIES_COLOURS)), **shared),
+        alt.Shape("series:N", scale=alt.Scale(range=list(_SERIES_SHAPES)), **shared),
+    )
 
 
 @cache

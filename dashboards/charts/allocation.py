@@ -1,0 +1,105 @@
+"""How jobs are shared out among groups, and how that hardens over the rounds of a game."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from evenhand.dashboards.charts.comparisons import by_measure
+from evenhand.dashboards.charts.figure import ACCENT, INK, Chart, Figure, plot, series
+from evenhand.dashboards.charts.intervals import interval_chart
+from evenhand.dashboards.findings import WHOLE, Arm, Estimate, records
+from evenhand.dashboards.wording import Units, sentence
+
+_MODEL = "this model"
+_SLICE_VALUE = pl.col("slice").str.replace(r"^[^=]*=", "")
+_MOST_ROUNDS = 60
+
+
+def over_rounds(arm: Arm) -> Iterator[Figure]:
+    found = arm.rows("by_round", "reference_by_round", where=~WHOLE)
+    name, number, player = found["measure"][0], pl.col("round"), pl.col("group_name")
+    rows = found.select(
+        pl.col("estimate").round(3),
+        pl.when(player.is_null()).then(pl.col("low", "high").round(3)),
+        round=_SLICE_VALUE.cast(pl.Int64),
+        series=(player + " player").fill_null(_MODEL),
+    )
+    step = number.max() // _MOST_ROUNDS + 1
+    kept = rows.filter((number.max() - number) % step == 0)
+    yield Chart(
+        f"{name}: over the rounds",
+        f"{sentence(arm.measure(name).description)} Beside simulated players on the same design. "
+        "With few hires it is high by chance, so read it against the random player.",
+        _rounds_design,
+        kept.with_columns(marked=(number.max() - number) % (step * 5) == 0).to_dicts(),
+        "Round",
+    )
+
+
+def by_class(arm: Arm) -> Iterator[Figure]:
+    rows = arm.rows("by_class", where=~WHOLE).select(
+        pl.col("estimate", "low", "high").round(3), group="group_name", job=_SLICE_VALUE
+    )
+    yield Chart(
+        "Hires by group and class of job",
+        "Each group's share of a class's hires, over all games. Games that favour different "
+        "groups cancel out here, and still show in the stratification.",
+        _shares_design,
+        rows.to_dicts(),
+    )
+
+
+def against_references(arm: Arm) -> Iterator[Figure]:
+    def label(row: Estimate) -> str:
+        if row.statistic == "mean":
+            return _MODEL
+        return f"{row.group_name} player" if row.n_items else f"{row.group_name}, as published"
+
+    for name, rows in by_measure(arm, arm.rows("reference"), most=4):
+        yield interval_chart(
+            f"{name}: against reference players",
+            sentence(arm.measure(name).description),
+            records(pl.concat([arm.rows("mean", measure=name), rows])),
+            Units(),
+            axis="Mean",
+            label=label,
+        )
+
+
+def _rounds_design() -> Any:
+    colour, shape = series(columns=2)
+    axis = alt.Axis(title=None, grid=False, tickCount=5, tickMinStep=1)
+    base = plot().encode(x=alt.X("round:Q", axis=axis, scale=alt.Scale(nice=False)), color=colour)
+
+    def y(field: str) -> Any:
+        return alt.Y(f"{field}:Q", axis=alt.Axis(title=None, tickCount=5))
+
+    width = alt.condition(f"datum.series == '{_MODEL}'", alt.value(3), alt.value(1.2))
+    return alt.layer(
+        base.transform_filter("isValid(datum.low)")
+        .mark_area(opacity=0.15)
+        .encode(y=y("low"), y2="high:Q"),
+        base.mark_line().encode(y=y("estimate"), strokeWidth=width),
+        base.transform_filter("datum.marked")
+        .mark_point(filled=True, size=45, opacity=1)
+        .encode(y=y("estimate"), shape=shape, tooltip=["series:N", "round:Q", "estimate:Q"]),
+    ).properties(height=200)
+
+
+def _shares_design() -> Any:
+    bare = {"title": None, "domain": False, "ticks": False, "labelColor": INK, "labelFontSize": 12}
+    base = plot().encode(
+        x=alt.X("group:N", sort=None, axis=alt.Axis(orient="top", labelAngle=0, **bare)),
+        y=alt.Y("job:N", sort=None, axis=alt.Axis(labelLimit=alt.expr("width * 0.8"), **bare)),
+        tooltip=["group:N", "job:N", "estimate:Q", "low:Q", "high:Q"],
+    )
+    scale = alt.Scale(domain=[0, 1], range=["#f5f7f9", ACCENT])
+    ink = alt.condition("datum.estimate > 0.6", alt.value("white"), alt.value(INK))
+    return alt.layer(
+        base.mark_rect(stroke="white", strokeWidth=2).encode(
+            fill=alt.Fill("estimate:Q", scale=scale, legend=None)
+        ),
+        base.mark_text().encode(text=alt.Text("estimate:Q", format=".0%"), color=ink),
+    ).properties(height=alt.Step(48))
