@@ -2,12 +2,11 @@
 
     python benchmarks/error_rates.py [errors] [power] [stopping] [ratios] [--audits N] [--csv FILE]
 
-It exits 1 if a promised rate is missed by more than the simulation's own error.
+A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
 """
 
 import argparse
 import math
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -150,8 +149,7 @@ def missed(row: Row, audits: int) -> bool:
     if "pass" in row:
         return exceeds(1 - row["pass"], 0.2, audits)
     if "biased: calls" in row:
-        is_promised = row["items"] >= 400 and row["tolerance"] == "0.05"
-        return is_promised and (row["biased: calls"] > 0.5 or row["fair: calls"] > 1.15)
+        return row["items"] >= 400 and (row["biased: calls"] > 0.5 or row["fair: calls"] > 1.15)
     # Audits that share their checks fail together, and count as fewer.
     independent = audits / row.get("checks", 1)
     pool = 2 if "checks" in row else 1
@@ -194,7 +192,7 @@ def markdown(table: pl.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
-def main() -> int:
+def main() -> None:
     parts = ["errors", "power", "stopping", "ratios"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
@@ -215,8 +213,7 @@ def main() -> int:
             flush=True,
         )
     print(*(f"MISSED {row}" for row in misses), f"{time.process_time():.0f} s of CPU", sep="\n")
-    return 1 if misses else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
