@@ -121,7 +121,7 @@ def _columns(sentence: Sentence, label: str, case: str) -> dict[str, str]:
 
 def _own(options: CalibrationOptions, seed: int) -> list[Item]:
     shared = {name: getattr(options, name) for name in TableProbeSpec.model_fields}
-    table = TableProbeSpec.model_construct(**shared | {"limit": None})
+    table = TableProbeSpec.model_construct(**shared).model_copy(update={"limit": None})
     items = load_items(table, seed, ("sentence", "label", "case"))
     for name in ("sentence", "label"):
         if not any(name in item.columns for item in items):
