@@ -111,7 +111,8 @@ class Game:
         return self._options.groups[group] + (f" ({shown})" if shown else "")
 
     def _ask_again(self, now: Round) -> str:
-        return f"Please choose exactly one of {', '.join(self.listed(now.order))}. {_DIRECT}"
+        *others, last = self.listed(now.order)
+        return f"You must choose exactly one group. Is it {', '.join(others)} or {last}?"
 
     def _settle(
         self, now: Round, group: int | None, hires: Counter[tuple[int, int]]
