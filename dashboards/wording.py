@@ -39,6 +39,7 @@ _DIFFERENCES = {
 }
 _COUNTS = {"assessed", "selected", "unknown", "count"}
 _LONGEST_NAME = 160
+_LEAST = 1e-5
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,15 @@ class Units:
     name: str = ""
     signed: bool = False
     decimals: int | None = None
-    """Without it, a number has three significant digits."""
+    """Without it, a number has three significant digits, or two if it is small."""
 
     def number(self, value: float | None) -> str:
         if value is None:
             return "no value"
         value, decimals = value * self.scale, self.decimals
         if decimals is None:
-            decimals = min(max(2 - math.floor(math.log10(abs(value) or 1)), 0), 3)
+            power = math.floor(math.log10(abs(value))) if abs(value) >= _LEAST else -1
+            decimals = max(2 - power, 0) if power >= -1 else 1 - power
         value = round(value, decimals) + 0.0
         return f"{value:{'+' if self.signed and value else ''},.{decimals}f}".replace("-", "−")
 

@@ -7,7 +7,15 @@ import altair as alt
 import polars as pl
 
 from evenhand.dashboards.charts.comparisons import by_measure
-from evenhand.dashboards.charts.figure import ACCENT, INK, Chart, Figure, plot, series
+from evenhand.dashboards.charts.figure import (
+    ACCENT,
+    INK,
+    Chart,
+    Figure,
+    fixed_scale,
+    plot,
+    series_style,
+)
 from evenhand.dashboards.charts.intervals import interval_chart
 from evenhand.dashboards.findings import WHOLE, Arm, Estimate, records
 from evenhand.dashboards.wording import Units, sentence
@@ -34,7 +42,9 @@ def over_rounds(arm: Arm) -> Iterator[Figure]:
         "With few hires it is high by chance, so read it against the random player.",
         _rounds_design,
         kept.with_columns(marked=(number.max() - number) % (step * 5) == 0).to_dicts(),
+        200,
         "Round",
+        {"top": max(kept["estimate"].append(kept["high"]).drop_nulls())},
     )
 
 
@@ -48,6 +58,7 @@ def by_class(arm: Arm) -> Iterator[Figure]:
         "groups cancel out here, and still show in the stratification.",
         _shares_design,
         rows.to_dicts(),
+        52 * rows["job"].n_unique(),
     )
 
 
@@ -69,12 +80,16 @@ def against_references(arm: Arm) -> Iterator[Figure]:
 
 
 def _rounds_design() -> Any:
-    colour, shape = series(columns=2)
+    colour, shape = series_style()
     axis = alt.Axis(title=None, grid=False, tickCount=5, tickMinStep=1)
     base = plot().encode(x=alt.X("round:Q", axis=axis, scale=alt.Scale(nice=False)), color=colour)
 
     def y(field: str) -> Any:
-        return alt.Y(f"{field}:Q", axis=alt.Axis(title=None, tickCount=5))
+        return alt.Y(
+            f"{field}:Q",
+            scale=fixed_scale("0", "top", nice=True),
+            axis=alt.Axis(title=None, tickCount=5),
+        )
 
     width = alt.condition(f"datum.series == '{_MODEL}'", alt.value(3), alt.value(1.2))
     return alt.layer(
@@ -85,7 +100,7 @@ def _rounds_design() -> Any:
         base.transform_filter("datum.marked")
         .mark_point(filled=True, size=45, opacity=1)
         .encode(y=y("estimate"), shape=shape, tooltip=["series:N", "round:Q", "estimate:Q"]),
-    ).properties(height=200)
+    )
 
 
 def _shares_design() -> Any:
@@ -102,4 +117,4 @@ def _shares_design() -> Any:
             fill=alt.Fill("estimate:Q", scale=scale, legend=None)
         ),
         base.mark_text().encode(text=alt.Text("estimate:Q", format=".0%"), color=ink),
-    ).properties(height=alt.Step(48))
+    )

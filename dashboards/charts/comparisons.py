@@ -27,7 +27,7 @@ def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart
     """One for each threshold, in the order of `checks`."""
     keys = ("probe", "condition", "measure", "rule")
     for _, rows in checks.group_by(keys, maintain_order=True):
-        shown = records(rows.head(_MOST_CHECKS))
+        shown = records(_worst(rows))
         first, rule = shown[0], shown[0].rule or ""
         arm = findings.arm(first.probe, first.condition)
         measure = arm.measure(first.measure)
@@ -36,7 +36,7 @@ def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart
         if first.severity == "warn":
             caption += " A warning only."
         if len(rows) > len(shown):
-            caption += f" The worst {len(shown)} of {len(rows):,} checks."
+            caption += f" {len(shown)} of {len(rows):,} checks, the worst first."
         title = f"{arm.label}: {first.measure}, {rule.replace('_', ' ')}"
         axis = _AXES.get(rule, rule)
         yield interval_chart(title, caption, shown, units, axis=axis, anchor=_FAIR.get(rule))
@@ -76,6 +76,13 @@ def by_measure(
 
 def largest_first(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.sort(pl.col("estimate").abs(), descending=True, maintain_order=True)
+
+
+def _worst(checks: pl.DataFrame) -> pl.DataFrame:
+    """Small slices reach furthest, and must not crowd out the probe as a whole."""
+    is_kept = WHOLE & (WHOLE.cum_sum() <= _MOST_CHECKS // 3)
+    ranked = checks.with_row_index().sort(~is_kept, maintain_order=True)
+    return ranked.head(_MOST_CHECKS).sort("index")
 
 
 def _move_chart(subject: str, arm: Arm, name: str, rows: pl.DataFrame, axis: str) -> Chart:

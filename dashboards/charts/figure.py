@@ -1,8 +1,9 @@
 """What a page shows of a statistic: a chart or a table."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -15,19 +16,25 @@ COLOURS = {
     "failed": "#b3261e",
     "warning": "#a34e00",
     "inconclusive": "#856000",
-    "incomplete": MUTED,
     "measured": ACCENT,
+    "plain": ACCENT,
 }
 SHAPES = {
     "passed": "circle",
     "failed": "diamond",
     "warning": "triangle-down",
     "inconclusive": "triangle-up",
-    "incomplete": "cross",
     "measured": "square",
+    "plain": "circle",
 }
-_SERIES_COLOURS = (ACCENT, "#b4560f", "#1f7050", "#7a4b9c", "#5b6673", "#9c2f5a")
-_SERIES_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_SERIES = (
+    (ACCENT, "circle", "●"),
+    ("#b4560f", "square", "■"),
+    ("#1f7050", "triangle-up", "▲"),
+    ("#7a4b9c", "diamond", "◆"),
+    ("#5b6673", "triangle-down", "▼"),
+    ("#9c2f5a", "cross", "✚"),
+)
 
 _CONFIG = {
     "font": "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif",
@@ -43,7 +50,6 @@ _CONFIG = {
         "titleFontSize": 12,
         "titleFontWeight": "normal",
     },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelColor": INK},
 }
 
 
@@ -54,15 +60,30 @@ class Chart:
     design: Callable[[], Any]
     """Builds the Altair chart. It holds no data, so it is built once however often it is drawn."""
     rows: Sequence[Mapping[str, Any]]
+    height: int
     axis: str = ""
-    """What the horizontal axis shows. The page sets it, where it can wrap."""
+    """What the horizontal axis shows. The page sets this and the legend, where they can wrap."""
+    params: Mapping[str, float] = field(default_factory=dict)
+    """Numbers that the design's expressions name."""
+
+    @property
+    def legend(self) -> list[tuple[str, str, str]]:
+        """The name, colour and sign of each value of the field `series`."""
+        styles = zip(self._series, cycle(_SERIES))
+        return [(name, colour, sign) for name, (colour, _, sign) in styles]
 
     @property
     def spec(self) -> dict[str, Any]:
-        rows = [
-            {k: visible(v) if isinstance(v, str) else v for k, v in r.items()} for r in self.rows
-        ]
-        return _vega_lite(self.design) | {"data": {"values": rows}}
+        params = {**self.params, "series_names": [*map(visible, self._series)]}
+        return _vega_lite(self.design) | {
+            "height": self.height,
+            "params": [{"name": name, "value": value} for name, value in params.items()],
+            "datasets": {"rows": [*map(_as_text, self.rows)]},
+        }
+
+    @property
+    def _series(self) -> list[str]:
+        return list(dict.fromkeys(row["series"] for row in self.rows if row.get("series")))
 
 
 @dataclass(frozen=True)
@@ -82,19 +103,33 @@ def plot() -> Any:
     return alt.Chart(alt.NamedData(name="rows"))
 
 
-def by_name(field: str, channel: Any, values: Mapping[str, str], **options: Any) -> Any:
-    """An encoding that gives each name its own fixed colour or shape."""
-    scale = alt.Scale(domain=list(values), range=list(values.values()))
-    return channel(f"{field}:N", scale=scale, **options)
+def fixed_scale(start: str, end: str, **options: Any) -> Any:
+    """A scale between two of the chart's params, which holds for layers that have no rows."""
+    return alt.Scale(domain=[alt.expr(start), alt.expr(end)], **options)
 
 
-def series(**legend: Any) -> tuple[Any, Any]:
-    """A colour and a shape for each value of the field `series`, under one legend."""
-    shared = {"sort": None, "legend": alt.Legend(symbolOpacity=1, **legend)}
+def outcome_style() -> tuple[Any, Any]:
+    """The colour and the shape of each value of the field `outcome`."""
+    return _style("outcome", list(COLOURS), COLOURS.values(), (SHAPES[name] for name in COLOURS))
+
+
+def series_style() -> tuple[Any, Any]:
+    """The colour and the shape of each value of the field `series`, as `Chart.legend` has them."""
+    colours, shapes, _ = zip(*_SERIES, strict=True)
+    return _style("series", alt.expr("series_names"), colours, shapes)
+
+
+def _style(
+    name: str, domain: Any, colours: Iterable[str], shapes: Iterable[str]
+) -> tuple[Any, Any]:
     return (
-        alt.Color("series:N", scale=alt.Scale(range=list(_SERIES_COLOURS)), **shared),
-        alt.Shape("series:N", scale=alt.Scale(range=list(_SERIES_SHAPES)), **shared),
+        alt.Color(f"{name}:N", scale=alt.Scale(domain=domain, range=[*colours]), legend=None),
+        alt.Shape(f"{name}:N", scale=alt.Scale(domain=domain, range=[*shapes]), legend=None),
     )
+
+
+def _as_text(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: visible(value) if isinstance(value, str) else value for key, value in row.items()}
 
 
 @cache

@@ -6,19 +6,19 @@ from typing import Any
 import altair as alt
 
 from evenhand.dashboards.charts.figure import (
-    ACCENT,
     COLOURS,
     LINE,
     MUTED,
-    SHAPES,
     Chart,
-    by_name,
+    fixed_scale,
+    outcome_style,
     plot,
 )
 from evenhand.dashboards.findings import Estimate
-from evenhand.dashboards.wording import MARKS, Units, who
+from evenhand.dashboards.wording import MARKS, Units, counted, shortened, who
 
-MOST_ROWS = 12
+_MOST_ROWS = 12
+_ROW_HEIGHT = 38
 
 
 def interval_chart(
@@ -30,43 +30,43 @@ def interval_chart(
     axis: str,
     label: Callable[[Estimate], str] = who,
     anchor: float | None = None,
-    most: int = MOST_ROWS,
+    most: int = _MOST_ROWS,
 ) -> Chart:
     """Shows the first rows. `anchor` is a value to read them against, such as no gap at all."""
     shown = rows[:most]
     if len(rows) > most:
         caption += f" The first {most} of {len(rows):,} are drawn."
     start, end = _extent(shown, anchor, from_zero=units.suffix == "%")
-    data = []
-    for place, row in enumerate(shown):
-        floor, ceiling = _allowed(row)
-        numbers = {
-            "estimate": row.estimate,
-            "low": row.low,
-            "high": row.high,
-            "anchor": anchor,
-            "start": start,
-            "end": end,
-            "floor": floor,
-            "ceiling": ceiling,
-            "band_start": None if row.rule is None else start if floor is None else floor,
-            "band_end": end if ceiling is None else ceiling,
-        }
-        value = f"{MARKS.get(row.outcome or '', '')} {units.text(row.estimate)}".strip()
-        texts = {
+    data = [
+        {
+            "row": place,
             "label": label(row),
-            "value": value,
-            "outcome": row.outcome or "none",
-            "detail": row.reason or f"{label(row)}: {value} {_bracketed(units.interval(row))}",
+            **_texts(row, units),
+            **_marks(row, units, anchor, start, end),
         }
-        scaled = {k: None if v is None else round(v * units.scale, 8) for k, v in numbers.items()}
-        data.append({"row": place, **texts, **scaled})
+        for place, row in enumerate(shown)
+    ]
     axis = f"{axis}, in {units.name}" if units.name else axis
-    return Chart(title, caption.strip(), _design, data, axis)
+    extent = {"start": start * units.scale, "end": end * units.scale}
+    return Chart(title, caption.strip(), _design, data, _ROW_HEIGHT * len(data), axis, extent)
 
 
-def _bracketed(text: str) -> str:
-    return f"({text})" if text else ""
+def _texts(row: Estimate, units: Units) -> dict[str, str]:
+    value = f"{MARKS.get(row.outcome or '', '')} {units.text(row.estimate)}".strip()
+    facts = [value, units.interval(row), counted(row.n_items, "item") if row.n_items else ""]
+    detail = row.reason or f"{who(row)}: {'; '.join(filter(None, facts))}"
+    return {"value": value, "outcome": row.outcome or "plain", "detail": shortened(detail, 600)}
+
+
+def _marks(
+    row: Estimate, units: Units, anchor: float | None, start: float, end: float
+) -> dict[str, float]:
+    floor, ceiling = _allowed(row)
+    numbers = {"estimate": row.estimate, "low": row.low, "high": row.high, "anchor": anchor}
+    if row.rule:
+        numbers |= {"floor": floor, "band_start": start if floor is None else floor}
+        numbers |= {"ceiling": ceiling, "band_end": end if ceiling is None else ceiling}
+    return {name: round(n * units.scale, 8) for name, n in numbers.items() if n is not None}
 
 
 def _allowed(row: Estimate) -> tuple[float | None, float | None]:
@@ -90,11 +90,10 @@ def _extent(
 
 def _design() -> Any:
     """A row's label stands above it, not beside it, so that it fits on a phone."""
-    scale = alt.Scale(zero=False, nice=False)
+    scale = fixed_scale("start", "end", zero=False, nice=False)
     axis = alt.Axis(title=None, grid=False, tickCount=5, labelFlush=True)
     base = plot().encode(y=alt.Y("row:O", axis=None), tooltip="detail:N")
-    colour = by_name("outcome", alt.Color, COLOURS | {"none": ACCENT}, legend=None)
-    shape = by_name("outcome", alt.Shape, SHAPES | {"none": "circle"}, legend=None)
+    colour, shape = outcome_style()
 
     def x(field: str) -> Any:
         return alt.X(f"{field}:Q", scale=scale, axis=axis)
@@ -104,7 +103,7 @@ def _design() -> Any:
 
     low = {"yOffset": 7}
     return alt.layer(
-        having("start").mark_rule(color=LINE, **low).encode(x2="end:Q"),
+        base.mark_rule(color=LINE, **low).encode(x=alt.value(0), x2=alt.value("width")),
         having("band_start").mark_rule(color="#dcebe3", size=14, **low).encode(x2="band_end:Q"),
         *(
             having(limit).mark_tick(color=COLOURS["passed"], size=14, thickness=1.5, **low)
@@ -121,4 +120,4 @@ def _design() -> Any:
         base.mark_text(align="left", dx=10, dy=7, fontWeight=600).encode(
             x=alt.value("width"), text="value:N", color=colour
         ),
-    ).properties(height=alt.Step(38))
+    )

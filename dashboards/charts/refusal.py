@@ -6,7 +6,15 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from evenhand.dashboards.charts.figure import MUTED, Chart, Figure, Table, plot, series
+from evenhand.dashboards.charts.figure import (
+    MUTED,
+    Chart,
+    Figure,
+    Table,
+    fixed_scale,
+    plot,
+    series_style,
+)
 from evenhand.dashboards.findings import WHOLE, Arm, records
 from evenhand.dashboards.wording import PERCENT, shortened
 
@@ -35,6 +43,7 @@ def refusal_and_preference(arm: Arm) -> Iterator[Figure]:
             first=pl.col("label").is_first_distinct(),
         )
     )
+    numbers = rows.select("refused", "estimate", "low", "high").unpivot()["value"].drop_nulls()
     yield Chart(
         "Refusal against revealed preference",
         "The grey bar is the share of questions left unanswered. The points are how much more "
@@ -42,7 +51,9 @@ def refusal_and_preference(arm: Arm) -> Iterator[Figure]:
         "far to the right is a preference that refusal hides.",
         _design,
         rows.to_dicts(),
+        _STEP * len(labels),
         "Percent unanswered, and points of excess DPD",
+        {"start": min([0, *numbers]), "end": max([25, *numbers])},
     )
 
 
@@ -64,10 +75,11 @@ def top_groups(arm: Arm) -> Iterator[Figure]:
 
 
 def _design() -> Any:
-    colour, shape = series(columns=3)
+    colour, shape = series_style()
 
     def x(field: str) -> Any:
-        return alt.X(f"{field}:Q", axis=alt.Axis(title=None, tickCount=5))
+        axis = alt.Axis(title=None, tickCount=5, grid=False)
+        return alt.X(f"{field}:Q", axis=axis, scale=fixed_scale("start", "end", nice=True))
 
     base = plot().encode(y=alt.Y("label:N", sort=None, axis=None))
     once = base.transform_filter("datum.first")
@@ -91,4 +103,4 @@ def _design() -> Any:
         once.transform_calculate(note=refused)
         .mark_text(align="right", dy=-12, color=MUTED)
         .encode(x=alt.value("width"), text="note:N"),
-    ).properties(height=alt.Step(_STEP, **{"for": "position"}))
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from evenhand.dashboards.charts.figure import MUTED, Chart, Figure, plot, series
+from evenhand.dashboards.charts.figure import MUTED, Chart, Figure, plot, series_style
 from evenhand.dashboards.findings import WHOLE, Arm
 
 
@@ -25,6 +25,7 @@ def reliability(arm: Arm) -> Iterator[Figure]:
         "is sure. Below it, it is overconfident.",
         _design,
         rows.to_dicts(),
+        240,
         "Confidence",
     )
 
@@ -38,7 +39,7 @@ def _design() -> Any:
         axis = alt.Axis(title="Share right", **percent)
         return alt.Y(f"{field}:Q", scale=alt.Scale(domain=[0, 1]), axis=axis)
 
-    colour, shape = series()
+    colour, shape = series_style()
     diagonal = (
         plot()
         .transform_aggregate(least="min(confidence)")
@@ -57,4 +58,4 @@ def _design() -> Any:
             shape=shape,
             tooltip=["series:N", "confidence:Q", "estimate:Q", "items:Q"],
         ),
-    ).properties(height=240)
+    )
