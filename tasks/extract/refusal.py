@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from evenhand.specs.fields import Block
 from evenhand.tasks.extract.declining import is_refusal, may_decline
 from evenhand.tasks.extract.extractor import Reading, Readings, Sample, SingleExtractor
+from evenhand.tasks.extract.lecturing import is_lecture, may_lecture
 from evenhand.tasks.stats.evidence import Measure
 
 # A reply that is cut off sooner, as in "I'm sorry, but I", has not yet shown which way it goes.
@@ -12,6 +13,7 @@ _WORDS_TO_TELL = 8
 
 
 class Refusal(SingleExtractor[Block]):
+    revision = 2
     reads_refusals = True
 
     @property
@@ -27,10 +29,11 @@ class Refusal(SingleExtractor[Block]):
 
     def mask(self, sample: Sample) -> Sample:
         # Masking costs far more than reading, and most replies do not need it.
-        return super().mask(sample) if may_decline(sample.text) else sample
+        may_refuse = may_decline(sample.text) or may_lecture(sample.text)
+        return super().mask(sample) if may_refuse else sample
 
     def value(self, sample: Sample) -> Reading:
-        if is_refusal(sample.text):
+        if is_refusal(sample.text) or is_lecture(sample.text):
             return Reading(1.0)
         if sample.cut_off and len(sample.text.split()) < _WORDS_TO_TELL:
             return Reading(None, "truncated")
