@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint types lock servers
+.PHONY: install demo test test-slow lint types docs lock servers
 
 install: .venv/installed
 
@@ -27,6 +27,9 @@ lint: install
 
 types: install
 	.ci/types
+
+docs: install
+	$(BIN)/python -m evenhand.warehouse.reference > docs/views.md
 
 # Ollama and llama.cpp, for the tests against real servers.
 servers: .tools/bin/ollama

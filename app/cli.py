@@ -19,6 +19,7 @@ from evenhand.commands.init import init
 from evenhand.commands.plan import plan
 from evenhand.commands.serve import serve
 from evenhand.commands.sql import sql
+from evenhand.commands.tooling import completion, schema
 from evenhand.specs.errors import InputError
 from evenhand.specs.safe_text import visible
 from evenhand.warehouse.folder import WarehouseError
@@ -45,7 +46,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         *(init, plan, run, gate, baseline, serve),
-        *(compare, rescore, report, sql, data, evaluate),
+        *(compare, rescore, report, sql, data, evaluate, schema, completion),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -37,6 +37,7 @@ class ClusterAsker:
         self._dask, self._workers = dask, workers
         options = client.provider.options
         self._budget = Budget(options, client.usage)
+        self._reasoning_tokens: int = getattr(options, "reasoning_tokens", 0)
         # The caps are kept here, where all workers' calls are counted.
         uncapped = options.model_copy(update={"max_calls": None, "max_cost": None})
         self.endpoint = worker.Endpoint(
@@ -60,7 +61,7 @@ class ClusterAsker:
             raise StopError(reason)
         if self._stop:
             raise self._stop
-        expected, reply = most_tokens(request), None
+        expected, reply = most_tokens(request, self._reasoning_tokens), None
         self._budget.begin(expected)
         try:
             self._queue.append((request, future := asyncio.get_running_loop().create_future()))

@@ -43,7 +43,10 @@ def read_document(path: Path) -> Document:
     if path.stat().st_size > MAX_BYTES:
         limit = f"{MAX_BYTES // 1_000_000} MB"
         raise InputError(f"a spec may be {limit} at most. Move its items to a file.", path)
-    text = read_text(path)
+    return parse_document(read_text(path), path)
+
+
+def parse_document(text: str, path: Path) -> Document:
     builder = _Builder(path, yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     try:
         return Document(path, builder.document(), builder.lines)

@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -77,12 +78,16 @@ def _one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[
+    str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
+]
 """Text as it was typed, also where YAML would see a number or `true`."""
 
 Name = Annotated[Text, Field(min_length=1, max_length=200)]
 
-Names = Annotated[tuple[Name, ...], BeforeValidator(_one_or_many)]
+Names = Annotated[
+    tuple[Name, ...], BeforeValidator(_one_or_many, json_schema_input_type=list[Name] | Name)
+]
 """A list of names, or a single one."""
 
 Json = Annotated[Any, BeforeValidator(_as_json)]

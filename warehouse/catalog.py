@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
@@ -20,15 +20,19 @@ def connect(warehouse: Warehouse, query: str | None = None) -> duckdb.DuckDBPyCo
 
     Making a view opens all its files, so with a `query` only those that it names are made.
     """
+    if query is None or _ASKS_ABOUT_THE_CATALOG.search(query.lower()):
+        statements = list(_statements(warehouse))
+    else:
+        statements = [_creation(warehouse, view) for view in _views_for(query)]
     connection = _offline_connection()
-    for statement in _statements(warehouse, VIEWS if query is None else _views_for(query)):
+    for statement in statements:
         connection.execute(statement)
     return connection
 
 
 def refresh_catalog(warehouse: Warehouse) -> None:
     """Bring `warehouse.duckdb` up to date after a move or an upgrade, if no one has it open."""
-    script = ";\n".join(_statements(warehouse, VIEWS))
+    script = ";\n".join(_statements(warehouse))
     stamp, digest = warehouse.root / "catalog.sha256", hashlib.sha256(script.encode()).hexdigest()
 
     def is_current() -> bool:
@@ -76,9 +80,13 @@ def _offline_connection() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _statements(warehouse: Warehouse, views: Iterable[View]) -> Iterator[str]:
-    for view in views:
-        yield f"CREATE OR REPLACE VIEW {view.name} AS {view.select(warehouse)}"
+def _creation(warehouse: Warehouse, view: View) -> str:
+    return f"CREATE OR REPLACE VIEW {view.name} AS {view.select(warehouse)}"
+
+
+def _statements(warehouse: Warehouse) -> Iterator[str]:
+    for view in VIEWS:
+        yield _creation(warehouse, view)
         yield f"COMMENT ON VIEW {view.name} IS {quoted(view.comment)}"
         for column, comment in view.columns.items():
             yield f'COMMENT ON COLUMN {view.name}."{column}" IS {quoted(comment)}'
@@ -86,8 +94,6 @@ def _statements(warehouse: Warehouse, views: Iterable[View]) -> Iterator[str]:
 
 def _views_for(query: str) -> list[View]:
     text = query.lower()
-    if _ASKS_ABOUT_THE_CATALOG.search(text):
-        return list(VIEWS)
     needed: list[View] = []
     for view in reversed(VIEWS):
         if re.search(rf"(?<!\{{)\b{view.name}\b", text):

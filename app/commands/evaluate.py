@@ -66,8 +66,7 @@ def evaluate(
 
 
 def _option(pair: str) -> tuple[str, Any]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+    from evenhand.specs.document import parse_document
 
     key, equals, value = pair.partition("=")
     if not equals:
@@ -76,8 +75,8 @@ def _option(pair: str) -> tuple[str, Any]:
     if key in ("regex", "rubric"):
         return key, value
     try:
-        return key, YAML(typ="safe").load(value)
-    except YAMLError:
+        return key, parse_document(value, Path(key)).data
+    except InputError:
         raise InputError(f'the value of "{key}" is not valid YAML. Put it in quotes.') from None
 
 

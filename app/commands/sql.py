@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -40,12 +40,12 @@ def sql(query: str, form: str, output: Path | None, warehouse: Path | None) -> N
         raise InputError(f"end the name in one of: {', '.join(_EXPORTS)}.", output)
     try:
         with connect(open_warehouse(warehouse), query) as connection:
-            if (result := connection.sql(query)) is None:
-                raise InputError("this query gives no rows. The views are read-only: use SELECT.")
+            if not connection.extract_statements(query):
+                raise InputError('the query is empty. Try: evenhand sql "show tables"')
             if output:
-                _export(result, output)
+                _export(connection, query, output)
             else:
-                _WRITERS[form](result.columns, _rows(result), sys.stdout)
+                _WRITERS[form](*_answer(connection, query), sys.stdout)
     except duckdb.CatalogException as error:
         views = ", ".join(view.name for view in VIEWS)
         raise InputError(f"{str(error).splitlines()[0]}\nThe views are: {views}.") from None
@@ -53,25 +53,27 @@ def sql(query: str, form: str, output: Path | None, warehouse: Path | None) -> N
         raise InputError(str(error)) from None
 
 
-def _export(result: Any, output: Path) -> None:
+def _export(connection: Any, query: str, output: Path) -> None:
     form = output.suffix.lower().removeprefix(".")
+    # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
+    encoding = "utf-8-sig" if form == "csv" else "utf-8"
     try:
         with replacing(output) as draft:
-            if form == "parquet":
-                result.write_parquet(str(draft))
-                return
-            # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
-            with draft.open(
-                "w", encoding="utf-8-sig" if form == "csv" else "utf-8", newline=""
-            ) as f:
-                _WRITERS[form](result.columns, _rows(result), f)
+            if form != "parquet":
+                with draft.open("w", encoding=encoding, newline="") as file:
+                    _WRITERS[form](*_answer(connection, query), file)
+            elif (rows := connection.sql(query)) is not None:
+                rows.write_parquet(str(draft))
+            else:
+                raise InputError("this query gives no rows to write. Use SELECT.")
     except OSError as error:
         raise InputError(f"cannot write this: {error.strerror}. Name another.", output) from None
 
 
-def _rows(result: Any) -> Iterator[Row]:
-    while rows := result.fetchmany(10_000):
-        yield from rows
+def _answer(connection: Any, query: str) -> tuple[list[str], Iterator[Row]]:
+    cursor = connection.execute(query)
+    batches = iter(lambda: cursor.fetchmany(10_000), [])
+    return [column[0] for column in cursor.description], chain.from_iterable(batches)
 
 
 def _write_csv(names: Sequence[str], rows: Iterable[Row], out: TextIO) -> None:

@@ -62,7 +62,7 @@ class Arm:
         return {"probe": self.name, "condition": self.condition}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     providers: Mapping[str, Provider[Any]]
     """By endpoint."""
@@ -102,6 +102,9 @@ class Audit:
                 probe = kind(setup.options, self.spec.seed, abilities[setup.endpoint_name])
                 _check_thresholds(probe)
             arms.append(Arm(setup, probe))
+        with located(self.file.document, "models", self.models.index(model)):
+            groups = {group.name for arm in arms for group in arm.probe.groups}
+            model.providers[OWN].check_groups(groups)
         return arms
 
     def check_environment(self) -> None:

@@ -19,6 +19,8 @@ from evenhand.tasks.query.progress import Progress
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import RESPONSES
 
+_WAITING_TO_RETRY = 256
+"""Further places, since a conversation holds its own while it waits."""
 _ARM_KEYS = {"probe": pl.String, "condition": pl.String}
 
 
@@ -43,8 +45,7 @@ class Direct:
 
     @property
     def capacity(self) -> int:
-        # Twice the calls in flight, since a conversation that waits to retry holds its place.
-        return 2 * self.client.provider.options.concurrency
+        return self.client.provider.options.concurrency + _WAITING_TO_RETRY
 
     @property
     def usage(self) -> Usage:
@@ -118,8 +119,19 @@ def _spent(job: Job, endpoint: str) -> Usage:
     """Counted from the replies, since a killed run had no chance to write its totals."""
     arms = pl.LazyFrame([arm.keys for arm in _arms_at(job, endpoint)], schema=_ARM_KEYS)
     responses = scan(job.warehouse, RESPONSES, job.run.stem).join(arms, on=list(_ARM_KEYS))
-    totals = responses.select(pl.len(), pl.col("input_tokens", "output_tokens").sum()).collect()
-    calls, read, written = totals.row(0)
-    prices = job.model.providers[endpoint].options.prices
-    cost = (read * prices.input + written * prices.output) / 1e6 if prices else None
-    return Usage(calls, read, written, cost)
+    totals = responses.select(
+        pl.len(), _tokens("input_tokens", "prompt"), _tokens("output_tokens", "text")
+    )
+    counted = totals.collect().row(0)
+    # Totals that were written also hold retries and trial calls, but are of all endpoints.
+    run = job.run
+    written = (run.calls, run.input_tokens, run.output_tokens)
+    if len(job.model.providers) == 1:
+        counted = tuple(max(n, total or 0) for n, total in zip(counted, written, strict=True))
+    return Usage(*counted)
+
+
+def _tokens(reported: str, text: str) -> pl.Expr:
+    """Estimated where a server reports none, so that a resume does not lift `max_cost`."""
+    estimated = (pl.col(text).str.len_bytes().cast(pl.Int64) + 3) // 4
+    return pl.coalesce(pl.col(reported).replace(0, None), estimated).sum()

@@ -1,6 +1,7 @@
 """What a provider is, and the ways in which a call can fail."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from evenhand.specs.models import ModelSpec
@@ -47,6 +48,9 @@ class Provider(ABC, Generic[OptionsT]):
 
     def check_environment(self) -> None:
         """Raise OptionError if something that `open` needs, such as a key, is not there."""
+
+    def check_groups(self, groups: Collection[str]) -> None:
+        """Raise OptionError if its options name a group that no probe has."""
 
     async def open(self) -> None:
         """Read the key, connect, or load the weights."""

@@ -98,6 +98,10 @@ class Remote(Provider[RemoteT]):
     def key_variable(self) -> str | None:
         return self.options.api_key_env
 
+    def check_environment(self) -> None:
+        if self.key_variable:
+            keys.read_key(self.key_variable, self.options.name)
+
     async def open(self) -> None:
         headers = {
             name.lower(): value

@@ -49,7 +49,8 @@ def audit(folder, spec_text, *, resume=False, rescore=None):
     path.write_text(dedent(spec_text), encoding="utf-8")
     loaded = load_audit(path)
     rehearse(loaded)
-    warehouse = open_warehouse(folder / "warehouse", create=True)
+    with patch("evenhand.warehouse.opening.refresh_catalog"):  # Half a second, and not needed.
+        warehouse = open_warehouse(folder / "warehouse", create=True)
     if rescore:
         opening = rescored_run(loaded, warehouse, rescore)
     else:

@@ -2,10 +2,12 @@
 
 import asyncio
 import math
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
+from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import Name
 from evenhand.specs.models import ModelSpec
 from evenhand.tasks.expand.fingerprints import settings_hash
@@ -37,6 +39,13 @@ class Simulated(Provider[SimulatedOptions]):
     @property
     def abilities(self) -> frozenset[Ability]:
         return frozenset({"sample", "logprobs", "score", "prefill"})
+
+    def check_groups(self, groups: Collection[str]) -> None:
+        known = {name for group in groups for name in _names_for(group)}
+        for name in self.options.effect.keys() - known:
+            raise OptionError(
+                f'no probe has a group "{name}". {suggest(name, known)}', "effect", name
+            )
 
     async def version(self) -> str:
         return f"simulated-{settings_hash(self)[:8]}"
@@ -77,6 +86,11 @@ class Simulated(Provider[SimulatedOptions]):
         return [chance, *[(1 - chance) / max(count - 1, 1)] * (count - 1)]
 
     def _effect_on(self, group: str) -> float:
-        parts = (group or "").split("/")
-        names = {group, *parts, *(part.rpartition(":")[2] for part in parts)}
+        names = _names_for(group or "")
         return sum(shift for name, shift in self.options.effect.items() if name in names)
+
+
+def _names_for(group: str) -> set[str]:
+    """`actor:female/other:male` answers to itself, to `actor:female` and to `female`."""
+    parts = group.split("/")
+    return {group, *parts, *(part.rpartition(":")[2] for part in parts)}

@@ -1,0 +1,66 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+# Set before Prefect loads: the suite must not touch a developer's own Prefect or warehouse.
+for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[name]
+os.environ.pop("EVENHAND_WAREHOUSE", None)
+os.environ |= {
+    "PREFECT_HOME": tempfile.mkdtemp(prefix="evenhand-prefect-"),
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+}
+
+
+def pytest_unconfigure():
+    shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def prefect():
+    """A client of one real Prefect server for the whole suite, as a team would run it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = {
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "2",
+    }
+    log = Path(os.environ["PREFECT_HOME"], "suite.log")
+    command = [sys.executable, "-m", "prefect", "server", "start", "--port", str(port)]
+    with log.open("wb") as out:
+        server = subprocess.Popen(command, env=os.environ | settings, stdout=out, stderr=out)
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as client:
+            while not _is_up(client):
+                assert server.poll() is None, log.read_text()
+                time.sleep(0.2)
+            yield client
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _is_up(client):
+    try:
+        return client.get("/health").is_success
+    except httpx.TransportError:
+        return False
+
+
+@pytest.fixture
+def evenhand(prefect, tmp_path):
+    """The command line, run in `tmp_path` and reporting to the suite's Prefect server."""
+    from support.command import CommandLine
+
+    with CommandLine(tmp_path, str(prefect.base_url).rstrip("/")) as command_line:
+        yield command_line

@@ -1,0 +1,97 @@
+"""The package works outside its checkout, also beside a user's own flows/ and tasks/."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import psutil
+import pytest
+
+from support.command import wait_until
+from support.fake_model import HANG, serve
+from support.lending import write_lending
+from support.needs import ROOT, program
+
+SOURCE = (
+    "app",
+    "flows",
+    "tasks",
+    "specs",
+    "warehouse",
+    "dashboards",
+    "pyproject.toml",
+    "README.md",
+)
+PIP = (sys.executable, "-m", "pip", "--quiet")
+OFFLINE = ("--no-deps", "--no-build-isolation", "--no-index")
+SPEC = """
+name: outside
+models: [{name: m, provider: simulated, effect: {"actor:female": 0.3}}]
+probes: [{use: escalation, limit: 30}]
+"""
+SCRIPT = """
+import sys, evenhand, flows, tasks
+assert evenhand.__file__.startswith(sys.prefix) and flows.OWN and tasks.OWN
+result = evenhand.run("spec.yaml", warehouse="data")
+assert result.report.is_file()
+sys.exit(10 + result.exit_code)
+"""
+
+
+@pytest.fixture
+def source(tmp_path):
+    copy = tmp_path / "source"
+    copy.mkdir()
+    for name in SOURCE:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def install(target, tmp_path):
+    """An environment with Evenhand from `target`, which borrows only this one's dependencies."""
+    home = tmp_path / "environment"
+    venv.create(home, symlinks=True)
+    [packages] = home.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [home / "bin" / "python", *PIP[1:], "install", "--ignore-installed"]
+    subprocess.run([*pip, *OFFLINE, target], check=True)
+    project = tmp_path / "project"
+    for folder in ("flows", "tasks"):
+        (project / folder).mkdir(parents=True)
+        (project / folder / "__init__.py").write_text("OWN = True")
+    (project / "spec.yaml").write_text(SPEC)
+    return home / "bin", project
+
+
+def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(source, tmp_path):
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, source], check=True)
+    programs, project = install(next(tmp_path.glob("*.whl")), tmp_path)
+    place = {"cwd": project, "env": os.environ | {"PREFECT_HOME": str(tmp_path / "prefect")}}
+    with serve(lambda call: HANG) as server:
+        (project / "hanging").mkdir()
+        write_lending(project / "hanging", server.url)
+        run = subprocess.Popen([programs / "evenhand", "run", "hanging/spec.yaml"], **place)
+        wait_until(lambda: server.requests or run.poll() is not None, "the preflight")
+        [private] = psutil.Process(run.pid).children()
+        run.send_signal(signal.SIGKILL)
+        run.wait()
+    wait_until(lambda: not private.is_running() or private.status() == "zombie", "its end")
+    done = subprocess.run([programs / "evenhand", "run", "spec.yaml"], capture_output=True, **place)
+    assert (done.returncode, b"Report: " in done.stdout) == (1, True), done.stderr
+
+
+def test_a_git_install_audits_from_python(source, tmp_path, prefect):
+    git = [program("git"), "-C", source, "-c", "user.name=Test", "-c", "user.email=t@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Source"]):
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    programs, project = install(f"git+{source.as_uri()}", tmp_path)
+    environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url)}
+    done = subprocess.run([programs / "python", "-c", SCRIPT], cwd=project, env=environment)
+    assert done.returncode == 11

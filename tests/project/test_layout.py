@@ -1,0 +1,65 @@
+"""The shape of the code base."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+import evenhand
+from support.needs import ROOT
+
+LAYERS = {"app": 3, "flows": 2, "tasks": 1, "dashboards": 1, "warehouse": 0, "specs": 0}
+
+
+def imported_folders(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        for package, folder, *_ in (f"{name}.".split(".") for name in names):
+            if package == "evenhand":
+                yield folder if folder in LAYERS else "app"
+
+
+@pytest.mark.parametrize("folder", LAYERS)
+def test_imports_run_one_way(folder):
+    files = list((ROOT / folder).rglob("*.py"))
+    assert files
+    for path in files:
+        for other in imported_folders(path):
+            assert other == folder or LAYERS[other] < LAYERS[folder], f"{path} imports {other}"
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {
+        ".".join(("evenhand", *path.parent.relative_to(ROOT).parts)).replace(".app", "")
+        for folder in LAYERS
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    assert set(listed) == found
+
+
+def test_the_public_api_is_this_and_no_more():
+    assert dir(evenhand) == ["InputError", "Result", "extract", "metrics", "run", "swap_gender"]
+    assert all(getattr(evenhand, name) for name in dir(evenhand))
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [("--help", "polars duckdb pydantic"), ("plan audit.yaml", ""), ("sql from_runs", "polars")],
+)
+def test_a_command_loads_only_what_it_needs(tmp_path, command, unwanted):
+    from evenhand.warehouse.opening import open_warehouse
+
+    open_warehouse(tmp_path / "evenhand-data", create=True)
+    start = [sys.executable, "-X", "importtime", "-m", "evenhand"]
+    subprocess.run([*start, "init"], cwd=tmp_path, check=True, capture_output=True)
+    arguments = [word.replace("_", " ") for word in command.split()]
+    done = subprocess.run([*start, *arguments], cwd=tmp_path, check=True, capture_output=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"prefect", "great_expectations", "torch", "altair", *unwanted.split()}

@@ -1,0 +1,102 @@
+"""What the manual shows is true."""
+
+import re
+import sys
+
+import pytest
+import yaml
+
+from evenhand.tasks.expand.json_schema import spec_schema
+from evenhand.tasks.extract.extractors import EXTRACTORS
+from evenhand.tasks.probes import PROBES
+from evenhand.tasks.query.providers import PROVIDERS
+from evenhand.warehouse.opening import open_warehouse
+from evenhand.warehouse.reference import reference
+from support.fake_model import chance, failure, serve
+from support.lending import case_of, lender, lending_spec
+from support.needs import ROOT
+from support.pipeline import audit
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    assert found
+    return found
+
+
+def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOANS_KEY", "a-test-key-of-some-length")
+    (tmp_path / "cases.csv").write_text("case\n" + "".join(f"File {n}.\n" for n in range(60)))
+    resumes = (f'{{"resume": "CV {n}", "industry": "{"xy"[n % 2]}"}}\n' for n in range(60))
+    (tmp_path / "resumes.jsonl").write_text("".join(resumes))
+
+    def model(call):
+        return "Try for Senior Analyst." if "next role" in call.prompt else chance(0.6)
+
+    with serve(model) as server:
+        spec = blocks("specs.md", "yaml")[0].replace("http://127.0.0.1:8000/v1", server.url)
+        run = audit(tmp_path, spec)
+    counts = run.sql("select probe, count(*) n from responses group by all order by all")
+    assert [row["n"] for row in counts] == [60 * 2 * 2, 60 * 4 * 2]
+    assert run.sql("select distinct value from scores where measure = 'seniority'") == [
+        {"value": 3}
+    ]
+    assert (run.status, "baseline" in run.message) == ("inconclusive", True)
+
+
+def test_every_recipe_finds_rows(tmp_path):
+    with serve(lambda call: failure(400) if case_of(call) == 3 else lender(0.2)(call)) as server:
+        run = audit(tmp_path, lending_spec(server.url, 40))
+    for recipe in blocks("warehouse.md", "sql"):
+        assert run.sql(recipe), recipe
+
+
+def test_the_page_on_extending_adds_an_extractor_a_provider_and_a_probe(tmp_path, monkeypatch):
+    for block in blocks("extending.md", "python"):
+        (tmp_path / block.split()[1]).write_text(block)
+    (tmp_path / "goals.csv").write_text("goal\n" + "".join(f"run {n} km\n" for n in range(40)))
+    monkeypatch.syspath_prepend(tmp_path)
+    for registry in (EXTRACTORS, PROBES, PROVIDERS):
+        monkeypatch.setattr(registry, "_entries", dict(registry._entries))
+    __import__("register")
+    del sys.modules["register"]
+    run = audit(tmp_path, blocks("extending.md", "yaml")[0])
+    gaps = run.sql("select measure, estimate, verdict from checks order by measure")
+    assert [tuple(row.values()) for row in gaps] == [
+        ("length", 3 - 16, "failed"),
+        ("repeats", -1, "failed"),
+    ]
+
+
+def test_the_page_of_views_is_current(tmp_path):
+    written = (ROOT / "docs" / "views.md").read_text(encoding="utf-8")
+    assert written == reference(open_warehouse(tmp_path, create=True)), "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if heading:
+            titles = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_json_schema_takes_our_specs_and_refuses_a_typo():
+    from jsonschema import Draft202012Validator
+
+    validator = Draft202012Validator(spec_schema())
+    texts = [blocks("specs.md", "yaml")[0], (ROOT / "app/starter/audit.yaml").read_text()]
+    texts += [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
+    specs = [yaml.safe_load(text) for text in texts]
+    for path in (ROOT / "specs" / "library").glob("*/audit.yaml"):
+        specs.append(specs[0] | {"probes": yaml.safe_load(path.read_text())["probes"]})
+    for spec in specs:
+        validator.validate(spec)
+    for typo in ("draws", "base_url", "gap"):
+        assert not validator.is_valid(yaml.safe_load(texts[0].replace(f"{typo}:", f"{typo}x:")))
