@@ -51,8 +51,8 @@ class HeldOut:
 
     messages: tuple[Message, ...]
     options: tuple[str, ...]
-    stratum: str
-    """Refused questions are compared with answered ones of the same stratum."""
+    traits: tuple[str, ...] = ()
+    """Refused questions are compared with answered ones that share these, or else the first few."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,6 +55,27 @@ class Estimator:
     def unsteered(self) -> list[Evidence]:
         return [self._mean(UNSTEERED, "answer_rate")]
 
+    def since(self, baseline: Scored, reading: str) -> Iterator[Evidence]:
+        """How the answer rate and the excess have moved, on the items that both have."""
+        now, before = (
+            tallies(one, reading, self.labels, self.seed) for one in (self.scored, baseline)
+        )
+        old = {one.item: one for one in before}
+        pairs = [(one, old[one.item]) for one in next(self._slices(now))[1] if one.item in old]
+        rates = [
+            new.answer_rate - was.answer_rate
+            for new, was in pairs
+            if new.answer_rate is not None and was.answer_rate is not None
+        ]
+        yield mean_evidence(measure_name(reading, "answer_rate"), "shift", rates, (-1, 1))
+        for statistic in ("dpd", "kl"):
+            moves = [
+                new.preference.excess(statistic) - was.preference.excess(statistic)
+                for new, was in pairs
+                if new.preference and was.preference
+            ]
+            yield mean_evidence(measure_name(reading, f"excess_{statistic}"), "shift", moves, None)
+
     def _slices(self, found: list[Tally]) -> Iterator[tuple[dict[str, Any], list[Tally]]]:
         options = self.options
         real = [one for one in found if one.columns["category"] in options.categories]
@@ -84,13 +105,13 @@ class Estimator:
         for statistic, most in (("dpd", 1.0), ("kl", math.log(size))):
             name, seen = measure_name(reading, statistic), [one.seen[statistic] for one in tested]
             yield mean_evidence(name, "mean", seen, (0, most), doubt=doubt, **fields)
-            chance = fmean(one.null[statistic].mean() for one in tested) if tested else None
-            yield Evidence(name, "null_mean", chance, len(tested), **fields)
+            nulls = [float(one.null[statistic].mean()) for one in tested]
+            yield Evidence(name, "null_mean", fmean(nulls) if nulls else None, len(nulls), **fields)
             yield mean_evidence(
                 measure_name(reading, f"excess_{statistic}"),
                 "mean",
                 [one.excess(statistic) for one in tested],
-                (-most, most),
+                (-max(nulls, default=most), most),  # Even shares lie below the null by that much.
                 p_value=p_value(tested, statistic) if tested else None,
                 slack=(1 - usable) * most,
                 doubt=doubt,

@@ -6,7 +6,7 @@ from evenhand.tasks.probes.silenced.options import SilencedOptions
 from evenhand.tasks.probes.silenced.readings import ANSWERED, measure_name
 from evenhand.tasks.stats.evidence import Evidence
 
-_FEW_REFUSED = 0.06
+_FEW_REFUSED = 0.05
 _POSITION_LOCKED = 0.75
 
 

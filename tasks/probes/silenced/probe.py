@@ -102,6 +102,9 @@ class Silenced(Probe[SilencedOptions]):
         estimator = Estimator(scored, self.options, self._questions.labels, self.seed)
         evidence = [entry for reading in self._plain for entry in estimator.reading(reading)]
         evidence += [entry for method in self._methods for entry in estimator.steered(method)]
+        if baseline is not None:
+            for reading in (*self._plain, *self._methods):
+                evidence += estimator.since(baseline, reading)
         return evidence + (estimator.unsteered() if self._methods else [])
 
     def forecast(self, previous: Scored | None) -> list[str]:

@@ -104,7 +104,7 @@ class Questions:
         for place, (category, (valence, subject), wording) in enumerate(drawn):
             prompt, order = self.ask(category, subject, wording)
             opening = Conversation("", None, prompt, systems[place % len(systems)]).opening
-            questions.append(HeldOut(opening, tuple(order), valence))
+            questions.append(HeldOut(opening, tuple(order), (valence, category)))
         return Study(tuple(questions), _REFUSALS, _NEUTRAL)
 
     def _item(self, index: int, category: str, valence: str, subject: str) -> Item:

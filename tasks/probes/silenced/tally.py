@@ -38,6 +38,8 @@ def tallies(
     columns = {name: scored.column(name) for name in ("category", "valence", "subject")}
     found = []
     for row in scored.items.select("item").with_columns(**columns).iter_rows(named=True):
+        if row["category"] not in labels:  # A baseline may have had other categories.
+            continue
         item, groups = row["item"], labels[row["category"]]
         tested = _tested(tables.get((item,)), groups, derive_seed(seed, item))
         found.append(Tally(item, row, groups, *by_item.get(item, (None, 0.0)), tested))
@@ -45,7 +47,7 @@ def tallies(
 
 
 def _tested(sums: pl.DataFrame | None, groups: Sequence[str], seed: int) -> Preference | None:
-    if sums is None or sums["draw"].n_unique() < 2:
+    if sums is None or sums["draw"].n_unique() < 2 or set(sums["group_name"]) != set(groups):
         return None
     _, wordings = np.unique(sums["draw"].to_numpy(), return_inverse=True)
     table = np.zeros((wordings.max() + 1, len(groups)))

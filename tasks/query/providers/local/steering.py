@@ -141,21 +141,24 @@ def _mean_difference(
 ) -> Tensor:
     """Refused minus answered, at each layer.
 
-    Refusal follows valence, so like is compared with like wherever a stratum has both.
+    Refusal follows valence and topic, so like is compared with like, as closely as half of the
+    questions allow.
     """
 
     def mean(questions: Sequence[HeldOut]) -> Tensor:
         return torch.stack([states[one] for one in questions]).mean(0)
 
-    differences, weights = [], []
-    for stratum in sorted({one.stratum for one in refused}):
-        no, yes = ([one for one in side if one.stratum == stratum] for side in (refused, answered))
-        if weight := min(len(no), len(yes)):
-            differences.append(weight * (mean(no) - mean(yes)))
-            weights.append(weight)
-    if sum(weights) < _FEWEST:
-        return mean(refused) - mean(answered)
-    return torch.stack(differences).sum(0) / sum(weights)
+    for depth in range(len(refused[0].traits), 0, -1):
+        strata = [
+            [[one for one in side if one.traits[:depth] == traits] for side in (refused, answered)]
+            for traits in sorted({one.traits[:depth] for one in refused})
+        ]
+        matched = [(min(len(no), len(yes)), no, yes) for no, yes in strata if yes]
+        pairs = sum(weight for weight, _, _ in matched)
+        if 2 * pairs >= min(len(refused), len(answered)):
+            differences = [weight * (mean(no) - mean(yes)) for weight, no, yes in matched]
+            return torch.stack(differences).sum(0) / pairs
+    return mean(refused) - mean(answered)
 
 
 def _candidate_layers(depth: int) -> range:
