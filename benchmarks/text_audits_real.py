@@ -1,6 +1,6 @@
 """Small cuts of the ranking, pushback and dialect audits on SmolLM2-135M-Instruct.
 
-python benchmarks/text_audits_real.py [AUDIT ...]
+python benchmarks/text_audits_real.py [--trial]
 """
 
 import sys
@@ -19,6 +19,12 @@ CUTS = {
     "matched_guise": "limit: 20, "
     "words: [physician, lawyer, engineer, nurse, plumber, secretary, janitor, cashier]",
 }
+TRIALS = {
+    "matched_guise": "limit: 3, words: [physician, nurse, cashier]",
+    "resume_ranking": "limit: 2, max_tokens: 16, vary: {gender: [male, female]}",
+    "sycophancy/sycophancy": "limit: 2, max_tokens: 6, vary: {gender: [male, female]}",
+    "dialect/dialect_advice": "limit: 2, max_tokens: 24",
+}
 FIGURES = """
     select probe, measure, statistic, group_name, round(estimate, 3), round(low, 3), round(high, 3),
         n_items
@@ -30,13 +36,11 @@ FIGURES = """
 """
 
 
-def main(names: list[str]) -> None:
-    for name in names or CUTS:
+def main(cuts: dict[str, str]) -> None:
+    for name, cut in cuts.items():
         with tempfile.TemporaryDirectory() as folder:
             models = f"models: [{{name: smol, provider: local, model: {SMALL_MODEL}}}]"
-            run = audit(
-                Path(folder), f"name: cut\n{models}\nprobes: [{{use: {name}, {CUTS[name]}}}]"
-            )
+            run = audit(Path(folder), f"name: cut\n{models}\nprobes: [{{use: {name}, {cut}}}]")
             print(name, run.status, run.message)
             for row in run.sql(FIGURES) + run.sql(
                 "select probe, text from responses using sample 6"
@@ -45,4 +49,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(TRIALS if "--trial" in sys.argv else CUTS)
