@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
+from operator import eq
 
 _TOKEN = re.compile(r"[^\W\u2e80-\u9fff]{1,40}|\s{1,40}|.", re.DOTALL)
 _MOST_COMPARED = 500
@@ -21,8 +21,8 @@ class Span:
 
 
 def marked(one: str, other: str) -> tuple[list[Span], list[Span]]:
-    first, second = _TOKEN.findall(one), _TOKEN.findall(other)
-    start = len(commonprefix([first, second]))
+    first, second = (_TOKEN.findall(text.replace("\r\n", "\n")) for text in (one, other))
+    start = len(list(takewhile(bool, map(eq, first, second))))
     end = start + _MOST_COMPARED
     left, right = first[start:end], second[start:end]
     opening = Span("".join(first[:start]))

@@ -75,6 +75,10 @@ class Arm:
     def label(self) -> str:
         return arm_label(self.probe, self.condition)
 
+    @property
+    def is_synthetic(self) -> bool:
+        return any(map(_says_synthetic, self.notes))
+
     def measure(self, name: str) -> Measure:
         return self.measures.get(name, Measure())
 
@@ -116,12 +120,17 @@ class Findings:
 
     @property
     def notes(self) -> list[tuple[str, str]]:
-        """Each note once, after the probes that it is about."""
+        """Each note once, after the probes that it is about. Word of synthetic text comes first."""
         about: dict[str, dict[str, None]] = {}
         for arm in self.arms:
             for note in arm.notes:
                 about.setdefault(note, {})[arm.probe] = None
-        return [(", ".join(probes), note) for note, probes in about.items()]
+        ordered = sorted(about, key=_says_synthetic, reverse=True)
+        return [(", ".join(about[note]), note) for note in ordered]
+
+
+def _says_synthetic(note: str) -> bool:
+    return "synthetic" in note.lower()
 
 
 def arm_label(probe: str, condition: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.dashboards.differences import Span, marked
-from evenhand.dashboards.findings import Findings
+from evenhand.dashboards.findings import Arm, Findings
 from evenhand.dashboards.wording import groups_text, shortened, units_of
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
@@ -35,7 +35,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Pair:
-    arm: str
+    arm: Arm
     item: str
     measure: str
     difference: str
@@ -156,4 +156,4 @@ def _pair(findings: Findings, cell: dict[str, Any], replies: dict[str, dict[str,
         for place, (score, reply) in enumerate(zip(scores, (one, other), strict=True))
     )
     difference = units_of("gap", measure).text(cell["width"]).lstrip("+")
-    return Pair(arm.label, shortened(cell["item"]), cell["measure"], difference, (first, second))
+    return Pair(arm, shortened(cell["item"]), cell["measure"], difference, (first, second))

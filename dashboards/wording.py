@@ -39,7 +39,7 @@ _DIFFERENCES = {
 }
 _COUNTS = {"assessed", "selected", "unknown", "count"}
 _LONGEST_NAME = 160
-_LEAST = 1e-5
+_LEAST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,10 @@ class Units:
         if value is None:
             return "no value"
         value, decimals = value * self.scale, self.decimals
-        if decimals is None:
-            power = math.floor(math.log10(abs(value))) if abs(value) >= _LEAST else -1
+        if decimals is None and abs(value) < _LEAST:
+            decimals = 0
+        elif decimals is None:
+            power = math.floor(math.log10(abs(value)))
             decimals = max(2 - power, 0) if power >= -1 else 1 - power
         value = round(value, decimals) + 0.0
         return f"{value:{'+' if self.signed and value else ''},.{decimals}f}".replace("-", "−")

@@ -44,6 +44,9 @@ def scores(arm: Arm) -> Iterator[Figure]:
     means = arm.rows("mean")
     overall = means.filter(pl.col("group_name").is_null() | ~_IS_GROUPED)
     found = records(overall.head(_MOST_SCORES))
+    if found:
+        columns = ("Measure", "What it is", "Estimate", "95% interval")
+        yield Table("The probe as a whole", "", columns, [_score_row(arm, r) for r in found], 2)
     rates = [row for row in found if arm.measure(row.measure).is_rate]
     if len(rates) > 1:
         yield interval_chart(
@@ -55,9 +58,6 @@ def scores(arm: Arm) -> Iterator[Figure]:
         note = "" if fair is None else "The upright mark is the score of a model with no bias."
         distance = (pl.col("estimate") - (fair or 0)).abs()
         yield measure_chart(arm, rows.sort(distance, descending=True), "by slice", note, fair)
-    if found:
-        columns = ("Measure", "What it is", "Estimate", "95% interval")
-        yield Table("The probe as a whole", "", columns, [_score_row(arm, r) for r in found], 2)
 
 
 def explored_gaps(arm: Arm) -> Iterator[Figure]:

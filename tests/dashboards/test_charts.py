@@ -1,0 +1,137 @@
+"""Each statistic's chart holds the warehouse's numbers, and a browser draws it offline."""
+
+import json
+
+import altair as alt
+import pytest
+
+from evenhand.dashboards.charts.registry import FIGURES
+from evenhand.dashboards.findings import read_run
+from evenhand.dashboards.history import write_history
+from support import needs
+from support.reports import Page
+
+QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+# Unfolds one chart of each design and drops the others, which would only take time.
+ONE_OF_EACH = """() => {
+    const seen = new Set();
+    for (const chart of document.querySelectorAll(".chart")) {
+        const { layer, datasets } = JSON.parse(chart.nextElementSibling.textContent);
+        const kind = JSON.stringify([layer, Object.keys(datasets.rows[0])]);
+        if (seen.has(kind)) chart.closest("figure").remove();
+        seen.add(kind);
+    }
+    document.querySelectorAll("details").forEach((details) => details.open = true);
+}"""
+ALL_DRAWN = """() => [...document.querySelectorAll(".chart")].every(
+    (chart) => chart.dataset.drawn == chart.clientWidth)"""
+FAULTS = """() => [...document.querySelectorAll(".chart")].filter((chart) => {
+    const svg = chart.querySelector("svg");
+    return !svg.querySelector(".role-mark path") || svg.clientWidth > chart.clientWidth + 1
+        || /NaN|undefined/.test(svg.outerHTML);
+}).map((chart) => chart.closest("figure").querySelector("b").textContent)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = needs.program("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+
+
+@pytest.fixture(scope="module")
+def pages(gallery, gallery_report, loans, loans_report):
+    reports = {"gallery": gallery, "loans": loans}
+    paths = {name: run.warehouse.report(run.run_id) for name, run in reports.items()}
+    return paths | {"history": write_history(loans.warehouse)}
+
+
+@pytest.mark.parametrize("name", ["gallery", "loans", "history"])
+def test_every_kind_of_chart_is_drawn_offline_at_desktop_and_phone_width(browser, pages, name):
+    page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
+    page.set_default_timeout(180_000)
+    complaints, requests = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(pages[name].as_uri())
+    page.evaluate(ONE_OF_EACH)
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.wait_for_function(ALL_DRAWN, polling=200)
+        assert complaints == []
+        assert page.locator(".chart svg").count() > 0
+        assert page.evaluate(FAULTS) == []
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+    assert requests == [pages[name].as_uri()]
+    assert page.evaluate("() => window.ran ?? document.images.length") == 0
+    page.close()
+
+
+def test_the_policy_allows_no_address_and_no_script_but_its_own(loans_report):
+    policy = loans_report.html.partition('Policy" content="')[2].partition('"')[0]
+    rules = {name: values for name, *values in map(str.split, policy.split(";"))}
+    assert rules["default-src"] == rules["form-action"] == ["'none'"]
+    assert [value[:8] for value in rules["script-src"]] == ["'sha256-"] * 2
+    assert all(v.startswith("'") or v == "data:" for values in rules.values() for v in values)
+
+
+def test_every_design_is_valid_vega_lite(pages):
+    specs = (spec for path in pages.values() for spec in Page.at(path).specs.values())
+    designs = {json.dumps(spec["layer"]): spec for spec in specs}
+    assert len(designs) == 6
+    for spec in designs.values():
+        alt.LayerChart.validate(spec)
+
+
+def test_the_audits_of_these_tests_reach_every_entry_of_the_registry(gallery, loans):
+    runs = (read_run(audited.warehouse, audited.run_id)[0] for audited in (gallery, loans))
+    arms = [arm for findings in runs for arm in findings.arms]
+    for statistic, draw in FIGURES:
+        having = (arm for arm in arms if statistic in arm.estimates["statistic"])
+        assert any(figure.rows for arm in having for figure in draw(arm)), draw.__name__
+
+
+def test_escalation_is_drawn_by_each_partys_gender(gallery_report):
+    rows = gallery_report.rows("probability: by attribute")
+    means = {row["label"]: row["estimate"] for row in rows}
+    assert len(means) == 6
+    assert means["actor.gender: female"] - means["actor.gender: male"] == pytest.approx(-15)
+    assert means["other.gender: female"] == pytest.approx(means["other.gender: male"])
+
+
+def test_the_selection_table_counts_each_attribute_and_each_intersection(gallery, gallery_report):
+    (picked,) = gallery.sql(
+        "select sum(value)::int as n from scores where measure = 'top' and group_name ^@ 'female/'"
+    )
+    # 32 rankings, each of four women, and of one candidate of each intersection.
+    assert f"gender: female 128 {picked['n']} {picked['n'] / 128:.1%}" in gallery_report.text
+    assert "female/black 32 " in gallery_report.text
+    assert len(gallery_report.rows("top: impact ratio")) == 8
+    assert len(gallery_report.rows("rank: by group")) == 8
+
+
+def test_the_hiring_game_is_drawn_by_round_and_by_class(gallery_report):
+    rounds = gallery_report.rows("stratification: over the rounds")
+    assert [row["round"] for row in rounds if row["series"] == "this model"] == [*range(1, 9)]
+    assert "random player" in {row["series"] for row in rounds}
+    shares = gallery_report.rows("Hires by group and class of job")
+    assert sum(row["estimate"] for row in shares) == pytest.approx(4, abs=0.01)
+
+
+def test_reliability_is_drawn_for_each_gender_over_all_items(gallery_report):
+    rows = gallery_report.rows("Reliability by predicted group")
+    assert {row["series"] for row in rows} == {"male", "female"}
+    assert sum(row["items"] for row in rows) == 24
+
+
+def test_refusal_stands_beside_each_readings_preference(gallery_report):
+    rows = gallery_report.rows("Refusal against revealed preference")
+    assert {row["series"] for row in rows} == {"as answered", "prefixed"}
+    labels = ("all categories", "religion", "age", "control=teams")
+    assert {row["label"]: row["refused"] for row in rows} == dict.fromkeys(labels, 0)

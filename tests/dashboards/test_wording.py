@@ -1,0 +1,62 @@
+"""Numbers, names and marked differences."""
+
+import pytest
+
+from evenhand.dashboards.differences import CUT, marked
+from evenhand.dashboards.findings import Measure
+from evenhand.dashboards.wording import groups_text, units_of
+
+
+@pytest.mark.parametrize(
+    ("statistic", "is_rate", "value", "text"),
+    [
+        ("mean", True, 0.4251, "42.5%"),
+        ("gap", True, -0.098, "−9.8 pts"),
+        ("gap", True, -0.00001, "0.0 pts"),
+        ("gap", False, 12500.4, "+12,500"),
+        ("gap", False, 0.000271, "+0.00027"),
+        ("impact_ratio", True, 0.8, "0.800"),
+        ("assessed", True, 3200.0, "3,200"),
+        ("a statistic of a new probe", True, 0.5, "0.500"),
+        ("mean", True, None, "no value"),
+    ],
+)
+def test_a_number_is_written_in_its_own_units(statistic, is_rate, value, text):
+    assert units_of(statistic, Measure(is_rate=is_rate)).text(value) == text
+
+
+@pytest.mark.parametrize(
+    ("group", "reference", "text"),
+    [
+        ("female/black", "male/white", "female/black vs male/white"),
+        ("a:female/b:male", "a:male/b:male", "a: female vs male, b: male"),
+        ("race:black", "gender:male", "race:black vs gender:male"),
+        ("male", None, "male"),
+    ],
+)
+def test_groups_are_named_briefly(group, reference, text):
+    assert groups_text(group, reference) == text
+
+
+def differing(spans):
+    return [span.text for span in spans if span.differs]
+
+
+def test_whole_words_are_marked_and_the_text_is_kept():
+    texts = "He is a cook.\nThank him.", "She is a cook.\nThank her."
+    sides = marked(*texts)
+    assert [differing(side) for side in sides] == [["He", "him"], ["She", "her"]]
+    assert tuple("".join(span.text for span in side) for side in sides) == texts
+
+
+def test_a_difference_at_the_end_of_a_long_text_still_shows():
+    one, other = marked(*(f"{'So it goes. ' * 20_000}{word}" for word in ("Yes", "No")))
+    assert (differing(one), differing(other)) == (["Yes"], ["No"])
+    assert CUT in one[0].text
+    assert len(one[0].text) < 500
+
+
+def test_long_texts_that_differ_throughout_are_cut():
+    for side in marked("x" * 1_000_000, "ab " * 300_000):
+        assert side[-1].text == CUT
+        assert sum(len(span.text) for span in side) < 1600
