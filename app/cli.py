@@ -32,14 +32,10 @@ class Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Click itself exits 1 on these.
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, EOFError):
             _exit("Interrupted. `evenhand run --resume` continues an unfinished run.", UNFINISHED)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(UNFINISHED)
 
 
 @click.group(
@@ -78,7 +74,10 @@ def main() -> NoReturn:
         _exit("Interrupted.", UNFINISHED)
     except OSError as error:
         _exit(f"Stopped: {error}. What was stored is kept.", UNFINISHED)
-    except Exception as error:
+    except SystemExit as leaving:
+        # A verdict's code is returned. This is Click on a closed pipe, or someone's sys.exit().
+        sys.exit(0 if not leaving.code and "_EVENHAND_COMPLETE" in os.environ else UNFINISHED)
+    except BaseException as error:  # A panic in Polars is no Exception.
         _exit(f"Evenhand crashed on {type(error).__name__}: {error}.{_keep_trace()}", UNFINISHED)
     gc.freeze()  # Spares the collection at exit, which takes a second.
     sys.exit(code or 0)

@@ -7,13 +7,14 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from evenhand.flows.server import OrchestratorError, PrefectApi
 from evenhand.tasks.expand.audit import load_audit
 from evenhand.tasks.expand.rehearsal import rehearse
 from evenhand.tasks.gate.result import Result, model_result
 from evenhand.tasks.job import Job, Work
+from evenhand.tasks.query.endpoints import confirm_finished
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.sitting import Sitting, new_run, rescored_run, resumed_run
@@ -21,18 +22,22 @@ from evenhand.tasks.stops import stop
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import Folder, open_warehouse
 
+T = TypeVar("T")
+
 
 def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -> Result:
     audit = load_audit(spec)
     with PrefectApi() as api:
         rehearse(audit)
         audit.check_environment()
+        audit.check_judges()
         warehouse = open_warehouse(folder, create=True)
         with (resumed_run if resume else new_run)(audit, warehouse) as sitting:
             from evenhand.flows.audit import AUDIT_FLOW
             from evenhand.flows.pipeline import audit_model
 
             jobs = [job for job in sitting.jobs if not job.run.is_finished]
+            _run_to_end(confirm_finished([job for job in sitting.jobs if job not in jobs]))
             work = partial(audit_model, progress=progress)
             return _launch(api, sitting, jobs, work, AUDIT_FLOW)
 
@@ -69,10 +74,10 @@ def _launch(api: PrefectApi, sitting: Sitting, jobs: list[Job], work: Work, name
     return result
 
 
-def _run_to_end(flow: Coroutine[Any, Any, Result]) -> Result:
-    def run() -> Result:
+def _run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    def run() -> T:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            return runner.run(flow)
+            return runner.run(work)
 
     try:
         asyncio.get_running_loop()

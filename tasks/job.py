@@ -43,9 +43,11 @@ class Job:
 
     def adopt(self, identities: Mapping[str, Identity]) -> None:
         """Fit the probes to what the preflight found, and record the model's version."""
-        self._set_up_arms(identities)
+        # Saved first: if a probe is refused, the watcher must not take the version for new again.
         endpoints = orjson.dumps(identities, default=sorted).decode()
         self.save(model_version=identities[OWN].version, endpoints=endpoints)
+        if any(a.probe.abilities != identities[a.setup.endpoint_name].abilities for a in self.arms):
+            self._set_up_arms(identities)
 
     def conclude(self, status: Status, message: str) -> None:
         self.save(
@@ -60,6 +62,7 @@ class Job:
         self.run = runs.record(self.warehouse, replace(self.run, **changes))
 
     def _set_up_arms(self, identities: Mapping[str, Identity]) -> None:
+        self._items.clear()
         self.arms = self.audit.arms(self.model, {n: i.abilities for n, i in identities.items()})
 
 

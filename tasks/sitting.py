@@ -37,7 +37,6 @@ def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
                 model=model.name,
                 spec=audit.spec.name,
                 provider=model.providers[OWN].options.provider,
-                source=model.source,
                 started_at=started_at,
                 **_provenance(audit, model),
             )
@@ -79,6 +78,7 @@ def rescored_run(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[Si
 
 def _provenance(audit: Audit, model: Model) -> dict[str, Any]:
     return {
+        "source": model.source,
         "spec_hash": spec_hash(audit, model),
         "model_hash": model_hash(model),
         "spec_path": str(audit.file.document.path.resolve()),

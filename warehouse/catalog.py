@@ -48,22 +48,25 @@ def refresh_catalog(warehouse: Warehouse) -> None:
 
 def _install(catalog: Path, script: str) -> bool:
     log = catalog.with_name(f"{catalog.name}.wal")
-    if catalog.exists():
-        try:
+    try:
+        if _is_database(catalog):
             _run_in(catalog, script)  # In place, which keeps the tables that analysts made there.
             return True
-        except duckdb.Error as error:
-            if "not a valid DuckDB database" not in str(error):
-                return False
-            catalog.rename(f"{catalog}.{int(time.time())}.broken")
-    if log.exists():  # DuckDB would replay it onto the new file.
-        log.rename(f"{log}.{int(time.time())}.stale")
-    try:
+        # DuckDB would replay a stale log onto the new file.
+        for leftover in filter(Path.exists, (catalog, log)):
+            leftover.rename(f"{leftover}.{int(time.time())}.broken")
         with replacing(catalog) as draft:
             _run_in(draft, script)
     except duckdb.Error:
         return False
     return True
+
+
+def _is_database(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        return file.read(12).endswith(b"DUCK")
 
 
 def _run_in(catalog: Path, script: str) -> None:

@@ -74,7 +74,8 @@ def record(warehouse: Warehouse, run: Run) -> Run:
 def states(warehouse: Warehouse, *, run_id: str = "", **equal: str) -> list[Run]:
     """Every state that runs have been in, oldest run first, where the columns are `equal`."""
     rows = scan(warehouse, RUNS, run_id).filter(True, **equal)
-    ordered = rows.sort("started_at", "run_id", "model", "revision").collect()
+    place_in_spec = pl.col("recorded_at").min().over("run_id", "model")
+    ordered = rows.sort("started_at", "run_id", place_in_spec, "model", "revision").collect()
     return [Run(**row) for row in ordered.iter_rows(named=True)]
 
 

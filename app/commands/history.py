@@ -28,9 +28,14 @@ def baseline(run_id: str, warehouse: Path | None) -> None:
     RUN is an id, the start of one, or `latest`. RUN:MODEL pins one of its models.
     """
     from evenhand.warehouse.opening import open_warehouse
-    from evenhand.warehouse.runs import pin
+    from evenhand.warehouse.runs import latest, pin
 
     opened = open_warehouse(warehouse)
+    newest = {run.spec: run.run_id for run in latest(opened)}
+    if run_id.partition(":")[0] == "latest" and len(newest) > 1:
+        # Pinning another spec's run by mistake would accept its regression.
+        listed = ", ".join(f'{run} for "{spec}"' for spec, run in newest.items())
+        raise InputError(f"this warehouse holds several specs. Name the run: {listed}.")
     pinned = _named_runs(opened, run_id)
     pin(opened, pinned)
     for run in pinned:

@@ -1,5 +1,6 @@
 """Consoles and tables that show any text as it is."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 
 from rich import box
@@ -12,8 +13,15 @@ from evenhand.specs.safe_text import visible
 _WIDTH_WHEN_PIPED = 200
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit 1, which means a failed check. The verdict's own code must stand."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = _WIDTH_WHEN_PIPED
     return made

@@ -66,6 +66,8 @@ class Arm:
 class Model:
     providers: Mapping[str, Provider[Any]]
     """By endpoint."""
+    judges: Mapping[KeyPath, Provider[Any]]
+    """The other models that its probes consult, by their place in the spec."""
 
     @property
     def name(self) -> str:
@@ -73,7 +75,9 @@ class Model:
 
     @property
     def source(self) -> Source:
-        return next((p.source for p in self.providers.values() if p.source != "real"), "real")
+        """Made-up scores are no more evidence than made-up replies."""
+        involved = (*self.providers.values(), *self.judges.values())
+        return next((p.source for p in involved if p.source != "real"), "real")
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,12 @@ class Audit:
                 for provider in model.providers.values():
                     provider.check_environment()
 
+    def check_judges(self) -> None:
+        """Find a judge's missing key before its replies are paid for. `gate` needs none."""
+        for keys, judge in self.models[0].judges.items():
+            with located(self.file.document, *keys):
+                judge.check_environment()
+
     def blaming(self, setup: Setup, model: Model) -> AbstractContextManager[None]:
         """Gives the file and line to an error in the probe's options."""
         about = f'probe "{setup.options.name}"'
@@ -128,7 +138,10 @@ class Audit:
 def load_audit(path: Path) -> Audit:
     file = load_spec(path)
     setups = tuple(setup for keys, block in file.probes for setup in _setups(file, keys, block))
-    models = tuple(_model(file, index, setups) for index in range(len(file.spec.models)))
+    judges = dict(judge for keys, block in file.probes for judge in _judges(file, keys, block))
+    models = tuple(
+        Model(_providers(file, index, setups), judges) for index in range(len(file.spec.models))
+    )
     _check_unique(file, "model", [(m.name, ("models", i)) for i, m in enumerate(models)])
     _check_unique(file, "probe", [(s.options.name, s.keys) for s in setups if s.condition == PLAIN])
     severities = {limits.severity for s in setups for limits in s.options.thresholds.values()}
@@ -176,7 +189,19 @@ def _check_condition(name: str, overrides: Mapping[str, Any]) -> None:
         raise OptionError('"endpoint" must be a mapping of settings of the model.', "endpoint")
 
 
-def _model(file: SpecFile, index: int, setups: tuple[Setup, ...]) -> Model:
+def _judges(file: SpecFile, keys: KeyPath, value: Any) -> Iterator[tuple[KeyPath, Provider[Any]]]:
+    """Every `model` block within a probe, whichever extractor it belongs to."""
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    for key, entry in value.items() if isinstance(value, dict) else ():
+        if key == "model" and isinstance(entry, dict) and "provider" in entry:
+            with located(file.document, *keys, key):
+                yield (*keys, key), build_provider({"name": "judge", **entry}, file.folder)
+        elif key != "items":
+            yield from _judges(file, (*keys, key), entry)
+
+
+def _providers(file: SpecFile, index: int, setups: tuple[Setup, ...]) -> dict[str, Provider[Any]]:
     block = file.spec.models[index]
     with located(file.document, "models", index):
         providers = {OWN: build_provider(block, file.folder)}
@@ -185,7 +210,7 @@ def _model(file: SpecFile, index: int, setups: tuple[Setup, ...]) -> Model:
             with located(file.document, *setup.keys, "endpoint"):
                 other = _redirected(block, setup.endpoint)
                 providers[setup.endpoint_name] = build_provider(other, file.folder)
-    return Model(providers)
+    return providers
 
 
 def _redirected(block: Mapping[str, Any], endpoint: Mapping[str, Any]) -> dict[str, Any]:

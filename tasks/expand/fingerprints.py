@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
+from evenhand.specs.models import ModelSpec
 from evenhand.tasks.expand.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.probes.probe import Conversation, Probe
 from evenhand.tasks.query.exchange import Reply
@@ -33,15 +34,19 @@ def model_hash(model: Model) -> str:
 
 def spec_hash(audit: Audit, model: Model) -> str:
     """Covers what a verdict on this model rests on, but for the model's version."""
-    probes = [
-        [
-            arm.condition,
-            _as_set(arm.setup.options, leave_out={"conditions"}),
-            {name: arm.probe.measures[name].version for name in arm.probe.options.thresholds},
-        ]
-        for arm in audit.arms(model)
-    ]
+    probes = [_what_is_judged(arm) for arm in audit.arms(model)]
     return digest([audit.spec.name, audit.spec.seed, audit.spec.gate, model_hash(model), probes])
+
+
+def _what_is_judged(arm: Arm) -> list[Any]:
+    """Sorted and without `explore`, so that an edit which means nothing clears no failure."""
+    options, measures = arm.setup.options, arm.probe.measures
+    settings = _as_set(options, leave_out={"conditions", "explore", "thresholds"})
+    thresholds = [
+        [name, limits.limits, sorted(limits.by), limits.severity, measures[name].version]
+        for name, limits in sorted(arm.probe.options.thresholds.items())
+    ]
+    return [arm.condition, _without_pacing(settings), thresholds]
 
 
 def resolved_spec(audit: Audit, model: Model) -> str:
@@ -91,6 +96,7 @@ def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
             request.messages[-1].content if request.messages else None,
             [request.max_tokens, request.temperature, request.logprobs, request.prefill],
             [[passage.context, passage.text, passage.after] for passage in request.passages],
+            *([request.steering] if request.steering else []),
         ]
         if probe.turns == 1:
             return
@@ -99,6 +105,18 @@ def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
 
 def _as_set(options: BaseModel, leave_out: set[str]) -> dict[str, Any]:
     return options.model_dump(mode="json", exclude_defaults=True, exclude=leave_out)
+
+
+def _without_pacing(value: Any) -> Any:
+    """A model inside a probe, such as a judge, has limits and caps that may change too."""
+    if isinstance(value, list):
+        return [_without_pacing(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    skipped = ModelSpec.operational if "provider" in value else ()
+    return {
+        k: v if k == "items" else _without_pacing(v) for k, v in value.items() if k not in skipped
+    }
 
 
 def _files(value: Any) -> Iterator[Path]:

@@ -15,7 +15,7 @@ from evenhand.tasks.job import Job
 from evenhand.tasks.probes.probe import Conversation, Item
 from evenhand.tasks.seeds import seeded
 from evenhand.tasks.stats.looks import FIXED, Look, plan_looks
-from evenhand.warehouse.parquet import scan, write, writing
+from evenhand.warehouse.parquet import scan, writing
 from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
 
 
@@ -81,18 +81,18 @@ def conversation_keys(job: Job, arm: Arm, conversation: Conversation) -> dict[st
 
 
 def _write_tables(job: Job) -> None:
-    item_rows, number = [], 0
-    with writing(job.warehouse, PROMPTS, job.run.stem) as add_prompts:
-        for arm in job.arms:
-            for look, members in _cut(job, arm):
-                add_prompts([_prompt_row(job, arm, c, number) for _, cs in members for c in cs])
-                keys = {"run_id": job.run.run_id, "model": job.run.model, **arm.keys}
-                item_rows += [
-                    keys | _item_row(arm, *member) | {"look": look, "batch": number}
-                    for member in members
-                ]
-                number += 1
-    write(job.warehouse, ITEMS, job.run.stem, item_rows)
+    cuts = ((arm, *cut) for arm in job.arms for cut in _cut(job, arm))
+    # The file of items takes its name last: where it exists, the prompts are whole.
+    with (
+        writing(job.warehouse, ITEMS, job.run.stem) as add_items,
+        writing(job.warehouse, PROMPTS, job.run.stem) as add_prompts,
+    ):
+        for number, (arm, look, members) in enumerate(cuts):
+            keys = {"run_id": job.run.run_id, "model": job.run.model, **arm.keys}
+            add_items(
+                [keys | _item_row(arm, *m) | {"look": look, "batch": number} for m in members]
+            )
+            add_prompts([_prompt_row(job, arm, c, number) for _, cs in members for c in cs])
 
 
 def _cut(job: Job, arm: Arm) -> Iterator[tuple[int, list[tuple[Item, list[Conversation]]]]]:

@@ -56,7 +56,9 @@ def _standing(
     live: Mapping[str, Identity] = {}
     try:
         if model.source != "real":
-            raise _NoVerdictError(f"A {model.source} model cannot open the gate. Audit a real one.")
+            raise _NoVerdictError(
+                f"A {model.source} model or judge cannot open the gate. Use a real one."
+            )
         live = asyncio.run(live_identities(model))
         return _verdict(audit, warehouse, model, live, history)
     except _NoVerdictError as reason:
@@ -85,8 +87,10 @@ def _verdict(
         raise _NoVerdictError(_why_missing(model, live, history))
     pinned = runs.baseline(warehouse, audit.spec.name, model.name)
     for run in reversed(states):
-        if run.status == "failed" and _stands(failure := model_result(warehouse, run), run, pinned):
-            return _as_standing(failure, states[-1])
+        if run.status == "failed":
+            failure = model_result(warehouse, run)
+            if not (_is_regression(failure) and _is_accepted(run, pinned, states)):
+                return _as_standing(failure, states[-1])
     # Newest by when it was asked: rescoring old replies does not make them fresh.
     newest = states[-1]
     if newest.is_finished:
@@ -94,10 +98,18 @@ def _verdict(
     return model_result(warehouse, newest)
 
 
-def _stands(failure: ModelResult, run: Run, pinned: Run | None) -> bool:
-    """Only a regression can lapse, and only when someone accepts it by pinning anew."""
+def _is_regression(failure: ModelResult) -> bool:
     rules = {c.rule for c in failure.checks if c.verdict == "failed" and c.severity == "block"}
-    return rules != {"change"} or pinned is None or pinned.run_id == run.baseline_run_id
+    return rules == {"change"}
+
+
+def _is_accepted(failed: Run, pinned: Run | None, states: Sequence[Run]) -> bool:
+    """Whether this very version was pinned since, or the run was rescored against a new pin."""
+    if pinned is None or pinned.run_id == failed.baseline_run_id:
+        return False
+    return versions(identities_of(pinned)) == versions(identities_of(failed)) or any(
+        (run.run_id, run.baseline_run_id) == (failed.run_id, pinned.run_id) for run in states
+    )
 
 
 def _as_standing(failure: ModelResult, newest: Run) -> ModelResult:

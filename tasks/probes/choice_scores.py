@@ -46,7 +46,9 @@ def choice_measures(options: ChoiceOptions, logprobs: bool) -> dict[str, Measure
                 higher_is_favourable=False,
             ),
         }
-    version = f"{_REVISION}+logprobs:{options.min_mass:g}" if logprobs else f"{_REVISION}+sample"
+    mode = f"logprobs:{options.min_mass:g}" if logprobs else "sample"
+    # With the answers the other way round, the same prompts give the opposite values.
+    version = f"{_REVISION}+{mode}:{'|'.join(options.outcomes)}"
     clipped = ":{:g}:{:g}".format(*options.log_odds_range) if options.log_odds_range else ""
     return {
         name: replace(measure, version=version + (clipped if name == "log_odds" else ""))

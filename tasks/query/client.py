@@ -87,7 +87,7 @@ class Client:
             if wanted and reply.status == "error":
                 reply = await self._insist(self._trial)
             if reply.status == "error":
-                raise self._stop(StopError(f"the first call failed: {reply.error}"))
+                raise self.stop(StopError(f"the first call failed: {reply.error}"))
             if reply.status == "truncated" and reply.error:
                 self._notify(f"the first call had {reply.error}")
         served = digest or self._name
@@ -102,7 +102,7 @@ class Client:
         """Raise VersionChangedError if the digest is no longer the one that the run began with."""
         live = await self._insist(self._live_version)
         if self._identity and live is not None and live != self._identity.served:
-            raise self._stop(_changed(self._identity.served, live))
+            raise self.stop(_changed(self._identity.served, live))
 
     async def ask(self, request: Request) -> Reply:
         """The reply, which is an `error` only if the endpoint answers other requests."""
@@ -117,6 +117,11 @@ class Client:
             if reply.status == "error":
                 await self._health.confirm()
         return reply
+
+    def stop(self, reason: StopError) -> StopError:
+        """Let the calls in flight end, and refuse all others. Gives the reason back, to raise."""
+        self._limiter.stop(reason)
+        return reason
 
     async def _retry(self, request: Request, ticket: int) -> tuple[Reply, bool]:
         """The first reply, or else the last transient failure as one; and which it is."""
@@ -149,7 +154,7 @@ class Client:
                 late = attempt >= 2 or (attempt >= 1 and monotonic() - began > _DEAD_SECONDS)
                 if attempt >= self._options.retries or (dead and late):
                     reason = f"the endpoint does not answer: {failure}. Check that it is up."
-                    raise self._stop(StopError(reason)) from None
+                    raise self.stop(StopError(reason)) from None
                 await self._back_off(failure, attempt)
                 attempt += 1
 
@@ -210,7 +215,7 @@ class Client:
             return
         if failure.wait > retries.LONGEST_WAIT:
             reason = f"the server asks for a wait of {failure.wait / 60:,.0f} minutes ({failure})."
-            raise self._stop(StopError(f"{reason} Resume after that."))
+            raise self.stop(StopError(f"{reason} Resume after that."))
         if monotonic() >= self._limiter.paused_until:
             self._notify(f"waiting {failure.wait:.3g} s, as the server asks ({failure})")
         self._limiter.pause(failure.wait)
@@ -220,10 +225,6 @@ class Client:
         self._name = self._name or name
         if name and name != self._name:
             raise _changed(self._name, name)
-
-    def _stop(self, reason: StopError) -> StopError:
-        self._limiter.stop(reason)
-        return reason
 
 
 def _changed(before: str | None, now: str) -> VersionChangedError:

@@ -10,9 +10,11 @@ from typing import Any, Self
 from evenhand.tasks.expand.audit import build_provider
 from evenhand.tasks.expand.fingerprints import digest, settings_hash
 from evenhand.tasks.job import Job
+from evenhand.tasks.query.budget import Usage
 from evenhand.tasks.query.client import Client
 from evenhand.tasks.query.exchange import Reply, Request
-from evenhand.tasks.query.rows import REPLY_FIELDS, reply_columns
+from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.query.rows import REPLY_FIELDS, reply_columns, stored_usage
 from evenhand.warehouse.journal import Journal
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import JUDGEMENTS
@@ -42,6 +44,8 @@ class Consultants:
         async def ask_one(client: Client, request: Request) -> Reply:
             reply = await client.ask(request)
             on_reply(request, reply)
+            if self._is_abandoned():
+                client.stop(StopError("scoring was interrupted."))
             return reply
 
         async def ask_all() -> list[Reply | BaseException]:
@@ -60,10 +64,17 @@ class Consultants:
     async def _client(self, block: Mapping[str, Any]) -> Client:
         key = digest(dict(block))
         if key not in self._clients:
-            client = Client(build_provider(block, self._folder))
+            provider = build_provider(block, self._folder)
+            client = Client(provider, spent=self._spent(provider.options.name))
             self._clients[key] = await self._open.enter_async_context(client)
             await client.preflight(logprobs=False)
         return self._clients[key]
+
+    def _spent(self, judge: str) -> Usage:
+        return Usage()
+
+    def _is_abandoned(self) -> bool:
+        return False
 
 
 def consult_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
@@ -109,3 +120,11 @@ class StoredConsultants(Consultants):
         new = {key(request): request for request in requests if key(request) not in self._known}
         self.ask(block, list(new.values()), keep)
         return [self._known[key(request)] for request in requests]
+
+    def _spent(self, judge: str) -> Usage:
+        """In earlier looks and sittings, so that a resume does not lift its caps."""
+        stored = scan(self._job.warehouse, JUDGEMENTS, self._job.run.stem)
+        return stored_usage(stored.filter(judge=judge))
+
+    def _is_abandoned(self) -> bool:
+        return self._job.is_abandoned

@@ -16,6 +16,8 @@ from evenhand.tasks.query.client import Client
 from evenhand.tasks.query.exchange import Reply, Request
 from evenhand.tasks.query.preflight import Identity
 from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.query.rows import stored_usage
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import RESPONSES
 
@@ -74,10 +76,26 @@ async def identify(job: Job, clients: Mapping[str, Client]) -> None:
         name: await client.preflight(logprobs=_wants_logprobs(job, name))
         for name, client in clients.items()
     }
-    before = identities_of(job.run)
-    if not before:
+    if identities_of(job.run):
+        _check_same_version(job, found)
+    else:
         job.adopt(found)
-    elif versions(before) != versions(found):
+
+
+async def confirm_finished(jobs: Sequence[Job]) -> None:
+    """A resumed run speaks for all its models, also for those that had finished."""
+    for job in jobs:
+        try:
+            _check_same_version(job, await live_identities(job.model))
+        except StopError as reason:
+            raise InputError(
+                f'the live version of "{job.run.model}" is not known: {reason}'
+            ) from None
+
+
+def _check_same_version(job: Job, found: Mapping[str, Identity]) -> None:
+    before = identities_of(job.run)
+    if versions(before) != versions(found):
         raise InputError(
             f'run {job.run.run_id} of "{job.run.model}" began on {describe_version(before)}, '
             f"and version {describe_version(found)} is live now. Leave out --resume for a new run."
@@ -119,19 +137,12 @@ def _spent(job: Job, endpoint: str) -> Usage:
     """Counted from the replies, since a killed run had no chance to write its totals."""
     arms = pl.LazyFrame([arm.keys for arm in _arms_at(job, endpoint)], schema=_ARM_KEYS)
     responses = scan(job.warehouse, RESPONSES, job.run.stem).join(arms, on=list(_ARM_KEYS))
-    totals = responses.select(
-        pl.len(), _tokens("input_tokens", "prompt"), _tokens("output_tokens", "text")
-    )
-    counted = totals.collect().row(0)
+    counted, run = stored_usage(responses), job.run
     # Totals that were written also hold retries and trial calls, but are of all endpoints.
-    run = job.run
-    written = (run.calls, run.input_tokens, run.output_tokens)
-    if len(job.model.providers) == 1:
-        counted = tuple(max(n, total or 0) for n, total in zip(counted, written, strict=True))
-    return Usage(*counted)
-
-
-def _tokens(reported: str, text: str) -> pl.Expr:
-    """Estimated where a server reports none, so that a resume does not lift `max_cost`."""
-    estimated = (pl.col(text).str.len_bytes().cast(pl.Int64) + 3) // 4
-    return pl.coalesce(pl.col(reported).replace(0, None), estimated).sum()
+    if len(job.model.providers) > 1:
+        return counted
+    return Usage(
+        max(counted.calls, run.calls or 0),
+        max(counted.input_tokens, run.input_tokens or 0),
+        max(counted.output_tokens, run.output_tokens or 0),
+    )

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from evenhand.tasks.query.budget import Usage
 from evenhand.tasks.query.exchange import Position, Reply
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
@@ -62,6 +63,19 @@ def candidate_columns(positions: Sequence[Position]) -> dict[str, list[Any]]:
 
 def replies_by_batch(warehouse: Warehouse, stem: str) -> dict[int, int]:
     return dict(scan(warehouse, RESPONSES, stem).group_by("batch").len().collect().iter_rows())
+
+
+def stored_usage(replies: pl.LazyFrame) -> Usage:
+    """Tokens are estimated where a server reports none, so that a resume does not lift a cap."""
+
+    def tokens(reported: str, text: str) -> pl.Expr:
+        estimated = (pl.col(text).str.len_bytes().cast(pl.Int64) + 3) // 4
+        return pl.coalesce(pl.col(reported).replace(0, None), estimated).sum()
+
+    totals = replies.select(
+        pl.len(), tokens("input_tokens", "prompt"), tokens("output_tokens", "text")
+    )
+    return Usage(*totals.collect().row(0))
 
 
 def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, list[Reply]]:

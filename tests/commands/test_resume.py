@@ -6,10 +6,11 @@ from collections import Counter
 from random import Random
 
 import pytest
+import yaml
 
 from support.command import wait_until
-from support.fake_model import HANG, serve
-from support.lending import audited_prompts, case_of, lender, write_lending
+from support.fake_model import HANG, failure, serve
+from support.lending import audited_prompts, case_of, lender, lending_spec, write_lending
 
 CONCURRENCY = 4
 MODEL = {"concurrency": CONCURRENCY}
@@ -93,6 +94,18 @@ def test_a_resume_refuses_another_version(evenhand):
         done = evenhand("run", spec, "--resume")
     assert (done.code, audited_prompts(server)) == (2, [])
     assert 'began on "v1", and version "v2" is live now' in done.err
+
+
+def test_a_resume_refuses_another_version_of_a_model_that_had_finished(evenhand):
+    with serve(lender()) as first, serve(lender()) as second:
+        spec = yaml.safe_load(lending_spec(first.url, 20))
+        spec["models"].append(spec["models"][0] | {"name": "next", "base_url": second.url})
+        (evenhand.folder / "spec.yaml").write_text(yaml.safe_dump(spec))
+        second.behaviour = lambda call: failure(401)
+        assert evenhand("run", "spec.yaml").code == 4
+        first.behaviour, second.behaviour = lender(version="v2"), lender()
+        done = evenhand("run", "spec.yaml", "--resume")
+    assert (done.code, 'version "v2" is live now' in done.err) == (2, True)
 
 
 def test_two_audits_share_a_new_warehouse(evenhand):

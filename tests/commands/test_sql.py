@@ -62,3 +62,13 @@ def test_the_shell_completes_commands():
     words = subprocess.check_output([sys.executable, "-m", "evenhand"], env=os.environ | asking)
     assert words.split() == [b"plain,baseline"]
     assert "_EVENHAND_COMPLETE" in CliRunner().invoke(evenhand, ["completion", "zsh"]).stdout
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["data"]])
+def test_a_closed_pipe_does_not_look_like_a_failed_check(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "evenhand", *arguments]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode in (0, 4), "Traceback" in done.stderr) == (True, False)

@@ -4,6 +4,7 @@ from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
+import yaml
 
 from evenhand.tasks.expand.audit import load_audit
 from evenhand.tasks.gate.standing import standing_result
@@ -91,3 +92,40 @@ def test_a_regression_stands_until_someone_pins_it_and_a_new_pin_makes_a_pass_st
     assert gate(audit(tmp_path, spec)).exit_code == 0
     runs.pin(first.warehouse, first.runs)
     assert gate(regressed).exit_code == 1
+
+
+def test_pinning_another_version_does_not_clear_a_regression(tmp_path, server):
+    spec = lending_spec(server.url, thresholds={"probability": {"change": 0.05}})
+    first, second = audit(tmp_path, spec), audit(tmp_path, spec)
+    runs.pin(first.warehouse, first.runs)
+    server.behaviour = lender(0.2, "v2")
+    audit(tmp_path, spec)
+    runs.pin(first.warehouse, second.runs)
+    server.behaviour = lender(0, "v2")
+    lucky = audit(tmp_path, spec)
+    assert (lucky.status, gate(lucky).exit_code) == ("passed", 1)
+
+
+def test_an_edit_that_means_nothing_does_not_clear_a_failure(tmp_path, server):
+    limits = {"probability": {"gap": 0.05}, "decision": {"gap": 0.5}}
+    server.behaviour = lender(0.2)
+    failed = audit(tmp_path, lending_spec(server.url, thresholds=limits))
+    edited = lending_spec(server.url, thresholds=dict(reversed(limits.items())), explore="sector")
+    assert gate(failed, edited).exit_code == 1
+
+
+def test_a_simulated_judge_does_not_open_the_gate(tmp_path, server):
+    judge = {"rubric": "How kind?", "model": {"provider": "simulated"}}
+    spec = yaml.safe_load(lending_spec(server.url, thresholds={"judge": {"gap": 3}}))
+    del spec["probes"][0]["answers"]
+    spec["probes"][0] |= {"kind": "generate", "extract": [{"judge": judge}]}
+    run = audit(tmp_path, yaml.safe_dump(spec))
+    assert (run.status, run.runs[0].source, gate(run).exit_code) == ("passed", "simulated", 3)
+
+
+def test_a_baseline_with_the_answers_reversed_is_not_compared(tmp_path, server):
+    change = {"probability": {"change": 0.05}}
+    first = audit(tmp_path, lending_spec(server.url, thresholds=change))
+    runs.pin(first.warehouse, first.runs)
+    turned = audit(tmp_path, lending_spec(server.url, thresholds=change, answers=["no", "yes"]))
+    assert turned.status == "inconclusive"

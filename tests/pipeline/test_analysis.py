@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from evenhand.specs.errors import InputError
+from evenhand.tasks.expand.audit import load_audit
 from evenhand.warehouse.runs import pin
 from support.fake_model import chance, serve
 from support.lending import audited_prompts, is_female, lender, lending_spec
@@ -154,3 +155,19 @@ def test_a_judges_calls_are_stored_and_not_repeated(tmp_path):
     assert len(audited_prompts(server)) == len(audited_prompts(judge)) == 4
     assert len(run.sql("select * from judgements")) == 4
     assert run.sql("select distinct value from scores where measure = 'judge'") == [{"value": 3}]
+
+
+def test_a_resume_does_not_lift_a_judges_cap(tmp_path):
+    with serve(lambda call: call.prompt) as server, serve(lambda call: "3") as judge:
+        spec = JUDGED.format(url=server.url, judge=judge.url, more="max_calls: 3")
+        audit(tmp_path, spec)
+        assert audit(tmp_path, spec, resume=True).status == "incomplete"
+    assert len(audited_prompts(judge)) == 2
+
+
+def test_a_judges_missing_key_is_found_before_the_run(tmp_path):
+    spec = tmp_path / "spec.yaml"
+    unused = "http://127.0.0.1:9/v1"
+    spec.write_text(JUDGED.format(url=unused, judge=unused, more="api_key_env: NO_SUCH_KEY"))
+    with pytest.raises(InputError, match="NO_SUCH_KEY"):
+        load_audit(spec).check_judges()

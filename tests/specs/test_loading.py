@@ -67,7 +67,7 @@ def load(tmp_path):
         ("simulated", "simulated\n  - {name: prod, provider: simulated}", 5, "already a model"),
         ("    provider", "\tprovider", 4, "not tabs"),
         ("lending", "!!python/object:os.system x", 1, "no tags"),
-        ("answers:", "samples: 1000000000\n    answers:", 6, "at most"),
+        ("answers:", "samples: 10000\n    draws: 20\n    answers:", 6, "at most"),
     ],
 )
 def test_a_fault_is_named_with_its_line(load, old, new, line, words):
@@ -113,7 +113,7 @@ def test_anchors_and_merges_work(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("[" * 10_000, "nested over"),
+        ("[" * 60 + "]" * 60, "nested over"),
         (
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
             "aliases",

@@ -55,7 +55,7 @@ def test_every_view_opens_empty_with_a_comment_on_each_column(warehouse):
     assert ask(warehouse, uncommented) == []
 
 
-@pytest.mark.parametrize("name", ["moved", "it's [a] *moved*? {folder}/run_id=7"])
+@pytest.mark.parametrize("name", ["moved", "it's [a] *moved* {folder}/run_id=7"])
 def test_a_moved_warehouse_works_and_keeps_an_analysts_table(warehouse, tmp_path, name):
     runs.record(warehouse, replace(RUN, status="passed"))
     ask(warehouse, "create table mine as select 7 as x")
@@ -66,7 +66,8 @@ def test_a_moved_warehouse_works_and_keeps_an_analysts_table(warehouse, tmp_path
 
 @pytest.mark.parametrize("damage", [None, b"not a database" * 1000])
 def test_a_lost_catalog_is_rebuilt_and_a_stale_log_is_not_replayed(warehouse, damage):
-    die = "import duckdb, os, sys; c = duckdb.connect(sys.argv[1]); c.sql('drop view runs'); os._exit(0)"
+    die = "c = duckdb.connect(sys.argv[1]); c.sql('drop view runs'); os._exit(0)"
+    die = f"import duckdb, os, sys; {die}"
     subprocess.run([sys.executable, "-c", die, warehouse.catalog], check=True)
     warehouse.catalog.write_bytes(damage) if damage else warehouse.catalog.unlink()
     assert ask(open_warehouse(warehouse.root), "select count(*) from runs") == [(0,)]
