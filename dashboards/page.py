@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from typing import Any
 
 import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from evenhand.dashboards import wording
 from evenhand.specs.safe_text import visible
@@ -44,6 +45,7 @@ def templates() -> Environment:
     )
     environment.globals["words"] = wording
     environment.filters["script_json"] = _script_json
+    environment.filters["with_code"] = _with_code
     return environment
 
 
@@ -57,7 +59,7 @@ def chart_library() -> str:
     import vl_convert
 
     # A browser turns other line ends into \n before it compares a script with its hash.
-    bundle = vl_convert.javascript_bundle().replace("\r\n", "\n")
+    bundle = vl_convert.javascript_bundle().replace("\r\n", "\n")  # type: ignore[call-arg]
     with suppress(OSError, RuntimeError):
         write_text(home.expanduser() / "evenhand" / name, bundle)
     return bundle
@@ -76,6 +78,11 @@ def _policy(scripts: list[str]) -> str:
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'\">"
     )
+
+
+def _with_code(text: str) -> Markup:
+    """Messages put names between backticks, as a terminal needs them."""
+    return Markup(re.sub(r"`([\w :.-]+)`", r"<code>\1</code>", str(escape(visible(text)))))
 
 
 def _script_json(value: Any) -> Markup:

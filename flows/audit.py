@@ -40,7 +40,7 @@ async def as_flow(sitting: Sitting, jobs: list[Job], work: Work, name: str) -> R
 
     _prepared.set(prepared)
     # No retries, whatever the user's default: they would run a failed gate until it passed.
-    audit = flow(_audit, name=name, flow_run_name=sitting.run_id, retries=0)
+    audit = flow(name=name, flow_run_name=sitting.run_id, retries=0)(_audit)
     path = sitting.audit.file.document.path.resolve()
     state = await audit(str(path), str(sitting.warehouse.root), return_state=True)
     if not results:

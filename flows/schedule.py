@@ -105,4 +105,5 @@ def nightly_schedule(expression: str, timezone: str) -> Schedule:
 def _load(spec: str, warehouse: str) -> tuple[Audit, Warehouse]:
     loaded = load_audit(Path(spec))
     loaded.check_environment()
+    loaded.check_judges()
     return loaded, open_warehouse(warehouse, create=True)

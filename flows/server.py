@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "LD_", "PYTHON", "TMP", "TEMP", "SYSTEMROOT", "USER")
 _SETTINGS = {
@@ -63,7 +63,7 @@ class PrefectApi:
             yield
             return
         address = f"127.0.0.1:{self._port()}"
-        settings = {
+        settings: dict[Any, str] = {
             PREFECT_API_URL: f"http://{address}/api",
             PREFECT_API_AUTH_STRING: self._password,
         }

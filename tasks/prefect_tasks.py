@@ -40,9 +40,8 @@ def as_task(stage: Callable[..., Any], label: str) -> Callable[..., Awaitable[An
 
 @cache
 def _task_named(name: str) -> Task[..., Any]:
+    @task(name=name, task_run_name="{label}", cache_policy=NO_CACHE, persist_result=False)
     async def run(work: Callable[[], Awaitable[None]], label: str) -> None:
         await work()
 
-    return task(
-        run, name=name, task_run_name="{label}", cache_policy=NO_CACHE, persist_result=False
-    )
+    return run

@@ -14,7 +14,8 @@ Every view of [the warehouse](warehouse.md), and its columns. The catalog has th
 
 
 def reference(warehouse: Warehouse) -> str:
-    lines, described = [_HEAD], {}
+    lines = [_HEAD]
+    described: dict[tuple[str, ...], str] = {}
     with connect(warehouse) as connection:
         for view in VIEWS:
             lines += [f"## {view.name}", "", view.comment, ""]

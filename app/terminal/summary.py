@@ -27,7 +27,7 @@ def _show_model(out: Console, model: ModelResult) -> None:
     version = f", version {model.model_version}" if model.model_version else ""
     out.print(plain(f"\n{model.label}{version}", "bold"))
     if checks := worst_first(model):
-        rows = []
+        rows: list[list[str | Text]] = []
         for check in checks[:_MOST_CHECKS]:
             verdict, *rest = cells(check)
             rows.append([Text(verdict, _colour(check.verdict)), *rest])

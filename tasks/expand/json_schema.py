@@ -15,7 +15,7 @@ from evenhand.tasks.query.providers import PROVIDERS
 def spec_schema() -> dict[str, Any]:
     providers = {name: PROVIDERS.get(name).Options for name in PROVIDERS}
     probes = {name: PROBES.get(name).Options for name in PROBES}
-    blocks = [Spec, *providers.values(), *probes.values()]
+    blocks: list[type[BaseModel]] = [Spec, *providers.values(), *probes.values()]
     found, schema = models_json_schema([(block, "validation") for block in blocks])
     references = {block: reference for (block, _), reference in found.items()}
     shipped = {"type": "string", "description": "A shipped audit.", "examples": shipped_audits()}
@@ -31,7 +31,7 @@ def spec_schema() -> dict[str, Any]:
 
 
 def _chosen_by(
-    key: str, blocks: Mapping[str, type[BaseModel]], references: Mapping[type[BaseModel], Any]
+    key: str, blocks: Mapping[str, type[BaseModel]], references: Mapping[Any, Any]
 ) -> dict[str, Any]:
     cases = [
         {"if": {"properties": {key: {"const": name}}, "required": [key]}, "then": references[block]}

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -114,7 +114,7 @@ async def live_identities(model: Model) -> dict[str, Identity]:
 def count_usage(job: Job, askers: Sequence[Asker]) -> None:
     """Put the totals on the run, for its next record. What no endpoint reports stays null."""
     usages = [asker.usage for asker in askers]
-    totals = {}
+    totals: dict[str, Any] = {}
     for name in ("calls", "input_tokens", "output_tokens", "cost"):
         known = [value for usage in usages if (value := getattr(usage, name)) is not None]
         totals[name] = sum(known) if known else None

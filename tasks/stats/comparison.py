@@ -52,7 +52,8 @@ def compare(warehouse: Warehouse, before: Run, after: Run) -> Comparison:
     for run in (before, after):
         if not run.is_finished:
             raise InputError(f"run {run.run_id} is {run.status}. Finish it with `run --resume`.")
-    differences, notes = [], []
+    differences: list[Difference] = []
+    notes = []
     for record in analysed(warehouse, PROBES, after).collect().iter_rows(named=True):
         keys = record["probe"], record["condition"]
         later = StoredArm(warehouse, after, *keys)

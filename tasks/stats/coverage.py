@@ -22,7 +22,8 @@ def coverage_doubt(
         rows = rows.filter(~pl.col("placebo").fill_null(False))
     usable = pl.col("value").cast(pl.Float64).is_finite().fill_null(False).mean()
     seen = dict(rows.group_by("group_name", maintain_order=True).agg(usable).iter_rows())
-    return shortfall({**dict.fromkeys(groups, 0.0), **seen} or {None: 0.0}, min_usable)
+    shares: dict[str | None, float] = {**dict.fromkeys(groups, 0.0), **seen}
+    return shortfall(shares or {None: 0.0}, min_usable)
 
 
 def shortfall(
