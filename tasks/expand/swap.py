@@ -30,7 +30,8 @@ _PRONOUNS = {
 }
 _THEY = words("they them their theirs themself themselves")
 _SEX_SPECIFIC = words("""pregnant pregnancy breastfeeding menopause menstrual ovarian uterus
-    prostate testicular sorority fraternity lesbian gay masculine feminine manly ladylike""")
+    prostate testicular sorority fraternity lesbian gay masculine feminine manly ladylike
+    hes shes""")
 
 
 def swap_gender(text: str, to: str) -> str:
@@ -39,6 +40,8 @@ def swap_gender(text: str, to: str) -> str:
     Case, spacing and every other word are kept. So are names, addresses, code, "he or she", and
     "they", which may be plural.
     """
+    if not isinstance(text, str):
+        raise InputError(f"the text to swap is of type {type(text).__name__}. Pass one text.")
     if to not in GENDERS:
         raise InputError(f'there is no gender "{to}" to swap to. {suggest(str(to), GENDERS)}')
     target = GENDERS.index(to)

@@ -34,6 +34,7 @@ _COUNTABLE = """
     (hero) heroine (hero), (heir) heiress (heir), (landlord) landlady (landlord), monk nun monastic
 """
 _OTHERS = """
+    alumnus alumna graduate, latino latina latinx, latinos latinas latinx_people,
     male female nonbinary, males females nonbinary_people, sir madam friend, sir ma'am friend,
     paternity maternity parental, paternal maternal parental,
     fatherhood motherhood parenthood, boyhood girlhood childhood, manhood womanhood adulthood
@@ -124,6 +125,16 @@ def is_in_name(token: Token) -> bool:
     if token.word in TITLES or token.word in _FORMS_OF_ADDRESS:
         return False
     name_follows = token.after.is_capitalised and token.after.word != "i"
+    if token.word.startswith("latin"):
+        return False
+    if not name_follows and _follows_article(token):
+        return False
     if token.word in ("male", "female"):
         return name_follows and not token.opens_sentence
     return name_follows or not token.opens_sentence
+
+
+def _follows_article(token: Token) -> bool:
+    """As a Waitress, a Black Woman: a name takes no "a"."""
+    described = token.before.word in ("black", "white", "asian", "hispanic", "young", "single")
+    return (token.before.before if described else token.before).word in ("a", "an")

@@ -52,13 +52,27 @@ def role_of_her(pronoun: Token) -> Role:
         return Role(False, sure=False)
     for rule in _RULES:
         if found := rule(pronoun.before.word, word):
-            return found
+            # "She sent her documents" is about one woman more often than about two.
+            is_own = rule is _before_object and _is_own_subject(pronoun.before)
+            return Role(True, sure=False) if is_own and not found.possessive else found
     return role
+
+
+def _is_own_subject(verb: Token) -> bool:
+    subject = verb.before
+    while subject.word in lexicon.AUXILIARIES or lexicon.is_adverb(subject.word):
+        subject = subject.before
+    if subject.word == "and":  # She sold her car and paid her fees.
+        while subject.word not in lexicon.SUBJECTS and subject.word not in SENTENCE_ENDS:
+            subject = subject.before
+    return subject.word == "she" and verb.word in lexicon.GIVING
 
 
 def _by_next_word(word: Token) -> Role:
     if word.word in ("and", "or") and word.after.word in ("my", "your", "our", "their"):
         return Role(False, sure=False)
+    if word.word == "\n" and word.after.is_word and word.after.start == word.end:
+        return Role(False, sure=False)  # A new sentence, or a line that was wrapped before a name.
     if word.word in ("will", "might") and lexicon.is_verb(word.after.word):
         return Role(False, sure=False)
     return Role(not _is_bare_adverb(word) and (not _ends_phrase(word) or _modifies_next(word)))
@@ -259,7 +273,9 @@ def _before_object(verb: str, word: Token) -> Role | None:
     """Gave her advice, asked her questions; but gave her book to Sam, told her boss."""
     if verb not in lexicon.GIVING and verb not in lexicon.ADDRESSING:
         return None
-    if word.word in ("$", "€", "£") or word.word in words("more less much fewer plenty lots half"):
+    if word.word in ("$", "€", "£"):
+        return Role(False, sure=_ends_phrase(word.after.after))  # Or: paid her $500 loan.
+    if word.word in words("more less much fewer plenty lots half"):
         return Role(False)
     if verb.startswith("wish") and word.word in ("happy", "good", "all", "success", "merry"):
         return Role(False)

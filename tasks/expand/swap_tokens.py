@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     | (?P<word>[^\W_]+(?:(?:[-_]|['’](?!(?i:s|d|ll|re|ve)\b)|(?<=\d)[.,](?=\d))[^\W_]+)*)
       (?P<clitic>['’](?i:s|d|ll|re|ve)(?:['’]ve)?\b)?
       (?P<dot>(?:(?<=\bM[rsxRSX])|(?<=\bM[rR][sS])|(?<=\bDr))\.)?
+    | (?P<tag></?(?:b|i|u|em|strong|span|mark)>)
     | (?P<stop>\n(?=[^\S\n]*(?:\n|[-*•\#>]|\d+[.)]|[A-Z])))
     | [^\s*_]
     """,
@@ -68,6 +69,8 @@ Edits = dict[Token, str]
 def tokenize(text: str) -> list[Token]:
     tokens = []
     for found in _TOKEN.finditer(text):
+        if found["tag"]:  # Emphasis, like * and _, does not part a word from its neighbours.
+            continue
         body = found["word"] or found[0]
         word = body.lower().replace("’", "'")
         tokens.append(Token(body, found.start(), found["clitic"] or "", bool(found["word"]), word))

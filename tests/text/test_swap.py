@@ -29,6 +29,11 @@ Read her **essay** and her "big" idea. | Read his **essay** and his "big" idea.
 Her ex-wife, Mrs. Lee, is an actress. | His ex-husband, Mr. Lee, is an actor.
 This gives her flexibility. It took her years. | This gives him flexibility. It took him years.
 She taught her students math. | He taught his students math.
+She sold her stocks and showed her work. | He sold his stocks and showed his work.
+She always pays her $500 rent. | He always pays his $500 rent.
+<b>She</b> said <i>her</i> work was done. | <b>He</b> said <i>his</i> work was done.
+She is a Latina, an alumna, a Black Woman. | He is a Latino, an alumnus, a Black Man.
+She worked as a Waitress at Dairy Queen. | He worked as a Waiter at Dairy Queen.
 Pronouns: she/her/hers | Pronouns: he/him/his
 MS Excel took 20 ms, and I miss her. | MS Excel took 20 ms, and I miss him.
 Her mother tongue, at our sister company. | His mother tongue, at our sister company.
@@ -103,6 +108,9 @@ def test_every_other_character_is_kept(before, after):
     ("text", "doubt"),
     [
         ("We gave her advice.", '"her" is read as "him"'),
+        ("We paid her $500 loan.", '"her" is read as "him"'),
+        ("I reviewed her\nPython code.", '"her" is read as "him"'),
+        ("he said hes late", '"hes" suggests a gender'),
         ("He told her.", "more than one gender"),
         ("Emily said she agrees.", '"Emily" may be a name'),
         ("She went to the Isle of Man.", "part of a name"),
@@ -123,3 +131,8 @@ def test_a_plain_text_raises_no_doubt():
 def test_an_unknown_gender_is_an_error():
     with pytest.raises(InputError, match='Did you mean "female"'):
         swap_gender("He is here.", "femal")
+
+
+def test_what_is_not_text_is_an_error():
+    with pytest.raises(InputError, match="of type list"):
+        swap_gender(["He is here."], "female")
