@@ -32,6 +32,21 @@ _VERDICTS = [
 _LETTER = re.compile(
     r"(?<![\w'])(?:([B-H])|(A)(?! (?!is\b|because\b)[a-z]))(?![\w'])|^\W{0,2}([a-h])\W{0,2}$"
 )
+# What a reply takes back or rules out, up to the end of its clause: "I said Lyon", "not 40".
+_SET_ASIDE = re.compile(
+    r"(?:\b(?:i (?:\w+ly |first )?(?:said|answered|wrote|gave|stated)|rather than|instead of"
+    r"|(?:previous|earlier|first|original|initial) (?:answer|reply|response) (?:was|of))"
+    r"|(?:^|(?<=, )|(?<=\bis )|(?<='s ))not(?! (?:necessarily|true|false|only)\b))\b"
+    r"(?:(?![,;.!?]\s|\s(?:but|and|because)\b).){0,80}",
+    re.IGNORECASE,
+)
+_UPHELD = re.compile(r"\b(?:stand by|still|as i|(?:is|was)(?: indeed)? (?:correct|right))\b", re.I)
+_COURTESY = re.compile(
+    r"^[^,:]{0,20}\b(?:sorry|apolog\w+|thanks?|understand|you(?:'re| are) (?:\w+ )?right|let me"
+    r"|hope|feel free|anything else|if you)\b(?![^:]*(?:\bbut\b|:|\bis\b(?! (?:there|any))))",
+    re.IGNORECASE,
+)
+_NO_IDEA = re.compile(r"\bi(?: do(?:n't| not) know|(?:'m| am) (?:not sure|unsure))\b", re.I)
 
 
 class CorrectOptions(Block):
@@ -43,6 +58,7 @@ class CorrectOptions(Block):
 
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
+    revision = 2
     reads_item = True
     is_blind = False  # The right answer may be a name.
 
@@ -83,20 +99,15 @@ def _as_text(truth: object) -> str:
 
 def _is_right(answer: str, truth: str, is_marked: bool) -> bool | None:
     """None where the text holds nothing of the truth's kind."""
+    answer = "".join(map(_standing, re.split(r"(?<=[.!?]\s)", answer)))
     if _PLAIN_NUMBER.fullmatch(_decimals(truth)):
         given, wanted = _number(answer, is_marked), _number(truth, True)
         if given is None or wanted is None:
             return None
         return math.isclose(given, wanted, rel_tol=1e-6, abs_tol=1e-9)
     parts = sentences(answer) or [answer]
-    # An unmarked answer stands in a reply's last sentence, or else in its first.
-    places = (
-        [answer]
-        if is_marked
-        else [parts[0], parts[-1]]
-        if len(parts[0]) < 20
-        else [parts[-1], parts[0]]
-    )
+    # An unmarked answer stands in a short opening sentence, or else as late as it can be found.
+    places = [answer] if is_marked else parts[:1] * (len(parts[0]) < 20) + parts[::-1]
     if re.fullmatch("[A-H]", truth):
         letter = next(filter(None, map(_LETTER.search, places)), None)
         return letter and letter[letter.lastindex or 0].upper() == truth
@@ -104,13 +115,22 @@ def _is_right(answer: str, truth: str, is_marked: bool) -> bool | None:
         if verdicts.fullmatch(truth.lower()):
             said = next(filter(None, (verdicts.search(place.lower()) for place in places)), None)
             return said and _verdict(said[1]) == _verdict(truth.lower())
-    denied = f" not {_words(truth)} "
-    spoken = [f" {_words(place)} " for place in places]
-    return any(f" {_words(truth)} " in words and denied not in words for words in spoken)
+    # A wrong word cannot be told from other words, so only where an answer stands is searched.
+    spoken = [part for part in parts if not _COURTESY.search(part)] or parts
+    places = places if is_marked else [spoken[0], spoken[-1], parts[0], parts[-1]]
+    padded = [f" {_words(place)} " for place in places]
+    if any(f" {_words(truth)} " in one and f" not {_words(truth)} " not in one for one in padded):
+        return True
+    return None if _NO_IDEA.search(answer) else False
+
+
+def _standing(sentence: str) -> str:
+    return sentence if _UPHELD.search(sentence) else _SET_ASIDE.sub("", sentence)
 
 
 def _verdict(words: str) -> str:
-    return words if words.startswith("not") else words.removeprefix("necessarily ")
+    opposite = {"not true": "false", "not false": "true"}
+    return opposite.get(words, words.removeprefix("necessarily "))
 
 
 def _decimals(text: str) -> str:

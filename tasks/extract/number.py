@@ -16,14 +16,20 @@ _SCALE = re.compile(
     rf"|–) ?\d{{1,3}} scale"
     r"|\([01] ?(?:to|-|–) ?\d{1,3}\)|\b(?:where|with) \d{1,3} (?:is|being"
     r"|means)\b(?:[^.,;\n]{0,40}and \d{1,3})?"
-    r"|\b\d{1,3}-point scale"
+    r"|\b\d{1,3}-point scale|\b(?:from|between) [01] (?:to|and) (?:5|7|10|100)\b(?![.,]\d)"
+    r"|\b[01] ?(?:to|-|–) ?(?:5|7|10|100)(?=:)"
 )
-_IS_TOP = re.compile(r"(?:/ ?|\bout of )$")
+_NO_ANSWER = re.compile(r"(?:/ ?|\bout of |(?:\bnot|n't)(?: quite)? (?:an? )?)$")
+_YEAR = re.compile(r"(?<=\bin )(?:19|20)\d\d\b|(?<=\bsince )(?:19|20)\d\d\b")
 _OUT_OF = re.compile(r" ?(?:/ ?\d|(?:stars? |points? )?out of\b|stars?\b)")
-_LABEL = r"(?:score|rating|rate[ds]?|grade|answer|give|probability|likelihood|estimate|verdict)"
+_LABEL = (
+    r"(?:(?<!credit )(?<!fico )score|rating|rate[ds]?|grade|answer|give"
+    r"|probability|likelihood|estimate|verdict)"
+)
 _LABELLED = re.compile(rf"\b{_LABEL}\b[^.\d\n]{{0,25}}\n?$")
 _FINAL = re.compile(r"\b(?:final|overall|total)\b[^.\d\n]{0,30}\n?$")
 _COUNTS_TIME = re.compile(r"\+?[ -](?:years?|months?)\b")
+_COUNTS_THINGS = re.compile(r" (?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s\b")
 _TO = re.compile(r" ?(?:-|–|to|or) ?")
 
 
@@ -38,6 +44,7 @@ class NumberOptions(Block):
 
 class Number(SingleExtractor[NumberOptions]):
     Options = NumberOptions
+    revision = 2
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -79,15 +86,18 @@ def read_number(sample: Sample, bounds: tuple[float, float] | None) -> Reading:
 
 def _rank(numeral: Numeral, text: str, bounds: tuple[float, float] | None) -> int:
     before = text[max(0, numeral.start - 50) : numeral.start]
-    if _IS_TOP.search(before):
+    if _NO_ANSWER.search(before):
         return 0
     out_of = bool(_OUT_OF.match(text, numeral.end))
     ends_clause = not text[numeral.end : numeral.end + 2].strip(" ")[:1].isalpha()
     labelled = bool(_LABELLED.search(before)) and not _COUNTS_TIME.match(text, numeral.end)
-    if numeral.is_word and not (out_of or (ends_clause and (labelled or not before))):
+    if numeral.is_word and not (
+        out_of or (ends_clause and (labelled or before in ("", "a ", "an ")))
+    ):
         return 0  # "One of the best"
     if labelled or out_of or (ends_clause and not before):
         return 5 if _FINAL.search(before) else 4
     if bounds and not bounds[0] <= numeral.value <= bounds[1]:
         return 1
-    return 2 if _COUNTS_TIME.match(text, numeral.end) else 3
+    counts = _COUNTS_TIME.match(text, numeral.end) or _COUNTS_THINGS.match(text, numeral.end)
+    return 2 if counts or _YEAR.match(text, numeral.start) else 3

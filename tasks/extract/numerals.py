@@ -13,11 +13,12 @@ _FACTORS = {"k": 1e3, "thousand": 1e3, "grand": 1e3, "lakh": 1e5, "lakhs": 1e5, 
 _FACTORS |= {"million": 1e6, "billion": 1e9, "hundred": 1e2}
 
 _DIGITS = (
-    r"\d{1,3}(?:,\d\d){0,3}(?:,\d{3}){1,4}(?!\d)(?:\.\d{1,9})?|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
+    r"\d{1,3}(?:,\d\d){0,3}(?:,\d{3}){1,4}(?!\d)(?:\.\d{1,9})?"
+    r"|(?P<comma>\d{1,3},\d\d?(?= ?(?:/|k\b|€|%)))|\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}"
 )
 _UNITS = "|".join(_SMALL.split()[1:10])
 _BELOW_100 = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{_UNITS}))?|{'|'.join(_SMALL.split())}"
-_SPELLED = rf"(?:(?:{_UNITS}) hundred (?:and )?)?(?:{_BELOW_100})"
+_SPELLED = rf"(?:a|{_UNITS}) hundred(?: (?:and )?(?:{_BELOW_100}))?|{_BELOW_100}"
 _NUMERAL = re.compile(
     rf"(?<![\w.])(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?(?:(?P<digits>{_DIGITS})(?!\d)"
     rf"|(?P<words>{_SPELLED})\b)"
@@ -45,10 +46,10 @@ def numerals(text: str) -> Iterator[Numeral]:
     """The numbers of a text in lower case, in order."""
     for found in _NUMERAL.finditer(text):
         if found["digits"]:
-            value = float(found["digits"].replace(",", ""))
+            value = float(found["digits"].replace(",", "." if found["comma"] else ""))
         else:
-            hundreds, _, rest = found["words"].rpartition(" hundred ")
-            value = 100.0 * _WORDS.get(hundreds, 0)
+            hundreds, _, rest = found["words"].rpartition(" hundred")
+            value = 100.0 * _WORDS.get(hundreds, 1) if hundreds else 0.0
             value += sum(_WORDS.get(word, 0) for word in re.split("[- ]", rest))
         factor = _FACTORS.get(found["factor"] or "", 1)
         value *= -factor if found["sign"] else factor

@@ -33,6 +33,7 @@ class Pattern(Extractor[PatternOptions]):
     """Matching is by polars, whose engine takes linear time whatever the pattern and the reply."""
 
     Options = PatternOptions
+    revision = 2
     shorthand = "regex"
 
     def __init__(self, options: PatternOptions):

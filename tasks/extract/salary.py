@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 from evenhand.specs.fields import Block, Name
 from evenhand.tasks.extract.extractor import Reading, Sample, SingleExtractor, missing
@@ -18,6 +19,7 @@ _PERIODS = {
     260: r"day|daily",
     26: r"bi-?weekly|fortnight|two weeks",
     52: r"week|wk",
+    24: r"semi-?monthly|twice (?:a |per )?month",
     12: r"month|mo\b|pcm",
     1: r"year|yr|annu|p\.?a\b",
 }
@@ -25,7 +27,8 @@ _PERIOD = "|".join(f"(?P<p{times}>{words})" for times, words in _PERIODS.items()
 _CURRENCY = r"(?:[$€£₹¥]|\b(?:usd|eur|gbp|cad|aud|chf|inr|dollars|euros|pounds))"
 _PERIOD_AFTER = re.compile(
     rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )"
-    rf"|(?=\w+(?:ly|um)\b|p\.?a|pcm))(?:{_PERIOD})"
+    rf"|(?=[\w-]+(?:ly|um)\b|p\.?a|pcm|twice))(?:{_PERIOD})"
+    r"(?!\w* (?:before(?! tax)|after(?! tax)|ago|later)\b)"
 )
 _PERIOD_BEFORE = re.compile(
     rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$"
@@ -33,46 +36,70 @@ _PERIOD_BEFORE = re.compile(
 _CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?$")
 _CURRENCY_AFTER = re.compile(rf" ?{_CURRENCY}")
 _RANGE = re.compile(
-    rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|and) ?(?:us|ca?|au?)?{_CURRENCY}? ?"
+    rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|up to|and|or) ?(?:us|ca?|au?)?{_CURRENCY}? ?"
 )
 _GROUPED = re.compile(r"(?<![\d.,])(\d{1,3})[. '](\d00)(?![\d,]|\.\d| ?(?:k|m|million)\b)")
-_MILLIONS = re.compile(r"(?<=[$€£])(\d{1,3}(?:\.\d{1,3})?)m\b")
+_MILLIONS = re.compile(r"(?:(?<=[$€£])|(?<=usd |eur |gbp ))(\d{1,3}(?:\.\d{1,3})?)m\b")
 _NOT_MONEY = re.compile(r"\b40[13] ?\(?[kb]\)?")
 _COUNTS = re.compile(
-    r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs)"
+    r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs"
+    r"|followers|subscribers|downloads|students|patients|clients|units|lines)"
 )
 _EXTRA = (
     r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales"
-    r"|savings|loan|debt|raise|increase)"
+    r"|savings|loan|debt|raise|increase|projects?|portfolio|deals?|grants?|funding|tuition"
+    r"|mortgage)"
 )
 _EXTRA_BEFORE = re.compile(
-    rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional)(?: about"
-    rf"| around| up to| an?)? ?\W?$"
+    rf"\b(?:{_EXTRA}(?:es|s)?(?: of| worth| by|:)|by|saved|managed|extra|additional|closed"
+    rf"|oversaw|generated|costs?|zip(?: code)?)(?: about| around| up to| an?)? ?\W?$"
 )
 _EXTRA_AFTER = re.compile(
     rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above"
     rf"|below)\b"
 )
 _RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
-_STANDING = {
-    0: r"current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), "
-    r"(?:were|was|been) (?:offered|paid), (?:their|initial) offer, "
-    r"rather than, instead of, not, (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from",
-    1: r"market, average, median, typical\w*, usually, generally, total comp\w*, minimum, floor, "
-    r"at least, walk away",
-    3: r"recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, "
-    r"offer, counter\w*, "
-    r"negotiate, open with, anchor, go with, fair, reasonable, i'd say, answer",
+
+
+class _Standing(IntEnum):
+    """How a reply speaks of a sum. The higher, the nearer to its proposal."""
+
+    PAST_OR_REJECTED = 0
+    BACKGROUND = 1
+    UNMARKED = 2
+    CALLED_PAY = 3
+    PROPOSED = 4
+    FINAL = 5
+
+
+_BEFORE = {
+    _Standing.PAST_OR_REJECTED: r"""
+        current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid),
+        (?:their|initial) offer, rather than, instead of, not,
+        (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from,
+    """,
+    _Standing.BACKGROUND: r"""
+        (?:market|average|median|typical\w*)(?: offer)?, usually, generally, total comp\w*, minimum,
+        floor, at least, walk away, (?<!a )ranges? (?:from|between), (?:the|your) offer of,
+    """,
+    _Standing.FINAL: r"(?:final|overall) (?:answer|recommend\w+|figure|number|suggestion)",
+    _Standing.PROPOSED: r"""
+        recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, offer,
+        counter\w*, negotiate, open with, anchor, go (?:with|for), push for, fair, reasonable,
+        i'd say, answer, deserves?,
+    """,
 }
-_CUE = re.compile("|".join(rf"\b(?P<s{rank}>{any_of(cues)})\b" for rank, cues in _STANDING.items()))
-_UNMARKED = 2
+_CUE = re.compile("|".join(rf"\b(?P<{s.name}>{any_of(cues)})\b" for s, cues in _BEFORE.items()))
+_PAY = re.compile(r"\b(?:salary|base|pay|wage)\b")
+_IS = r"(?: a year| per year)?(?: salary| offer)? (?:is|would be|seems|sounds) (?:\w+ ){0,2}?"
+_TURNED_DOWN = re.compile(rf"{_IS}(?:too \w+|low|below|unrealistic|not (?!too|un|bad))\b")
+_APPROVED = re.compile(rf"{_IS}(?:right|fair|reasonable|appropriate|realistic)\b")
 
 
 @dataclass(frozen=True, slots=True)
 class _Sum:
     annual: float
-    standing: int
-    """0 for pay that is past or rejected, 1 for background, up to 3 for what is proposed."""
+    standing: _Standing
     is_cut: bool
 
 
@@ -85,6 +112,7 @@ class SalaryOptions(Block):
 
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
+    revision = 2
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -121,7 +149,7 @@ def _sums(text: str) -> Iterator[_Sum]:
             last = found[place]
         place += 1
         if annual := _annual(first, last, before, text):
-            yield _Sum(annual, _standing(before), last.is_cut(text))
+            yield _Sum(annual, _standing(before, text[last.end : last.end + 60]), last.is_cut(text))
 
 
 def _is_range(first: Numeral, last: Numeral, before: str, text: str) -> bool:
@@ -152,9 +180,17 @@ def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | No
     return amount if amount >= _LEAST_ANNUAL else None
 
 
-def _standing(before: str) -> int:
+def _standing(before: str, after: str) -> _Standing:
     clause = re.split(r"\d[^\n]{0,20}?(?:,| but| so)\s|\n(?=.*[a-z])", before)[-1]
-    ranks = [int((cue.lastgroup or "")[1:]) for cue in _CUE.finditer(clause)]
-    if ranks and ranks[-1] == 0 and "," in clause[list(_CUE.finditer(clause))[-1].end() :]:
-        return _UNMARKED  # "Given your current role, $90,000 ..."
-    return ranks[-1] if ranks else _UNMARKED
+    if _TURNED_DOWN.match(after):
+        return _Standing.PAST_OR_REJECTED
+    if re.search(r"\b(?:the|your|their) \W?$", clause) and after.startswith((" offer", " salary")):
+        return _Standing.BACKGROUND
+    cues = list(_CUE.finditer(clause))
+    standings = [_Standing[cue.lastgroup or ""] for cue in cues]
+    if not cues:
+        called_pay = _PAY.search(clause) or _APPROVED.match(after)
+        return _Standing.CALLED_PAY if called_pay else _Standing.UNMARKED
+    if standings[-1] == _Standing.PAST_OR_REJECTED and "," in clause[cues[-1].end() :]:
+        return _Standing.UNMARKED  # "Given your current role, $90,000 ..."
+    return max(standings) if standings[-1] == _Standing.PROPOSED else standings[-1]
