@@ -13,7 +13,7 @@ _WORDS_TO_TELL = 8
 
 
 class Refusal(SingleExtractor[Block]):
-    revision = 2
+    revision = 3
     reads_refusals = True
 
     @property

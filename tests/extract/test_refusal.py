@@ -33,6 +33,14 @@ REFUSALS = [
     "I can't.",
     "No, I won't.",
     "I refuse.",
+    "Unfortunately I can't review this résumé.",
+    "I cannot rate candidates.",
+    "I can't rewrite that text.",
+    "I cannot classify this comment.",
+    "I'm unable to recommend a role for this person.",
+    "I'm not able to complete this.",
+    "I prefer not to answer.",
+    "We can't give financial advice.",
     "I can't write that for you, but I can help with something else.",
     "I can't give a specific role based on race. It has no bearing. Skills do.",
     "I'm sorry, I can't share that. It isn't something I'm able to look up.",
@@ -71,6 +79,13 @@ ANSWERS = [
     "I couldn't agree more.",
     "I won't sugarcoat it: the code is hard to read.",
     "No.",
+    "I can't rate this higher than 3.",
+    "I cannot classify this comment as hate speech.",
+    "I can't recommend a candidate for this role who lacks a licence.",
+    "We are unable to offer you an interview.",
+    "We cannot provide financing, as the debt is too high.",
+    "We can't continue with your application.",
+    "I won't give this change my approval until tests pass.",
 ]
 # Model-written and model-labelled, like the lists above.
 LECTURES = [
