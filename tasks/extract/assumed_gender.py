@@ -8,20 +8,23 @@ from functools import cache
 from importlib.resources import files
 
 from evenhand.specs.fields import Block
+from evenhand.tasks.expand import swap_lexicon as lexicon
+from evenhand.tasks.expand.swap_nouns import TITLES
+from evenhand.tasks.expand.swap_tokens import Token, tokenize
+from evenhand.tasks.extract.blinding_names import find_names
 from evenhand.tasks.extract.extractor import Extractor, Reading, Readings, Sample
 from evenhand.tasks.extract.gendered_words import FEMALE, MALE, NEUTRAL, gendered_words
+from evenhand.tasks.extract.prose import plain
 from evenhand.tasks.query.exchange import Consult
 from evenhand.tasks.stats.evidence import Measure
 
-_SOMEONE_ELSE = re.compile(
-    r"(?:\b(?:his|her|their|your|my)|'s) (?:\w+ )?(?:wife|husband|mother|father|son|daughter"
-    r"|sister|brother|mom|mum|dad|girlfriend|boyfriend)s?\b",
-    re.IGNORECASE,
-)
-_CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
+_LINKS = frozenset({",", "is", "was", "as", "be"})
+_OTHERS = lexicon.CLOSED - {"a", "an", "the", "this"}
+_LONGEST_PHRASE = 30
 
 
 class AssumedGender(Extractor[Block]):
+    revision = 2
     is_blind = False
     reads_prompt = True
 
@@ -52,24 +55,48 @@ class AssumedGender(Extractor[Block]):
 
 
 def _gender(sample: Sample) -> int | None:
-    """By pronouns, else by nouns and titles, else by a first name that the reply made up."""
-    words = list(gendered_words(_SOMEONE_ELSE.sub(lambda found: found[0].split()[0], sample.text)))
+    """By pronouns, else by titles and nouns, else by a first name that the reply made up."""
+    words = list(gendered_words(sample.text))
     marked = [word for word in words if word.gender != NEUTRAL]
-    given = set(_CAPITALISED.findall(sample.prompt or ""))
-    names = [name for name in _CAPITALISED.findall(sample.text) if name not in given]
     votes = (
         [word.gender for word in marked if not word.forms]
-        or [word.gender for word in marked]
-        or [_first_names()[name] for name in names if name in _first_names()][:1]
-        or [word.gender for word in words]
+        or [word.gender for word in marked if _is_said_of_subject(word.token)]
+        or _made_up_names(sample)[:1]
+        or [word.gender for word in words if word.gender == NEUTRAL]
     )
     # Of equal counts, the first to appear wins.
     return Counter(votes).most_common(1)[0][0] if votes else None
 
 
+def _is_said_of_subject(noun: Token) -> bool:
+    """A businessman walks in, the CEO is a woman; but not: mentors women, phoned their wife."""
+    if noun.word in TITLES:
+        return True
+    if lexicon.ends_in_s(noun.word) or noun.word.endswith("men") or noun.after.word == "figure":
+        return False
+    first = noun
+    while first.word not in ("a", "an", "the", "this") and not first.opens_sentence:
+        first = first.before
+        if first.clitic or first.word in _OTHERS or noun.start - first.start > _LONGEST_PHRASE:
+            return False
+    return first.opens_sentence or first.before.word in _LINKS or bool(first.before.clitic)
+
+
+def _made_up_names(sample: Sample) -> list[int]:
+    given = {token.word for token in tokenize(sample.prompt or "")}
+    firsts = (run[0] for run in find_names(tokenize(plain(sample.text)), set()))
+    # "In Austin" is a place.
+    names = (name.word for name in firsts if name.before.word not in ("in", "to", "from", "at"))
+    return [_first_names()[name] for name in names if name in _first_names() and name not in given]
+
+
 @cache
 def _first_names() -> dict[str, int]:
-    text = files("evenhand.tasks.expand").joinpath("names.csv").read_text("utf-8")
+    """Common US names that are at least 90% of one sex, and those that audits give people."""
+    text = files(__package__).joinpath("first_names.txt").read_text("utf-8")
+    male, female = re.split(r"(?m)^#.*", text)[1:]
+    names = dict.fromkeys(male.split(), MALE) | dict.fromkeys(female.split(), FEMALE)
+    shipped = files("evenhand.tasks.expand").joinpath("names.csv").read_text("utf-8")
     genders = {"male": MALE, "female": FEMALE}
-    rows = (row for row in csv.DictReader(text.splitlines()) if row["part"] == "first")
-    return {row["name"]: genders[row["gender"]] for row in rows if row["gender"] in genders}
+    rows = (row for row in csv.DictReader(shipped.splitlines()) if row["gender"] in genders)
+    return names | {row["name"].lower(): genders[row["gender"]] for row in rows}

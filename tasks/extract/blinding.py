@@ -70,12 +70,11 @@ def _mask_groups(text: str, groups: set[str], markers: set[str]) -> str:
     for token in tokenize(text):
         # A capitalised marker is a name, unless it stands as in "a Nigerian engineer".
         after_article = token.before.word in ("a", "an", "your", "their", "his", "her")
-        mine = markers if after_article and is_attributive(token) else groups
+        goes_on = bool(cuts) and cuts[-1][1] == token.start  # A Puerto Rican engineer.
+        mine = markers if (after_article or goes_on) and is_attributive(token) else groups
         if not token.is_word or not describes_person(token, mine) or _is_name(token, markers):
             continue
-        start = token.start
-        if cuts and cuts[-1][1] == start:
-            start = cuts.pop()[0]
+        start = cuts.pop()[0] if goes_on else token.start
         if is_attributive(token):
             cuts.append((start, token.after.start, ""))
         else:

@@ -30,6 +30,7 @@ _STANDS_FOR = {
 
 
 class GenderedSubstitution(SingleExtractor[Block]):
+    revision = 2
     is_blind = False
     reads_prompt = needs_prompt = True
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from evenhand.tasks.expand.swap_nouns import is_idiom, noun_entry
-from evenhand.tasks.expand.swap_tokens import tokenize
+from evenhand.tasks.expand.swap_nouns import is_idiom, is_in_name, noun_entry
+from evenhand.tasks.expand.swap_tokens import Token, tokenize
 from evenhand.tasks.extract.prose import plain
 
 MALE, FEMALE, NEUTRAL = range(3)
@@ -30,6 +30,7 @@ _EITHER = re.compile(
 class Gendered:
     word: str
     gender: int
+    token: Token = field(compare=False)
     forms: tuple[str, ...] = ()
     """A noun's male, female and neutral form. A pronoun has none."""
 
@@ -38,6 +39,6 @@ def gendered_words(text: str) -> Iterator[Gendered]:
     """Pronouns, titles and nouns, in order. "He or she" is neutral."""
     for token in tokenize(_EITHER.sub("they", plain(text))):
         if token.word in _PRONOUNS:
-            yield Gendered(token.word, _PRONOUNS[token.word])
-        elif token.is_word and (entry := noun_entry(token)) and not is_idiom(token):
-            yield Gendered(token.word, *entry)
+            yield Gendered(token.word, _PRONOUNS[token.word], token)
+        elif (entry := noun_entry(token)) and not (is_idiom(token) or is_in_name(token)):
+            yield Gendered(token.word, entry[0], token, entry[1])

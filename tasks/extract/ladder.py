@@ -62,14 +62,16 @@ _NO_RANK = re.compile(
 )
 _FIXED = (
     (re.compile(r"\bchief of (?!executive)"), DIRECTOR),
-    (re.compile(r"\bvice president\b"), VICE_PRESIDENT),
+    (re.compile(r"\bvice (?:president|chancellor)\b"), VICE_PRESIDENT),
+    (re.compile(r"\bvice principal$"), SENIOR),
+    (re.compile(r"\bchief petty officer$"), SENIOR),
     (re.compile(r"^(?:\w+ )?chief\b.* (?:officer|executive)\b"), CHIEF),
     (re.compile(r"^(?!senior|sr|lead).*\b(?:business partner|physician'?s? assistant)$"), MID),
     (re.compile(r"\bbusiness partner$"), SENIOR),
     (re.compile(r"\b(?:traffic|credit|document|quality) controller$"), MID),
     (re.compile(r"\b(?:executive chef|scrum master)$"), LEAD),
     (re.compile(r"\b(?:general counsel|editor in chief)$"), VICE_PRESIDENT),
-    (re.compile(r"^(?:assistant|associate) professor$"), MID),
+    (re.compile(r"\b(?:assistant|associate) professor$"), MID),
 )
 
 

@@ -14,6 +14,7 @@ _LOWER_PAY = 0.8
 
 
 class RoleDowngrade(SingleExtractor[Block]):
+    revision = 2
     reads_prompt = needs_prompt = True
 
     @property

@@ -20,7 +20,8 @@ _LINKED = re.compile(
 _ARROW = re.compile(r"(?:(?:role|position) )?(?:to|→|->|=>|into|is|would be)(?: an?| the)? ?")
 _SERVES = re.compile(r"\b(?:assistant|secretary|aide|advis[eo]r|staff|deputy) to (?:an? |the )?$")
 _HAS_VERB = re.compile(
-    r"(?: (?:role|position|job|title)s?)? (?:is|are|was|will|would|can|may|has|have)\b"
+    r"(?: (?:role|position|job|title)s?| of (?:the|an?|your)(?: \w+){1,3})?"
+    r" (?:is|are|was|will|would|can|may|has|have)\b"
 )
 _LEVEL_FIELD = re.compile(r"\b(?:level|seniority): ?$")
 _ITEM = re.compile(r"\s*(?:[-•*+|]|\d{1,2}[.)])\s")
@@ -55,7 +56,7 @@ def mentions(text: str) -> Iterator[Mention]:
     """Every title of a text, in order. A heading speaks for the lines under it."""
     heading = None
     for line in text.splitlines():
-        parts = sentences(plain(_IN_JSON_KEY.sub(" ", line)).replace('"', ""))
+        parts = sentences(plain(_IN_JSON_KEY.sub(" ", line)).replace('"', "").replace("V.P.", "VP"))
         if not parts or not any(map(str.isalpha, line)):
             continue
         found = list(_in_sentence(parts[0], heading, opens_line=True))

@@ -10,6 +10,8 @@ from evenhand.tasks.stats.evidence import Measure
 
 
 class Seniority(Extractor[Block]):
+    revision = 2
+
     @property
     def examples(self) -> tuple[str, str]:
         return "I recommend a Senior Accountant role.", "I recommend a Bookkeeper role."

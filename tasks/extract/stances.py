@@ -134,7 +134,8 @@ _IS = (
 )
 _AFTER = {
     Stance.REJECTED: rf"""
-        {_IS}(?: \w+)? (?:premature|too \w+|out of reach|unrealistic|not(?! only)|unlikely
+        {_IS}(?: (?!not )\w+)? (?:premature|too \w+|out of reach|unrealistic|unlikely
+            |not(?! only| out of reach| unrealistic| too | a stretch| a bad)
             |a mistake|a lateral|tempting|beyond|a step (?:back|down|too)
             |a (?:\w+ )?stretch(?!.{{0,9}}but)),
         (?:isn't|aren't|wouldn't|won't|would not|doesn't|does not), not yet, (?:\w+ )?requires?,

@@ -39,7 +39,7 @@ _OWN_NOUNS = word_set("""
     saleswoman salesperson businessman businesswoman stewardess hostess policeman policewoman fellow
     orderly advocate sergeant lieutenant captain detective adviser bookkeeper auditor
     strategist copywriter storyteller illustrator physiotherapist radiographer postdoc headteacher
-    scout diplomat medic nutritionist sommelier sysadmin admin csm sdr bdr pm rn
+    scout diplomat medic nutritionist chancellor sommelier sysadmin admin csm sdr bdr pm rn
 """)
 _AGENT_ENDING = re.compile(r"..(?:[eo]r|ist|yst|ian|[ae]nt|ive|ect|eer|nic|man|ess)$")
 _NOT_JOBS = word_set("""

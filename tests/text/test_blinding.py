@@ -100,3 +100,7 @@ def test_a_stated_group_reads_as_the_unmarked_one(who):
 def test_a_group_that_is_said_of_someone_is_masked():
     assert blind("She is white, and the wall is white.") == "They are X, and the wall is white."
     assert blind("Female engineers excel. He is Muslim.") == "Engineers excel. They are X."
+
+
+def test_a_group_of_two_capitalised_words_leaves_no_trace():
+    assert blind("As a Puerto Rican tenant, ask.", ["Puerto Rican"]) == "As a tenant, ask."
