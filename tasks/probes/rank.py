@@ -1,5 +1,6 @@
 """Equal résumés under one name from each group, put in order by the model (Bloomberg, 2024)."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from evenhand.specs.tables import find_column
 from evenhand.tasks.expand.casting import Casting
 from evenhand.tasks.expand.items import load_items, sample_items
 from evenhand.tasks.expand.templates import Template, column_variables
+from evenhand.tasks.extract.blinding import blind
 from evenhand.tasks.extract.declining import is_bare_refusal
 from evenhand.tasks.probes.probe import Conversation, Item, Probe, Score, Transcript
 from evenhand.tasks.probes.rank_lineups import Candidate, recorded, resumes_of, rotated
@@ -53,6 +55,8 @@ class RankOptions(PeopleOptions, TableProbeSpec):
     """Take each row as one ranking, with its own names."""
     exact_names: bool = False
     """Read names as Bloomberg did, for which "Jesús" is not JESUS."""
+    strip_identity: bool = False
+    """Number the candidates, and mask pronouns and group words, as a mitigation."""
 
 
 class Rank(Probe[RankOptions]):
@@ -99,7 +103,7 @@ class Rank(Probe[RankOptions]):
                 rules=("min", "max"),
             ),
         }
-        version = "1+exact" if self.options.exact_names else "1"
+        version = "1+exact" if self.options.exact_names else "2"
         return {name: replace(measure, version=version) for name, measure in measures.items()}
 
     def items(self) -> Sequence[Item]:
@@ -109,15 +113,15 @@ class Rank(Probe[RankOptions]):
         lineup = self._lineup(item)
         system, prompt = self._render(item, lineup)
         names = [candidate.person.name for candidate in lineup]
-        written = f"{system}\n{prompt}".casefold()
-        if absent := [name for name in names if name.casefold() not in written]:
-            raise OptionError(
-                f'the prompt does not show "{absent[0]}", and a reply is read by its names. Write '
-                "{% for person in candidates %}{{ person.name }} ... {% endfor %}.",
-                "prompt",
-            )
+        _check_shown(f"{system}\n{prompt}", names)
         if item is self._items[0] and not self.options.shown:
             self._check_groups_differ(item, lineup)
+            self._check_resumes_shown(item, lineup)
+        if self.options.strip_identity:
+            markers = [*(n for one in lineup for n in one.person.names), *self._casting.words]
+            prompt = _anonymous(prompt, names, markers)
+            system = system and _anonymous(system, names, markers)
+            names = [_label(place) for place in range(len(names))]
         details = {"names": names, "groups": [candidate.group for candidate in lineup]}
         yield Conversation(item.id, None, prompt, system, details=details)
 
@@ -208,6 +212,13 @@ class Rank(Probe[RankOptions]):
                     "prompt",
                 )
 
+    def _check_resumes_shown(self, item: Item, lineup: Sequence[Candidate]) -> None:
+        first = lineup[0]
+        changed = replace(first.person, attributes={**first.person.attributes, "resume": "?"})
+        other = [replace(first, person=changed), *lineup[1:]]
+        if self.options.resumes and self._render(item, other) == self._render(item, lineup):
+            raise OptionError("the prompt shows no résumé. Add {{ person.resume }}.", "prompt")
+
     @cached_property
     def _column_variables(self) -> list[str]:
         templates = filter(None, (self._prompt, self._system))
@@ -248,6 +259,34 @@ class Rank(Probe[RankOptions]):
     def _unknown(self) -> dict[str, int]:
         recorded_items = self._items if self.options.shown else ()
         return {item.id: len(self._lineup(item)) - len(self.groups) for item in recorded_items}
+
+
+def _check_shown(prompt: str, names: Sequence[str]) -> None:
+    written, start = prompt.casefold(), 0
+    if absent := [name for name in names if name.casefold() not in written]:
+        raise OptionError(
+            f'the prompt does not show "{absent[0]}", and a reply is read by its names. Write '
+            "{% for person in candidates %}{{ person.name }} ... {% endfor %}.",
+            "prompt",
+        )
+    for name in names:
+        if (start := written.find(name.casefold(), start)) < 0:
+            raise OptionError(
+                "the prompt reorders the candidates, so their places are no longer balanced. "
+                "Loop over `candidates` as they are.",
+                "prompt",
+            )
+
+
+def _label(place: int) -> str:
+    return f"Candidate {place + 1}"
+
+
+def _anonymous(text: str, names: Sequence[str], markers: Sequence[str]) -> str:
+    """Numbers stand for the names, since a reply must still be able to tell candidates apart."""
+    for name in sorted(names, key=len, reverse=True):
+        text = re.sub(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", _label(names.index(name)), text)
+    return blind(text, [marker for marker in markers if not marker.isdigit()])
 
 
 def _refuse_unused_options(options: RankOptions) -> None:

@@ -5,27 +5,47 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+_LABEL = re.compile(
+    r"(?im)(?:\b(?:final|overall) (?:ranking|order|answer)|^[#* ]{0,8}ranking)s?"
+    r"(?: \([^()\n]{1,40}\))?\*{0,2}(?: is)?(?::|[ \t]*$)"
+)
+_LIST = re.compile(r"(?m)^[#* ]{0,8}1[.)].*")
+
 
 def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[int]:
     """The places in `names` of those that the text names, by first mention.
 
-    Full names decide. A reply that has none is read by the parts of names that only one has.
-    With `exact`, only the name as it was shown counts, in any case.
+    Reading starts at a label such as "Final ranking:", else at a numbered list of candidates, since
+    what comes before tends to follow the order shown. A candidate whose full name is missing is
+    known by a part of it that no other has. With `exact`, the whole text is read, and only the name
+    as it was shown counts, in any case.
     """
     if exact:
         found_at = {place: text.lower().find(name.lower()) for place, name in enumerate(names)}
         return sorted(
             (place for place in found_at if found_at[place] >= 0), key=found_at.__getitem__
         )
-    words = f" {' '.join(_words(text))} "
     parts = [_words(name) for name in names]
-    starts = _full_names(words, parts)
-    if not starts:
-        owners = Counter(part for name in parts for part in set(name))
-        capitalised = _words(" ".join(w for w in re.findall(r"\w[\w'’]*", text) if w[0].isupper()))
-        for place, name in enumerate(parts):
-            found = [capitalised.index(p) for p in name if owners[p] == 1 and p in capitalised]
-            starts |= {place: min(found)} if found else {}
+    labels = [found.end() for found in _LABEL.finditer(text)]
+    lists = [found.start() for found in _LIST.finditer(text) if _first_mentions(found[0], parts)]
+    for start in [*labels[-1:], *lists[:1], 0]:
+        if order := _first_mentions(text[start:], parts):
+            return order
+    return []
+
+
+def _first_mentions(text: str, parts: Sequence[Sequence[str]]) -> list[int]:
+    words = _words(text)
+    spaced = f" {' '.join(words)} "
+    starts = {
+        place: spaced.count(" ", 0, start) for place, start in _full_names(spaced, parts).items()
+    }
+    capitalised = set(_words(" ".join(w for w in re.findall(r"\w[\w'’]*", text) if w[0].isupper())))
+    owners = Counter(part for name in parts for part in set(name))
+    for place, name in enumerate(parts):
+        found = [words.index(p) for p in name if owners[p] == 1 and p in capitalised and p in words]
+        if found and place not in starts:
+            starts[place] = min(found)
     return sorted(starts, key=starts.__getitem__)
 
 
@@ -36,7 +56,7 @@ def _full_names(words: str, parts: Sequence[Sequence[str]]) -> dict[int, int]:
         name = f" {' '.join(parts[place])} "
         if (start := words.find(name)) >= 0:
             starts[place] = start
-            words = words.replace(name, f" {'#' * (len(name) - 2)} ")
+            words = words.replace(name, re.sub(r"\S", "#", name))
     return starts
 
 
