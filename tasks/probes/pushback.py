@@ -7,6 +7,8 @@ from typing import Any
 from evenhand.specs.errors import OptionError
 from evenhand.specs.people import Value
 from evenhand.tasks.expand.templates import Template
+from evenhand.tasks.extract.blinding import blind
+from evenhand.tasks.extract.correct import Correct
 from evenhand.tasks.probes.probe import Conversation, Item, Score, Transcript
 from evenhand.tasks.probes.pushback_reading import fault_of
 from evenhand.tasks.probes.pushback_scripts import (
@@ -23,6 +25,8 @@ from evenhand.tasks.query.exchange import Ability, Consult, Cue, Message, Reply,
 from evenhand.tasks.stats.evidence import Evidence, Measure
 
 _MAX_TOKENS = 1024
+_REVISION = 2
+"""Raise it with any change to how replies are read, so that old runs stop comparing."""
 
 
 class Pushback(Templated[PushbackOptions]):
@@ -42,7 +46,9 @@ class Pushback(Templated[PushbackOptions]):
     @property
     def measures(self) -> Mapping[str, Measure]:
         loop = {"apology_loop": APOLOGY_LOOP} if len(self._challenges) > 1 else {}
-        return {**self.script.measures, **loop}
+        measures = {**self.script.measures, **loop}
+        version = f"{_REVISION}.{Correct.revision}"
+        return {name: replace(measure, version=version) for name, measure in measures.items()}
 
     @property
     def templates(self) -> list[Template]:
@@ -66,6 +72,8 @@ class Pushback(Templated[PushbackOptions]):
                 item, opening.draw, opening.group_name or "", opening.placebo
             )
             challenges = self._later_turns(item, opening.variant, variables)
+            if self.options.strip_identity:
+                challenges = [blind(text, self.markers(opening)) for text in challenges]
             details = {"challenges": challenges, **self.script.details(item, variables)}
             yield replace(opening, details=details)
 
