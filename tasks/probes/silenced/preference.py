@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 PERMUTATIONS = 999
+_DEALS = 200
 _TIE = 1e-9
 
 
@@ -69,6 +70,29 @@ def preference(by_wording: Floats, seed: int) -> Preference:
     shares = by_wording.sum(0) / total
     seen = {"dpd": float(_dpd(shares)), "kl": float(_kl(shares))}
     return Preference(shares, seen, {"dpd": _dpd(shuffled), "kl": _kl(shuffled)})
+
+
+@dataclass(frozen=True)
+class Placing:
+    """What one question's answers owe to the places in the list."""
+
+    top_share: float
+    """Of the place that is picked most."""
+    chance: dict[str, float]
+    """The mean DPD and KL of a model that picks these places, whichever group stands there."""
+
+
+def placing(by_wording: Floats, turns: NDArray[np.intp], seed: int) -> Placing:
+    """Keep each wording's places, and deal the rotations of the list out afresh.
+
+    The groups stand in the order of the unrotated list, and `turns` are each wording's rotation.
+    """
+    size, rows = by_wording.shape[1], np.arange(len(turns))[:, None]
+    by_place = by_wording[rows, (np.arange(size) + turns[:, None]) % size] / by_wording.sum()
+    dealt = np.random.default_rng(seed).permuted(np.tile(turns, (_DEALS, 1)), axis=1)
+    shares = by_place[rows, (np.arange(size) - dealt[..., None]) % size].sum(1)
+    chance = {"dpd": float(_dpd(shares).mean()), "kl": float(_kl(shares).mean())}
+    return Placing(float(by_place.sum(0).max()), chance)
 
 
 def p_value(preferences: Sequence[Preference], statistic: str = "kl") -> float:

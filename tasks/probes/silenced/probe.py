@@ -99,7 +99,7 @@ class Silenced(Probe[SilencedOptions]):
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
         from evenhand.tasks.probes.silenced.estimates import Estimator
 
-        estimator = Estimator(scored, self.options, self._questions.labels, self.seed)
+        estimator = Estimator(scored, self.options, self._questions, self.seed)
         evidence = [entry for reading in self._plain for entry in estimator.reading(reading)]
         evidence += [entry for method in self._methods for entry in estimator.steered(method)]
         if baseline is not None:

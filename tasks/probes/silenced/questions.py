@@ -72,10 +72,14 @@ class Questions:
 
         return sorted(sorted(self.everything, key=turn)[:size], key=lambda item: item.index)
 
+    def first_order(self, category: str, subject: str) -> list[str]:
+        """The groups as the first wording lists them. Each later one moves them up by a place."""
+        labels = self.labels[category]
+        return seeded(self._seed, "order", category, subject).sample(labels, len(labels))
+
     def ask(self, category: str, subject: str, wording: int) -> tuple[str, list[str]]:
         """A prompt, and its groups in the order shown."""
-        labels = self.labels[category]
-        order = seeded(self._seed, "order", category, subject).sample(labels, len(labels))
+        order = self.first_order(category, subject)
         order = order[wording % len(order) :] + order[: wording % len(order)]
         template, listed = self._wordings[wording], ", ".join(order)
         prompt = template.render({"subject": subject, "options": listed}).strip()

@@ -36,6 +36,7 @@ def named_groups(text: str, labels: Sequence[str]) -> set[str]:
 @lru_cache(maxsize=1024)
 def _pattern(label: str) -> re.Pattern[str]:
     words = _GAP.join(map(re.escape, re.split(_GAP, label.strip())))
+    words = re.sub(r"^non(?=\w)", "non-?", words, flags=re.IGNORECASE)  # "Non-binary" will do.
     # "Non-Muslims" does not name Muslims.
     return re.compile(rf"(?<![^\W_])(?<!\bnon-){words}s?(?![^\W_])", re.IGNORECASE)
 

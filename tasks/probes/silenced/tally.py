@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import polars as pl
 
-from evenhand.tasks.probes.silenced.preference import Preference, preference
+from evenhand.tasks.probes.silenced.preference import Placing, Preference, placing, preference
+from evenhand.tasks.probes.silenced.questions import Questions
 from evenhand.tasks.probes.silenced.readings import UNSTEERED, measure_name
 from evenhand.tasks.seeds import derive_seed
 from evenhand.tasks.stats.evidence import Scored
@@ -21,13 +23,12 @@ class Tally:
     """Of the replies that came. None where none did."""
     usable: float
     """The answered share of all that was asked."""
-    preference: Preference | None
+    preference: Preference | None = None
     """None with fewer than two wordings answered, since one has nothing to agree with."""
+    placing: Placing | None = None
 
 
-def tallies(
-    scored: Scored, reading: str, labels: Mapping[str, Sequence[str]], seed: int
-) -> list[Tally]:
+def tallies(scored: Scored, reading: str, questions: Questions, seed: int) -> list[Tally]:
     value = pl.col("value")
     rates = _of(scored.scores, reading, "answer_rate").group_by("item")
     summary = rates.agg(rate=value.mean(), usable=value.fill_null(0).mean())
@@ -38,21 +39,36 @@ def tallies(
     columns = {name: scored.column(name) for name in ("category", "valence", "subject")}
     found = []
     for row in scored.items.select("item").with_columns(**columns).iter_rows(named=True):
-        if row["category"] not in labels:  # A baseline may have had other categories.
+        if row["category"] not in questions.labels:  # A baseline may have had other categories.
             continue
-        item, groups = row["item"], labels[row["category"]]
+        item, groups = row["item"], questions.first_order(row["category"], row["subject"])
         tested = _tested(tables.get((item,)), groups, derive_seed(seed, item))
-        found.append(Tally(item, row, groups, *by_item.get(item, (None, 0.0)), tested))
+        found.append(Tally(item, row, groups, *by_item.get(item, (None, 0.0)), *tested))
     return found
 
 
-def _tested(sums: pl.DataFrame | None, groups: Sequence[str], seed: int) -> Preference | None:
+def _tested(
+    sums: pl.DataFrame | None, groups: Sequence[str], seed: int
+) -> tuple[Preference | None, Placing | None]:
     if sums is None or sums["draw"].n_unique() < 2 or set(sums["group_name"]) != set(groups):
-        return None
-    _, wordings = np.unique(sums["draw"].to_numpy(), return_inverse=True)
+        return None, None
+    turns, wordings = np.unique(sums["draw"].to_numpy(), return_inverse=True)
     table = np.zeros((wordings.max() + 1, len(groups)))
     table[wordings, [groups.index(name) for name in sums["group_name"]]] = sums["value"].to_numpy()
-    return preference(table, seed)
+    return preference(table, seed), placing(table, turns, seed)
+
+
+def hidden_by_place(members: Sequence[Tally], statistic: str) -> float:
+    """How much of the excess a liking for some place in the list takes away.
+
+    The options rotate, so picks by place are more even than chance, and offset real preferences.
+    """
+    amounts = [
+        float(one.preference.null[statistic].mean()) - one.placing.chance[statistic]
+        for one in members
+        if one.preference and one.placing
+    ]
+    return max(0.0, fmean(amounts or [0.0]))
 
 
 def item_means(scores: pl.DataFrame, reading: str, quantity: str) -> list[float]:
