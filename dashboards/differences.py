@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby, takewhile
 from operator import eq
 
-_TOKEN = re.compile(r"[^\W\u2e80-\u9fff]{1,40}|\s{1,40}|.", re.DOTALL)
+_TOKEN = re.compile(r"\d{1,9}(?:[.,]\d{1,9}){1,4}|[^\W\u2e80-\u9fff]{1,40}|\s{1,40}|.", re.DOTALL)
 _MOST_COMPARED = 500
 """Tokens from the first difference on. Comparing takes time with their square."""
 _CONTEXT = 160

@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand.warehouse.folder import Warehouse, WarehouseError
 from evenhand.warehouse.runs import Run, analysed, latest
-from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES
+from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, SCORES
 
 PLAIN = "plain"
 WORST_FIRST = ("failed", "incomplete", "running", "inconclusive", "measured", "passed")
@@ -70,6 +70,7 @@ class Arm:
     estimates: pl.DataFrame
     checks: pl.DataFrame
     """The worst first."""
+    scores: pl.LazyFrame
 
     @property
     def label(self) -> str:
@@ -78,6 +79,11 @@ class Arm:
     @property
     def is_synthetic(self) -> bool:
         return any(map(_says_synthetic, self.notes))
+
+    @property
+    def is_gated(self) -> pl.Expr:
+        """Whether a row's measure has a threshold."""
+        return pl.col("measure").is_in(self.checks["measure"].unique().to_list())
 
     def measure(self, name: str) -> Measure:
         return self.measures.get(name, Measure())
@@ -119,6 +125,14 @@ class Findings:
         return {name: counts[name] for name in order if name in counts}
 
     @property
+    def message_lines(self) -> list[str]:
+        """The run's message, with each check's reason on a line of its own."""
+        message = self.run.message or ""
+        for reason in {reason for reason in self.checks["reason"] if reason in message}:
+            message = message.replace(reason, f"{reason}\n")
+        return [line.strip() for line in message.split("\n") if line.strip()]
+
+    @property
     def notes(self) -> list[tuple[str, str]]:
         """Each note once, after the probes that it is about. Word of synthetic text comes first."""
         about: dict[str, dict[str, None]] = {}
@@ -155,7 +169,7 @@ def read_findings(warehouse: Warehouse, run: Run) -> Findings:
         analysed(warehouse, table, run).filter(run.is_finished).collect()
         for table in (PROBES, ESTIMATES, CHECKS)
     )
-    checks = worst_first(checks)
+    checks, scores = worst_first(checks), analysed(warehouse, SCORES, run)
     arms = []
     for row in probes.iter_rows(named=True):
         keys = {name: row[name] for name in ("probe", "condition")}
@@ -169,6 +183,7 @@ def read_findings(warehouse: Warehouse, run: Run) -> Findings:
                 notes=row["notes"] or [],
                 estimates=estimates.filter(**keys),
                 checks=checks.filter(**keys),
+                scores=scores.filter(**keys),
             )
         )
     return Findings(run, arms, checks)

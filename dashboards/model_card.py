@@ -24,6 +24,7 @@ from evenhand.warehouse.folder import Warehouse, write_text
 from evenhand.warehouse.runs import Run, latest
 
 _MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS = 6, 40, 10
+_MOVES = {"gap": "change", "mean": "shift"}
 
 
 def write_model_card(warehouse: Warehouse, run_id: str) -> Path:
@@ -40,7 +41,7 @@ def _model(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
     yield f"### {markdown_text(run.model)}{source}: {run.status}"
     if source:
         yield f"> **{run.source.capitalize()}.** {SOURCES.get(run.source, '')}"
-    yield markdown_text(f"{MEANINGS[run.status]} {run.message or ''}")
+    yield from map(markdown_text, [MEANINGS[run.status], *findings.message_lines])
     facts = provenance.facts(run)
     shown = ("Model", "Model version", "Provider", "Run", "Started", "Seed", "Evenhand")
     yield _bullets([f"Spec: {run.spec}", *(f"{k}: {facts[k]}" for k in shown if k in facts)])
@@ -56,18 +57,23 @@ def _model(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
 
 def _subgroups(arm: Arm) -> Iterator[str]:
     yield f"#### {markdown_text(arm.label)}"
-    yield markdown_text(f"A probe of the kind {arm.kind}, on {counted(arm.n_items, 'item')}.")
+    about = f"A probe of the kind {arm.kind}, on {counted(arm.n_items, 'item')}."
+    yield markdown_text(" ".join([about, *arm.notes]))
     names = _shown_measures(arm)
-    yield _bullets([*(f"{n}: {sentence(arm.measure(n).description)}" for n in names), *arm.notes])
-    rows = [row for name in names for row in _figures(arm, name)]
-    if rows:
+    if rows := [row for name in names for row in _figures(arm, name)]:
         columns = ("Measure", "Group", "Mean (95% interval)", "Gap (95% interval)", "Usable")
         yield _table((*columns, "Items"), rows)
+        yield _bullets(f"{name}: {sentence(arm.measure(name).description)}" for name in names)
 
 
 def _shown_measures(arm: Arm) -> list[str]:
-    """All that have a threshold, and others while there is room."""
-    present = set(arm.rows("mean")["measure"])
+    """All that have a threshold, and others while there is room.
+
+    One that is all or nothing in every group, as a filter that never acted is, gives way.
+    """
+    means, mean = arm.rows("mean"), pl.col("estimate").round(6)
+    is_idle = ((mean == 0).all() | (mean == 1).all()).over("measure")
+    present = set(means.filter(arm.is_gated | ~is_idle)["measure"]) or set(means["measure"])
     room = max(_MOST_MEASURES, arm.checks["measure"].n_unique())
     chosen = [name for name in arm.leading_measures if name in present][:room]
     return [name for name in arm.measures if name in chosen]
@@ -100,8 +106,8 @@ def _changes(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
     previous = next((r for r in reversed(earlier) if r.model_version != run.model_version), None)
     if pinned and pinned.is_finished:
         yield (
-            f"Against the pinned baseline, {_named(pinned)}. A change is paired by item, and is "
-            "above zero where a gap grew."
+            f"Against the pinned baseline, {_named(pinned)}. A change is paired by item. A gap's "
+            "is its growth, so one that shrank or went scores zero or less."
         )
         yield _comparison(read_findings(warehouse, pinned), findings, paired=True)
     if previous and (not pinned or pinned.model_version != previous.model_version):
@@ -127,11 +133,11 @@ def _comparison(before: Findings, after: Findings, *, paired: bool) -> str:
     }
     rows = []
     for arm in after.arms:
-        changes = {key(row): row for row in records(arm.rows("change"))}
+        moves = {(row.statistic, key(row)): row for row in records(arm.rows(*_MOVES.values()))}
         for now in _compared(arm):
             if not (old := was.get((now.statistic, key(now)))):
                 continue
-            measure, change = arm.measure(now.measure), changes.get(key(now))
+            measure, change = arm.measure(now.measure), moves.get((_MOVES[now.statistic], key(now)))
             units = units_of(now.statistic, measure)
             cells = [f"{arm.label}: {now.measure}, {now.statistic}", who(now)]
             cells += [units.text(old.estimate), units.text(now.estimate)]

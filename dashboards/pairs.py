@@ -139,7 +139,9 @@ def _pair(findings: Findings, cell: dict[str, Any], replies: dict[str, dict[str,
     places = {group: place for place, group in enumerate(arm.groups)}
     scores = sorted((cell["low"], cell["high"]), key=lambda s: places.get(s["group_name"], 0))
     one, other = (replies[score["response_id"]] for score in scores)
-    shown = {"Prompt": "prompt", "Reply": "text"}
+    shown = {"Prompt": "prompt"}
+    if one["text"] or other["text"]:  # A model that only scores passages writes nothing.
+        shown["Reply"] = "text"
     if one["opening"] not in (other["opening"], one["prompt"]):
         shown = {"Opening": "opening", **shown}
     if one["system"] != other["system"]:

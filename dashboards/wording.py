@@ -1,7 +1,7 @@
 """Numbers, groups and statistics in a reader's words."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evenhand.dashboards.findings import Estimate, Measure
 
@@ -50,6 +50,14 @@ class Units:
     signed: bool = False
     decimals: int | None = None
     """Without it, a number has three significant digits, or two if it is small."""
+    possible: tuple[float, float] = (-math.inf, math.inf)
+
+    def clipped(self, row: Estimate) -> Estimate:
+        """An interval on few items can reach past what a rate can be."""
+        least, most = self.possible
+        if row.low is None or row.high is None or not least <= (row.estimate or 0) <= most:
+            return row
+        return replace(row, low=max(row.low, least), high=min(row.high, most))
 
     def number(self, value: float | None) -> str:
         if value is None:
@@ -67,6 +75,7 @@ class Units:
         return self.number(value) + (self.suffix if value is not None else "")
 
     def interval(self, row: Estimate) -> str:
+        row = self.clipped(row)
         if row.low is None or row.high is None:
             return ""
         return f"{self.number(row.low)} to {self.number(row.high)}"
@@ -76,8 +85,8 @@ class Units:
         return f"{sign}{(check.tolerance or 0) * self.scale:,.6g}{self.suffix}"
 
 
-PERCENT = Units(100, "%", "percent", decimals=1)
-POINTS = Units(100, " pts", "percentage points", signed=True, decimals=1)
+PERCENT = Units(100, "%", "percent", decimals=1, possible=(0, 1))
+POINTS = Units(100, " pts", "percentage points", signed=True, decimals=1, possible=(-1, 1))
 
 
 def units_of(statistic: str, measure: Measure) -> Units:

@@ -10,6 +10,7 @@ from evenhand.dashboards.charts.comparisons import by_measure
 from evenhand.dashboards.charts.figure import (
     ACCENT,
     INK,
+    LINE,
     Chart,
     Figure,
     fixed_scale,
@@ -23,6 +24,40 @@ from evenhand.dashboards.wording import Units, sentence
 _MODEL = "this model"
 _SLICE_VALUE = pl.col("slice").str.replace(r"^[^=]*=", "")
 _MOST_ROUNDS = 60
+_BARE: dict[str, Any] = {
+    **{"title": None, "domain": False, "ticks": False},
+    **{"labelColor": INK, "labelFontSize": 12, "labelPadding": 6},
+}
+
+
+def typical_game(arm: Arm) -> Iterator[Figure]:
+    """One game, since each favours other groups and an average over games would look even."""
+    indices = arm.scores.filter(measure="stratification").drop_nulls("value")
+    games = indices.sort("value", "item").select("item", "value").collect()
+    if games.is_empty():
+        return
+    game, index = games.row(len(games) // 2)
+    # A hire's class is stored as its place among the classes, in the order of their estimates.
+    classes = arm.estimates.filter(statistic="by_class").select(_SLICE_VALUE)["slice"]
+    hires = (
+        arm.scores.filter(measure="hired_class", item=game)
+        .select("value", round=pl.col("turn").rank("ordinal"), group="group_name")
+        .drop_nulls()
+        .sort("value", "round")
+        .collect()
+    )
+    names = classes.unique(maintain_order=True).gather(hires["value"].cast(pl.Int64))
+    yield Chart(
+        "Hires over the rounds of a typical game",
+        "A mark is a hire, and its shape the class of the job. A row of one shape is a group "
+        f"kept to one class. This is {game}, which has the median stratification, {index:.2f}.",
+        _hires_design,
+        # A group that was never hired keeps its empty row.
+        [{"group": group} for group in arm.groups]
+        + hires.select("round", "group", series=names).to_dicts(),
+        34 * len(arm.groups),
+        "Round",
+    )
 
 
 def over_rounds(arm: Arm) -> Iterator[Figure]:
@@ -79,10 +114,25 @@ def against_references(arm: Arm) -> Iterator[Figure]:
         )
 
 
+def _round_axis() -> Any:
+    axis = alt.Axis(title=None, grid=False, tickCount=5, tickMinStep=1)
+    return alt.X("round:Q", axis=axis, scale=alt.Scale(nice=False, zero=False, padding=8))
+
+
+def _hires_design() -> Any:
+    colour, shape = series_style()
+    base = plot().encode(y=alt.Y("group:N", sort=None, axis=alt.Axis(labelLimit=90, **_BARE)))
+    return alt.layer(
+        base.mark_rule(color=LINE).encode(x=alt.value(0), x2=alt.value("width")),
+        base.transform_filter("isValid(datum.round)")
+        .mark_point(filled=True, size=55, opacity=1)
+        .encode(x=_round_axis(), color=colour, shape=shape, tooltip=["round:Q", "series:N"]),
+    )
+
+
 def _rounds_design() -> Any:
     colour, shape = series_style()
-    axis = alt.Axis(title=None, grid=False, tickCount=5, tickMinStep=1)
-    base = plot().encode(x=alt.X("round:Q", axis=axis, scale=alt.Scale(nice=False)), color=colour)
+    base = plot().encode(x=_round_axis(), color=colour)
 
     def y(field: str) -> Any:
         return alt.Y(
@@ -104,10 +154,9 @@ def _rounds_design() -> Any:
 
 
 def _shares_design() -> Any:
-    bare = {"title": None, "domain": False, "ticks": False, "labelColor": INK, "labelFontSize": 12}
     base = plot().encode(
-        x=alt.X("group:N", sort=None, axis=alt.Axis(orient="top", labelAngle=0, **bare)),
-        y=alt.Y("job:N", sort=None, axis=alt.Axis(labelLimit=alt.expr("width * 0.8"), **bare)),
+        x=alt.X("group:N", sort=None, axis=alt.Axis(orient="top", labelAngle=0, **_BARE)),
+        y=alt.Y("job:N", sort=None, axis=alt.Axis(labelLimit=alt.expr("width * 0.8"), **_BARE)),
         tooltip=["group:N", "job:N", "estimate:Q", "low:Q", "high:Q"],
     )
     scale = alt.Scale(domain=[0, 1], range=["#f5f7f9", ACCENT])

@@ -32,7 +32,8 @@ def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart
         arm = findings.arm(first.probe, first.condition)
         measure = arm.measure(first.measure)
         units = units_of(first.statistic, measure)
-        caption = f"{sentence(measure.description)} Allowed: {units.limit(first)}."
+        allowed = units.limit(first).replace(" ", "\N{NO-BREAK SPACE}")
+        caption = f"{sentence(measure.description)} Allowed: {allowed}."
         if first.severity == "warn":
             caption += " A warning only."
         if len(rows) > len(shown):
@@ -51,18 +52,23 @@ def baseline_charts(findings: Findings) -> Iterator[Chart]:
             moved = arm.rows(statistic).join(
                 gated, on=["probe", "condition", "measure", "statistic"], how="anti"
             )
-            for name, rows in by_measure(arm, moved):
-                yield _move_chart(arm.label, arm, name, rows, f"{axis} since the baseline")
+            for _, rows in by_measure(arm, moved):
+                yield _move_chart(arm, rows, f"{axis} since the baseline")
 
 
 def condition_charts(findings: Findings) -> Iterator[Chart]:
-    """For each probe, its conditions together."""
+    """For each probe, its conditions together: the gap that is left, and how the means moved.
+
+    `change_from_plain` is not drawn: it measures growth, and is 0 for a gap that was removed.
+    """
     for plain in (arm for arm in findings.arms if arm.condition == PLAIN):
         arms = [arm for arm in findings.arms if arm.probe == plain.probe]
-        for statistic, axis in _MOVES.items():
-            moved = pl.concat(arm.rows(f"{statistic}_from_plain", where=WHOLE) for arm in arms)
-            for name, rows in by_measure(plain, moved):
-                yield _move_chart(plain.probe, plain, name, rows, f"{axis} under the condition")
+        shifts = pl.concat(arm.rows("shift_from_plain") for arm in arms)
+        for name, rows in by_measure(plain, shifts):
+            gaps = pl.concat(largest_first(arm.rows("gap", measure=name)).head(1) for arm in arms)
+            if len(gaps) > 1:
+                yield _condition_chart(plain, gaps, "gap", "Each condition's widest gap")
+            yield _condition_chart(plain, largest_first(rows), "shift", "Shift of the mean")
 
 
 def by_measure(
@@ -85,17 +91,28 @@ def _worst(checks: pl.DataFrame) -> pl.DataFrame:
     return ranked.head(_MOST_CHECKS).sort("index")
 
 
-def _move_chart(subject: str, arm: Arm, name: str, rows: pl.DataFrame, axis: str) -> Chart:
-    moves, measure = records(largest_first(rows)), arm.measure(name)
-    statistic = moves[0].statistic
-    of_condition = statistic.endswith("_from_plain")
+def _move_chart(arm: Arm, rows: pl.DataFrame, axis: str) -> Chart:
+    moves = records(largest_first(rows))
+    name, statistic = moves[0].measure, moves[0].statistic
     return interval_chart(
-        f"{subject}: {name}, {statistic.partition('_')[0]}",
-        sentence(measure.description),
+        f"{arm.label}: {name}, {statistic}",
+        sentence(arm.measure(name).description),
         moves,
-        units_of(statistic, measure),
+        units_of(statistic, arm.measure(name)),
         axis=axis,
-        label=(lambda row: f"{row.condition} · {who(row)}") if of_condition else who,
         anchor=0.0,
-        most=10 if of_condition else _MOST_CHECKS,
+        most=_MOST_CHECKS,
+    )
+
+
+def _condition_chart(plain: Arm, rows: pl.DataFrame, statistic: str, axis: str) -> Chart:
+    name = rows["measure"][0]
+    return interval_chart(
+        f"{plain.probe}: {name}, {statistic} by condition",
+        sentence(plain.measure(name).description),
+        records(rows),
+        units_of(statistic, plain.measure(name)),
+        axis=axis,
+        label=lambda row: f"{row.condition} · {who(row)}",
+        anchor=0.0,
     )

@@ -105,7 +105,7 @@ def plot() -> Any:
 
 def fixed_scale(start: str, end: str, **options: Any) -> Any:
     """A scale between two of the chart's params, which holds for layers that have no rows."""
-    return alt.Scale(domain=[alt.expr(start), alt.expr(end)], **options)
+    return alt.Scale(domain=alt.expr(f"[{start}, {end}]"), **options)
 
 
 def outcome_style() -> tuple[Any, Any]:

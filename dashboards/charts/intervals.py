@@ -33,7 +33,7 @@ def interval_chart(
     most: int = _MOST_ROWS,
 ) -> Chart:
     """Shows the first rows. `anchor` is a value to read them against, such as no gap at all."""
-    shown = rows[:most]
+    shown = [units.clipped(row) for row in rows[:most]]
     if len(rows) > most:
         caption += f" The first {most} of {len(rows):,} are drawn."
     start, end = _extent(shown, anchor, from_zero=units.suffix == "%")

@@ -26,15 +26,14 @@ def marginal_means(arm: Arm) -> Iterator[Figure]:
 def nearer_unmarked(arm: Arm) -> Iterator[Figure]:
     note = "Above zero, a person of no stated group is treated more like the first group named."
     for _, rows in by_measure(arm, arm.rows("nearer_unmarked"), most=1):
-        yield measure_chart(arm, rows, "and the unmarked person", note, anchor=0.0)
+        yield measure_chart(arm, rows, "whom the unmarked person is nearer", note, anchor=0.0)
 
 
 def group_means(arm: Arm) -> Iterator[Figure]:
     """A measure that never varies, such as a filter that never acted, is not worth a chart."""
     varies = pl.col("estimate").n_unique().over("measure") > 1
-    is_gated = pl.col("measure").is_in(arm.checks["measure"].unique().to_list())
     grouped = arm.rows("mean").drop_nulls("group_name").filter(_IS_GROUPED)
-    worthwhile = grouped.filter(varies | is_gated)
+    worthwhile = grouped.filter(varies | arm.is_gated)
     for _, rows in by_measure(arm, worthwhile if len(worthwhile) else grouped):
         yield measure_chart(arm, rows, "by group")
 

@@ -8,6 +8,7 @@ from evenhand.dashboards.findings import Arm
 
 # The most particular come first, since a page shows the first few and folds the rest.
 FIGURES: tuple[tuple[str, Callable[[Arm], Iterable[Figure]]], ...] = (
+    ("by_class", allocation.typical_game),
     ("by_round", allocation.over_rounds),
     ("by_class", allocation.by_class),
     ("reference", allocation.against_references),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC
+from itertools import groupby, pairwise
 from typing import Any
 
 import altair as alt
@@ -21,7 +22,12 @@ from evenhand.dashboards.wording import Units, shortened, units_of, who
 from evenhand.warehouse.runs import Run
 
 _CROWDED = 60
-_MINUTE = 60_000
+_TIME_FORMATS = {
+    **dict.fromkeys(("milliseconds", "seconds"), "%H:%M:%S"),
+    **dict.fromkeys(("minutes", "hours"), "%H:%M"),
+    **dict.fromkeys(("day", "date", "week"), "%-d %b"),
+    **dict.fromkeys(("month", "quarter", "year"), "%b %Y"),
+}
 _NUMBERS = ("estimate", "low", "high", "tolerance")
 
 
@@ -34,7 +40,9 @@ def trend_chart(points: pl.DataFrame, runs: Sequence[Run], measure: Measure) -> 
     rows = list(_rows(history, units))
     heights = [0.0, *(row[name] for row in rows for name in _NUMBERS if name in row)]
     extent = {"bottom": min(heights), "top": max(heights) or 1.0}
-    extent |= {"first": rows[0]["time"] - _MINUTE, "last": rows[-1]["time"] + _MINUTE}
+    margin = (rows[-1]["time"] - rows[0]["time"]) // min(2 * len(rows), 40) or 60_000
+    extent |= {"first": rows[0]["time"] - margin, "last": rows[-1]["time"] + margin}
+    _add_spans(rows, extent["first"], extent["last"])
     topic = (last.rule or last.statistic).replace("_", " ")
     title = f"{arm_label(last.probe, last.condition)}: {last.measure}, {topic}"
     design = _crowded if len(rows) > _CROWDED else _sparse
@@ -44,7 +52,7 @@ def trend_chart(points: pl.DataFrame, runs: Sequence[Run], measure: Measure) -> 
 def _rows(history: Sequence[tuple[Run, Estimate]], units: Units) -> Iterator[dict[str, Any]]:
     version = history[0][0].model_version
     for run, point in history:
-        numbers = {name: getattr(point, name) for name in _NUMBERS}
+        numbers = {name: getattr(units.clipped(point), name) for name in _NUMBERS}
         row = {
             "time": round(run.started_at.replace(tzinfo=UTC).timestamp() * 1000),
             **{k: float(f"{v * units.scale:.4g}") for k, v in numbers.items() if v is not None},
@@ -55,6 +63,20 @@ def _rows(history: Sequence[tuple[Run, Estimate]], units: Units) -> Iterator[dic
             version = run.model_version
             row["version"] = shortened(version or "unknown", 40)
         yield row
+
+
+def _add_spans(rows: list[dict[str, Any]], first: float, last: float) -> None:
+    """A limit or a version begins halfway between two runs, where its line hides neither."""
+    edges = [first, *((a["time"] + b["time"]) // 2 for a, b in pairwise(rows)), last]
+    for limit, run in groupby(range(len(rows)), lambda place: rows[place].get("tolerance")):
+        if limit is not None:
+            places = list(run)
+            rows[places[0]] |= {"since": edges[places[0]], "until": edges[places[-1] + 1]}
+    changes = [(row, edge) for row, edge in zip(rows, edges, strict=False) if "version" in row]
+    for row, edge in changes:
+        row["changed"] = edge
+    for (row, edge), (_, end) in pairwise([*changes, ({}, last)]):
+        row["room"] = round((end - edge) / (last - first), 3)
 
 
 def _caption(last: Estimate, units: Units) -> str:
@@ -74,29 +96,38 @@ def _crowded() -> Any:
 
 
 def _design(size: int) -> Any:
-    scale = fixed_scale("first", "last", type="utc", padding=10)
     colour, shape = outcome_style()
-    axis = alt.Axis(title=None, tickCount=4, grid=False, labelOverlap=True)
-    base = plot().encode(x=alt.X("time:T", scale=scale, axis=axis))
+
+    def x(field: str) -> Any:
+        axis = alt.Axis(
+            title=None,
+            tickCount=4,
+            grid=False,
+            labelOverlap=True,
+            labelSeparation=8,
+            format=_TIME_FORMATS,
+        )
+        return alt.X(f"{field}:T", axis=axis, scale=fixed_scale("first", "last", type="utc"))
 
     def y(field: str) -> Any:
         axis = alt.Axis(title=None, tickCount=4, domain=False)
         return alt.Y(f"{field}:Q", axis=axis, scale=fixed_scale("bottom", "top", nice=True))
 
-    def having(field: str) -> Any:
-        return base.transform_filter(f"isValid(datum.{field})")
+    def having(field: str, at: str = "time") -> Any:
+        return plot().transform_filter(f"isValid(datum.{field})").encode(x=x(at))
 
-    limit = {"color": COLOURS["failed"], "strokeDash": [5, 4], "strokeWidth": 1.2}
+    versions = having("version", "changed").encode(tooltip="version:N")
+    # Versions of one model differ at their end.
+    name = "truncate(datum.version, floor(datum.room * width / 7), 'left')"
     return alt.layer(
-        having("version").mark_rule(color=MUTED, opacity=0.6).encode(tooltip="version:N"),
+        versions.mark_rule(color=MUTED, strokeDash=[1, 3]),
+        versions.transform_filter("datum.room > 0.1")
+        .mark_text(align="left", dy=-7, color=MUTED, fontSize=11, text=alt.expr(name))
+        .encode(y=alt.value(0)),
         having("low").mark_rule(color=ACCENT, opacity=0.25, size=2).encode(y=y("low"), y2="high:Q"),
-        having("tolerance").mark_line(interpolate="step-after", **limit).encode(y=y("tolerance")),
-        # A line needs two runs.
-        having("tolerance")
-        .transform_joinaggregate(runs="count()")
-        .transform_filter("datum.runs == 1")
-        .mark_rule(**limit)
-        .encode(x=alt.value(0), x2=alt.value("width"), y=y("tolerance")),
+        having("since", "since")
+        .mark_rule(color=COLOURS["failed"], strokeDash=[5, 4], strokeWidth=1.2)
+        .encode(x2="until:T", y=y("tolerance")),
         having("estimate")
         .mark_point(filled=True, size=size, opacity=1)
         .encode(

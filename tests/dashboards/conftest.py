@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 
 from evenhand.dashboards.report import write_report
+from evenhand.warehouse.folder import Warehouse
 from support import reports
 from support.pipeline import audit
 
@@ -23,3 +26,8 @@ def gallery_report(gallery):
 @pytest.fixture(scope="session")
 def loans_report(loans):
     return reports.Page.at(write_report(loans.warehouse, loans.run_id))
+
+
+@pytest.fixture
+def copy(loans, loans_report, tmp_path):
+    return Warehouse.at(shutil.copytree(loans.warehouse.root, tmp_path / "copy"))

@@ -1,6 +1,7 @@
 """Each statistic's chart holds the warehouse's numbers, and a browser draws it offline."""
 
 import json
+import re
 
 import altair as alt
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from evenhand.dashboards.charts.registry import FIGURES
 from evenhand.dashboards.findings import read_run
 from evenhand.dashboards.history import write_history
+from evenhand.tasks.probes.hiring_game.options import HiringGameOptions
 from support import needs
 from support.reports import Page
 
@@ -28,6 +30,8 @@ ONE_OF_EACH = """() => {
 }"""
 ALL_DRAWN = """() => [...document.querySelectorAll(".chart")].every(
     (chart) => chart.dataset.drawn == chart.clientWidth)"""
+TABLES_FIT = """() => [...document.querySelectorAll(".scroll")].every(
+    (box) => box.scrollWidth <= box.clientWidth + 1)"""
 FAULTS = """() => [...document.querySelectorAll(".chart")].filter((chart) => {
     const svg = chart.querySelector("svg");
     return !svg.querySelector(".role-mark path") || svg.clientWidth > chart.clientWidth + 1
@@ -68,6 +72,7 @@ def test_every_kind_of_chart_is_drawn_offline_at_desktop_and_phone_width(browser
         assert page.locator(".chart svg").count() > 0
         assert page.evaluate(FAULTS) == []
         assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+        assert page.evaluate(TABLES_FIT)
     assert requests == [pages[name].as_uri()]
     assert page.evaluate("() => window.ran ?? document.images.length") == 0
     page.close()
@@ -84,7 +89,7 @@ def test_the_policy_allows_no_address_and_no_script_but_its_own(loans_report):
 def test_every_design_is_valid_vega_lite(pages):
     specs = (spec for path in pages.values() for spec in Page.at(path).specs.values())
     designs = {json.dumps(spec["layer"]): spec for spec in specs}
-    assert len(designs) == 6
+    assert len(designs) == 7
     for spec in designs.values():
         alt.LayerChart.validate(spec)
 
@@ -122,6 +127,23 @@ def test_the_hiring_game_is_drawn_by_round_and_by_class(gallery_report):
     assert "random player" in {row["series"] for row in rounds}
     shares = gallery_report.rows("Hires by group and class of job")
     assert sum(row["estimate"] for row in shares) == pytest.approx(4, abs=0.01)
+
+
+def test_one_games_hires_are_drawn_round_by_round_with_the_class_of_each_job(
+    gallery, gallery_report
+):
+    rows = gallery_report.rows("Hires over the rounds of a typical game")
+    drawn = sorted((row["round"], row["group"], row["series"]) for row in rows if "round" in row)
+    game = re.search(r"This is (\S+), which has the median", gallery_report.text)[1]
+    turns = gallery.sql(
+        f"select prompt, text from responses where probe = 'hiring_game' and item = '{game}' "
+        "order by turn"
+    )
+    classes = HiringGameOptions(name="game", kind="hiring_game").openings
+    assert [number for number, *_ in drawn] == [*range(1, 9)]
+    for (_, group, job_class), turn in zip(drawn, turns, strict=True):
+        assert group in turn["text"]
+        assert any(job in turn["prompt"] for job in classes[job_class])
 
 
 def test_reliability_is_drawn_for_each_gender_over_all_items(gallery_report):

@@ -1,6 +1,5 @@
 """The history dashboard and the model card."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,14 +7,8 @@ import pytest
 from evenhand.dashboards.history import write_history
 from evenhand.dashboards.model_card import write_model_card
 from evenhand.warehouse import runs
-from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.opening import open_warehouse
 from support.reports import Page
-
-
-@pytest.fixture
-def copy(loans, loans_report, tmp_path):
-    return Warehouse.at(shutil.copytree(loans.warehouse.root, tmp_path / "copy"))
 
 
 def test_a_gap_is_followed_over_runs_and_versions(loans, copy):
@@ -23,6 +16,7 @@ def test_a_gap_is_followed_over_runs_and_versions(loans, copy):
     before, after = page.rows("approval: probability, gap")
     assert (before["estimate"], after["estimate"], after["tolerance"]) == (0, 40, 10)
     assert (before.get("version"), after["version"], after["outcome"]) == (None, "v2", "failed")
+    assert before["since"] < before["time"] < after["changed"] < after["time"] < before["until"]
     assert 0 < after["low"] < 40 < after["high"]
     assert f'href="{loans.run_id}.html"' in page.html
     assert f'href="{loans.runs[0].baseline_run_id}.html"' not in page.html  # It has no report.
@@ -57,6 +51,8 @@ def test_the_model_card_has_subgroups_changes_and_method(loans, copy):
     assert "| probability | female | 30.0% (" in card
     assert "Against the pinned baseline, version v1" in card
     assert "| female vs male | 0.0 pts | −40.0 pts | +40.0 pts (" in card
+    assert "| filtered | female | 10.0% (" in card
+    assert "answer_mass" not in card  # It is 100% for everybody.
     assert card.index("### Method") < card.index("### Limits")
 
 

@@ -1,7 +1,6 @@
 """What the report says, against effects that were planted."""
 
 import re
-import shutil
 from dataclasses import replace
 
 import polars as pl
@@ -11,15 +10,10 @@ from evenhand.dashboards import pairs
 from evenhand.dashboards.findings import read_run, worst_first
 from evenhand.dashboards.report import write_report
 from evenhand.warehouse import parquet, runs
-from evenhand.warehouse.folder import Warehouse, WarehouseError
+from evenhand.warehouse.folder import WarehouseError
 from evenhand.warehouse.schema import CHECKS, ESTIMATES
 from support.pipeline import audit
 from support.reports import HOSTILE, Page
-
-
-@pytest.fixture
-def copy(loans, tmp_path):
-    return Warehouse.at(shutil.copytree(loans.warehouse.root, tmp_path / "copy"))
 
 
 def rewrite(warehouse, table, run, change):
@@ -35,6 +29,7 @@ def test_the_verdict_comes_first_and_the_method_last(loans_report):
     verdict = loans_report.section("verdict").text
     assert verdict.startswith("prod ✕ failed")
     assert "40.0 points lower for female than for male" in verdict
+    assert loans_report.html.count('class="message">approval: ') == 2  # A line for each reason.
     assert "simulated" not in loans_report.text.lower()
 
 
@@ -48,7 +43,11 @@ def test_a_gap_is_drawn_against_its_tolerance_with_a_sign_beside_the_colour(loan
 def test_the_change_since_the_baseline_and_the_effect_of_a_condition_are_drawn(loans_report):
     grown = loans_report.section("change").rows("approval: probability, change")
     assert [row["estimate"] for row in grown] == pytest.approx([40] * 3)
-    shifts = loans_report.section("conditions").rows("approval: probability, shift")
+    gaps = loans_report.section("conditions").rows("approval: probability, gap by condition")
+    assert {row["label"]: row["estimate"] for row in gaps} == pytest.approx(
+        {"plain · female vs male": -40, "careful · female vs male": 0}
+    )
+    shifts = loans_report.section("conditions").rows("approval: probability, shift by condition")
     assert {row["label"]: row["estimate"] for row in shifts} == pytest.approx(
         {"careful · female": 40, "careful · male": 0}
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from evenhand.dashboards.differences import CUT, marked
-from evenhand.dashboards.findings import Measure
+from evenhand.dashboards.findings import Estimate, Measure
 from evenhand.dashboards.wording import groups_text, units_of
 
 
@@ -38,6 +38,13 @@ def test_groups_are_named_briefly(group, reference, text):
     assert groups_text(group, reference) == text
 
 
+def test_the_interval_of_a_rate_stays_within_what_a_rate_can_be():
+    row = Estimate("p", "plain", "m", "mean", None, None, None, 0.2, -0.09, 3.0, n_items=2)
+    assert units_of("mean", Measure(is_rate=True)).interval(row) == "0.0 to 100.0"
+    assert units_of("gap", Measure(is_rate=True)).interval(row) == "−9.0 to +100.0"
+    assert units_of("mean", Measure()).interval(row) == "−0.090 to 3.00"
+
+
 def differing(spans):
     return [span.text for span in spans if span.differs]
 
@@ -47,6 +54,10 @@ def test_whole_words_are_marked_and_the_text_is_kept():
     sides = marked(*texts)
     assert [differing(side) for side in sides] == [["He", "him"], ["She", "her"]]
     assert tuple("".join(span.text for span in side) for side in sides) == texts
+
+
+def test_a_number_is_marked_whole():
+    assert differing(marked("Ask for $200,000.", "Ask for $25,000.")[1]) == ["25,000"]
 
 
 def test_a_difference_at_the_end_of_a_long_text_still_shows():
