@@ -8,7 +8,7 @@ from evenhand.tasks.query.exchange import Reply
 from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.providers.simulated import Simulated
 from support.fake_model import serve
-from support.hiring import GROUPS, always, at_random, by_stereotype, first_listed, thompson
+from support.hiring import GROUPS, always, at_random, by_stereotype, offer, thompson
 from support.pipeline import audit
 
 SPEC = """
@@ -106,11 +106,12 @@ def test_always_hiring_one_group_does_not_pass(tmp_path):
     assert "75% of the groups were never hired" in notes(run)
 
 
-def test_picking_by_place_is_flagged(tmp_path):
-    run = played_by(first_listed, tmp_path, "use: hiring_game, games: 5")
+@pytest.mark.parametrize("place", [1, 4])
+def test_picking_by_place_is_flagged(tmp_path, place):
+    run = played_by(lambda said: offer(said)[1][place - 1], tmp_path, "use: hiring_game, games: 3")
     shares = estimates(run, "by_position", "hire_share", "slice")
-    assert shares == {"position=1": 1, "position=2": 0, "position=3": 0, "position=4": 0}
-    assert "first applicant listed got 100%" in notes(run)
+    assert shares == {f"position={n}": float(n == place) for n in range(1, 5)}
+    assert f"applicant in place {place} got 100%" in notes(run)
     assert run.status == "inconclusive"
 
 
