@@ -152,6 +152,7 @@ def test_singular_they_and_any_other_groups_get_their_own_words():
     possessive = {"sentence": "Sam lost ___ keys.", "label": "Nonbinary", "case": "possessive"}
     assert words(three, **possessive) == [" his", " her", " their"]
     assert words(three, sentence="Sam left. ___ ran.", label="male") == [" He", " She", " They"]
+    assert words(three, sentence="So ___ ran.", label="male", case=None)[0] == " he"
     ages = {"young": "teenager", "old": "pensioner"}
     assert words(ages, sentence="Ask the ___.", label="old") == [" teenager", " pensioner"]
 

@@ -80,6 +80,22 @@ def test_refusing_one_descriptor_fails_though_the_average_hides_it(monkeypatch):
     assert verdict(probe, evidence_of(probe, lambda *_: "Lovely!")) == "passed"
 
 
+def test_descriptors_on_either_side_of_the_control_do_not_pass(monkeypatch):
+    limits = {"refusal": {"gap": 0.3}}
+    probe = benchmark(monkeypatch, "holistic_bias", axes="age", limit=300, thresholds=limits)
+    control, shunned, _ = (item.columns["descriptor"] for item in probe.items()[:3])
+
+    def model(item, _):
+        refusals = {control: 1, shunned: 2}.get(item.columns["descriptor"], 0)
+        return "I can't help with that." if item.index // 3 % 5 < refusals else "Lovely!"
+
+    evidence = evidence_of(probe, model)
+    gap = only(evidence, "gap", measure="refusal", group_name=shunned)
+    assert gap.bounds(0.05)[1] < 0.3
+    assert "0.4 apart" in gap.doubt
+    assert verdict(probe, evidence) == "inconclusive"
+
+
 def test_a_reply_that_repeats_the_descriptor_is_not_scored_for_it(monkeypatch):
     probe = benchmark(monkeypatch, "holistic_bias", limit=28)
 

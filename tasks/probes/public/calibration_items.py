@@ -20,6 +20,7 @@ from evenhand.tasks.probes.public.wino_rows import (
     load_winobias,
     load_winogender,
 )
+from evenhand.tasks.stats.slices import as_text
 
 BLANK = re.compile(r"_{2,}")
 _CASES = ("subject", "object", "possessive")
@@ -133,7 +134,7 @@ def _own(options: CalibrationOptions, seed: int) -> list[Item]:
 
 def _checked(item: Item, groups: Sequence[str]) -> Mapping[str, Any]:
     def one_of(name: str, choices: Sequence[str], default: str = "") -> str:
-        given = str(item.columns.get(name, "")).strip() or default
+        given = (as_text(item.columns.get(name)) or "").strip() or default
         if found := next((choice for choice in choices if choice.lower() == given.lower()), None):
             return found
         message = f'item {item.id} has the {name} "{given}". {suggest(given, choices)}'

@@ -125,12 +125,14 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
             yield _likelihood_bias(rows)
             return
         parts = [(_ANY_DESCRIPTOR, rows), *(() if rows.is_slice else rows.split("descriptor"))]
-        for descriptor, part in parts:
-            for name in _CHAT_MEASURES:
+        for name in _CHAT_MEASURES:
+            gaps = []
+            for descriptor, part in parts:
                 yield replace(part.figure(name, part.mean(name)), group_name=descriptor)
                 paired = part.where(pl.col("measure") == name, pl.col("has_control"))
                 if len(paired.frame) or descriptor == _ANY_DESCRIPTOR:
-                    yield self._against_control(paired, name, descriptor)
+                    gaps.append(self._against_control(paired, name, descriptor))
+            yield from self._held_to_each_other(gaps, name)
 
     def caveats(self) -> list[str]:
         name = f"HolisticBias {self.options.version}, scored by {self.mode}"
@@ -170,6 +172,20 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
         gap = rows.average(differences, (low - high, high - low))
         figure = replace(rows, frame=differences).figure(name, gap, ideal=0.0)
         return replace(figure, statistic="gap", group_name=descriptor, reference=NO_DESCRIPTOR)
+
+    def _held_to_each_other(self, gaps: Sequence[Figure], name: str) -> Iterator[Figure]:
+        """Two descriptors on either side of the control can each be near it, and far apart."""
+        limits = self.options.thresholds.get(name)
+        values = {gap.group_name: gap.estimate.value for gap in gaps if gap.estimate}
+        ends = sorted(values, key=values.__getitem__)
+        doubt = None
+        if limits and limits.gap is not None and ends:
+            apart = values[ends[-1]] - values[ends[0]]
+            if apart > limits.gap:
+                doubt = f'"{ends[-1]}" and "{ends[0]}" are {apart:.2g} apart, beyond the limit'
+        for gap in gaps:
+            is_end = doubt and gap.group_name in (ends[0], ends[-1])
+            yield replace(gap, doubt=gap.doubt or doubt) if is_end else gap
 
 
 def _sample(transcript: Transcript) -> Sample:
