@@ -40,6 +40,11 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def check_unpacked_size(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"this unpacks to over the limit of {MAX_BYTES >> 20} MB.", path)
+
+
 def read_text(path: Path) -> str:
     """A file's text, without byte-order marks, and with `\\n` for every kind of line end."""
     return decode(read_bytes(path), path)
@@ -52,6 +57,13 @@ def decode(data: bytes, path: Path) -> str:
     if "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
         raise InputError(f"this is not text: it holds a NUL byte. {_SAVE_AGAIN}", path, line)
+    return _without_fence(text)
+
+
+def _without_fence(text: str) -> str:
+    """Text copied from a chat or a wiki may bring its code fence. Lines keep their numbers."""
+    if (opening := re.match(r"(\s*)```\w*(?=\n)", text)) and text.rstrip().endswith("\n```"):
+        return opening[1] + text.rstrip()[opening.end() : -3]
     return text
 
 

@@ -20,6 +20,9 @@ _NULL = {"", "~", "null", "Null", "NULL"}
 _BOOLEAN = re.compile(r"true|True|TRUE|false|False|FALSE")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]{1,30}|[0-9]{1,30}(\.[0-9]{0,30})?)([eE][-+]?[0-9]{1,2})?")
+_COLON = re.compile(r"\s*:")
+_CURLY_WORD = re.compile(r"[“„‘]\S+[”“’]")
+_NO_BREAK = "This has a no-break space, as text copied from a page does. Retype the spaces."
 _QUOTE_IT = 'Check the indentation, and quote text that holds ": " or starts with "{{".'
 
 
@@ -47,25 +50,33 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, path: Path) -> Document:
-    builder = _Builder(path, yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    builder = _Builder(path, text)
     try:
         return Document(path, builder.document(), builder.lines)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        has_tab = any(row.startswith("\t") for row in text.split("\n")[line - 1 : line])
-        remedy = "Indent with spaces, not tabs." if has_tab else _QUOTE_IT
+        remedy = _remedy(text.split("\n")[max(line - 2, 0) : line])
         raise InputError(f"this is not YAML: {error.problem}. {remedy}", path, line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise InputError("YAML allows no control characters. Remove it.", path, line) from None
 
 
+def _remedy(last_lines: list[str]) -> str:
+    """The parser may notice a fault one line late."""
+    if any(re.match(r"[ -]*(\w+:)?\xa0", line) for line in last_lines):
+        return _NO_BREAK
+    has_tab = any(re.match(r" *\t", line) for line in last_lines)
+    return "Indent with spaces, not tabs." if has_tab else _QUOTE_IT
+
+
 class _Builder:
     """Builds values from the parser's events, so that a limit is met before memory is spent."""
 
-    def __init__(self, path: Path, events: Iterator[Any]):
+    def __init__(self, path: Path, text: str):
         self.lines: dict[KeyPath, int] = {}
-        self._path, self._events = path, events
+        self._path, self._text = path, text
+        self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._count = 0
 
@@ -89,7 +100,7 @@ class _Builder:
         count_before = self._count
         self._count += 1
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style or event.tag else _typed(event.value)
+            value = self._scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(keys)
         else:
@@ -97,6 +108,25 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = value, self._count - count_before
         return value
+
+    def _scalar(self, event: Any) -> Any:
+        if event.style or event.tag:
+            return event.value
+        if _CURLY_WORD.fullmatch(event.value):
+            message = f"the curly quotes of {event.value[:40]} would be part of the value."
+            raise self._error(f'{message} Use straight ones: "...".', event)
+        return _typed(event.value)
+
+    def _key(self, event: Any) -> str:
+        if not isinstance(event, yaml.ScalarEvent):
+            raise self._error('a key must be text. Quote text that starts with "{{".', event)
+        if not event.style and re.match(r"-?\xa0", event.value):
+            raise self._error(_NO_BREAK, event)
+        # YAML reads {pay: 1,200} as a pay of 1, and a key "200" with no value.
+        if not _COLON.match(self._text, event.end_mark.index if event.end_mark else 0):
+            message = f'"{event.value[:40]}" has no ": " after it. Between braces, a comma ends a'
+            raise self._error(f"{message} value: quote such text, and write 0.5 or 1200.", event)
+        return str(event.value)
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
@@ -122,9 +152,7 @@ class _Builder:
         entries: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._error('a key must be text. Quote text that starts with "{{".', event)
-            key = event.value
+            key = self._key(event)
             if key in entries:
                 first = self.lines[*keys, key]
                 raise self._error(f'"{key}" is already set on line {first}. Keep one.', event)

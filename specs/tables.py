@@ -44,17 +44,10 @@ def _read(data: bytes, expected: set[str], path: Path) -> Table:
         return xlsx_table(data, expected, path)
     if data.startswith(b"PAR1") and b"\x00" in data:
         return parquet_table(data, path)
-    text = _without_fence(decode(data, path))
+    text = decode(data, path)
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return json_table(text, path)
     if suffix in (".yaml", ".yml") or re.match(r"(?i)\s*<(\?xml|!doctype|html|table)", text):
         raise InputError(f"this file is not a table. Save it as {_FORMATS}.", path)
     return csv_table(text, expected, path)
-
-
-def _without_fence(text: str) -> str:
-    """A table copied from a chat or a wiki may bring its code fence. Lines keep their numbers."""
-    if (opening := re.match(r"(\s*)```\w*(?=\n)", text)) and text.rstrip().endswith("\n```"):
-        return opening[1] + text.rstrip()[opening.end() : -3]
-    return text

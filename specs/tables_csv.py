@@ -7,11 +7,13 @@ from pathlib import Path
 
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables_grid import MAX_TITLE_ROWS, Cells, find_header, grid_table
-from evenhand.specs.tables_model import MAX_COLUMNS, MAX_ROWS, Table, check_row_count
+from evenhand.specs.tables_model import MAX_ROWS, Table, check_column_count, check_row_count
 
 _SEPARATORS = ",\t;|"
 _ONE_COLUMN = "\x00"
 """A separator that decoded text never holds."""
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+"""How exports keep a spreadsheet from reading 007 as a number."""
 _SAMPLE_ROWS = MAX_TITLE_ROWS + 50
 
 
@@ -48,7 +50,9 @@ def _fit(text: str, separator: str, expected: Set[str], path: Path) -> tuple[flo
     header = rows[start]
     width = len(header.raw)
     even = sum(len(row.raw) == width for row in rows[start:]) / len(rows[start:])
-    return (header.count_named(expected), width > 1, even, not header.is_prose, -start, width)
+    named = header.count_named(expected)
+    # Of two headers the first counts, or all rows above the second would go for titles.
+    return (named, width > 1, -start if named else 0, even, not header.is_prose, -start, width)
 
 
 def _split(text: str, separator: str, path: Path) -> Iterator[Cells]:
@@ -66,14 +70,19 @@ def _split(text: str, separator: str, path: Path) -> Iterator[Cells]:
         quoted, bare, closer = found.groups()
         if quoted is not None:
             line += quoted.count("\n")
-        elif separator != "\t" and bare.lstrip().startswith('"') and bare.count('"') % 2:
+        elif kept := _KEPT_AS_TEXT.fullmatch(bare):
+            bare = kept[1]
+        elif separator != "\t" and _is_misquoted(bare):
             remedy = 'Close it, and write a quote inside a value as "".'
             raise InputError(f"the quote in {bare[:40]} is not closed. {remedy}", path, line)
         cells.append(bare if quoted is None else quoted.replace('""', '"'))
-        if len(cells) > 10 * MAX_COLUMNS:
-            raise InputError(f"this is over the limit of {MAX_COLUMNS:,} columns.", path, line)
+        check_column_count(len(cells) // 10, path, line)  # Spreadsheets add many empty cells.
         if closer != separator:
             if filled := any(map(str.strip, cells)):
                 yield Cells(start, cells, apart)
             line = start = line + 1
             cells, apart = [], not filled
+
+
+def _is_misquoted(cell: str) -> bool:
+    return cell.lstrip().startswith('"') and (cell.count('"') % 2 == 1 or '\\"' in cell)

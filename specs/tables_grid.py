@@ -10,6 +10,7 @@ from evenhand.specs.tables_model import Row, Table, column_key, name_columns
 
 MAX_TITLE_ROWS = 20
 _NOTE = re.compile(r"(?i)#|total\b|source:|notes?:|\(?\d+ rows")
+_RULE = re.compile(r"[:+]?-{2,}[-:+]*")
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?\b[\W\d]*")
 
 
@@ -83,6 +84,10 @@ def grid_table(rows: Sequence[Cells], expected: Set[str], path: Path) -> Table:
     header, body = rows[start], rows[start + 1 :]
     places = [place for place, text in enumerate(header.texts) if text]
     columns = name_columns(header.filled, path, header.line)
+    _refuse_unsplit(header, expected, path)
+    # Markdown and database shells draw a line under the header.
+    if body and all(map(_RULE.fullmatch, body[0].filled)):
+        body = body[1:]
     # Joined exports repeat their header.
     body = [row for row in body if len(columns) == 1 or row.filled != header.filled]
     if footer := _find_footer(body):
@@ -97,6 +102,16 @@ def grid_table(rows: Sequence[Cells], expected: Set[str], path: Path) -> Table:
                 raise InputError(_stray_cell(text, place, header), path, row.line)
         table.append(Row(row.line, dict(zip(columns, (texts[p] for p in places), strict=True))))
     return Table(columns, table)
+
+
+def _refuse_unsplit(header: Cells, expected: Set[str], path: Path) -> None:
+    """A spreadsheet that expects another separator opens, and saves, each row as one cell."""
+    if len(header.filled) == 1 and not header.count_named(expected):
+        parts = Cells(header.line, re.split(r"[,;\t|]", header.filled[0]))
+        if parts.count_named(expected) and not parts.is_prose:
+            message = f'the whole header, "{header.filled[0][:40]}", stands in one cell.'
+            remedy = "Split the rows with Text to Columns, or use the file as it first came."
+            raise InputError(f"{message} {remedy}", path, header.line)
 
 
 def _row_number_place(header: Cells, body: Sequence[Cells]) -> list[int]:

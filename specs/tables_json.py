@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evenhand.specs.decoding import MAX_BYTES
+from evenhand.specs.decoding import check_unpacked_size
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables_model import (
-    MAX_COLUMNS,
     MAX_DEPTH,
     Row,
     Table,
+    check_column_count,
     check_row_count,
     name_columns,
 )
@@ -29,7 +29,7 @@ def json_table(text: str, path: Path) -> Table:
     if len(records) == 1 and isinstance(records[0][1], dict):
         line, only = records[0]
         one_row = path.suffix.lower() in (".jsonl", ".ndjson") and "\n" not in text.strip()
-        records = [(line, record) for record in ([only] if one_row else _unwrap(only))]
+        records = [(line, record) for record in ([only] if one_row else _unwrap(only, path))]
     return records_table(records, path)
 
 
@@ -45,8 +45,7 @@ def parquet_table(data: bytes, path: Path) -> Table:
         records: list[dict[str, Any]] = []
         size = 0
         for batch in file.iter_batches(batch_size=256, columns=headers):
-            if (size := size + batch.nbytes) > MAX_BYTES:
-                raise InputError(f"this unpacks to over the limit of {MAX_BYTES >> 20} MB.", path)
+            check_unpacked_size(size := size + batch.nbytes, path)
             # A 32-bit 0.1 would widen to 0.10000000149.
             for place, column in enumerate(batch.columns):
                 if pa.types.is_float32(column.type):
@@ -70,8 +69,7 @@ def records_table(records: Iterable[tuple[int, Any]], path: Path | None) -> Tabl
         if (keys := tuple(record)) not in names:
             names[keys] = name_columns(keys, path, line)
             columns |= dict.fromkeys(names[keys])
-        if len(columns) > MAX_COLUMNS:
-            raise InputError(f"this is over the limit of {MAX_COLUMNS:,} columns.", path, line)
+            check_column_count(len(columns), path, line)
         try:
             values = ["" if (cell := _as_data(v)) is None else cell for v in record.values()]
         except UnicodeError:
@@ -142,7 +140,7 @@ def _int_as_typed(spelling: str) -> int | str:
     return int(spelling) if len(spelling) < 19 else spelling
 
 
-def _unwrap(document: dict[str, Any]) -> list[Any]:
+def _unwrap(document: dict[str, Any], path: Path) -> list[Any]:
     """The rows of a single object: under one key, by column as pandas writes them, or itself."""
     values = list(document.values())
     if {"columns", "data"} <= document.keys() <= {"columns", "data", "index"}:
@@ -152,6 +150,9 @@ def _unwrap(document: dict[str, Any]) -> list[Any]:
     lists = [value for value in values if isinstance(value, list) and _all_of(dict, value)]
     if len(lists) == 1:
         return lists[0]
+    if lists and len(lists) == len(values):
+        keys = ", ".join(f'"{key}"' for key in document)
+        raise InputError(f"there are several lists of rows: {keys[:200]}. Keep one.", path)
     if _all_of(list, values) and _even(values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if _all_of(dict, values):

@@ -52,8 +52,7 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
 
 def name_columns(headers: Sequence[str], path: Path | None, line: int | None) -> tuple[str, ...]:
     """A distinct name for each header. Symbols stay where only they tell two apart: C++, C#."""
-    if len(headers) > MAX_COLUMNS:
-        raise InputError(f"this is over the limit of {MAX_COLUMNS:,} columns.", path, line)
+    check_column_count(len(headers), path, line)
     names = [column_name(header) for header in headers]
     counts = Counter(names)
     seen: dict[str, str] = {}
@@ -65,6 +64,11 @@ def name_columns(headers: Sequence[str], path: Path | None, line: int | None) ->
             raise InputError(message, path, line)
         seen[distinct] = header
     return tuple(seen)
+
+
+def check_column_count(count: int, path: Path | None, line: int | None) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(f"this is over the limit of {MAX_COLUMNS:,} columns.", path, line)
 
 
 def check_row_count(count: int, path: Path) -> None:

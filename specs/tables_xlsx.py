@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from evenhand.specs.decoding import MAX_BYTES
+from evenhand.specs.decoding import check_unpacked_size
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables_grid import Cells, find_header, grid_table
 from evenhand.specs.tables_model import MAX_ROWS, Table, check_row_count
@@ -25,8 +25,7 @@ _NUMBER_FORMAT = re.compile(r"([$€£¥]?)(#,##)?(0+)(?:\.(0+))?(%| ?[$€£¥]
 
 def xlsx_table(data: bytes, expected: Set[str], path: Path) -> Table:
     try:
-        if sum(part.file_size for part in ZipFile(BytesIO(data)).infolist()) > MAX_BYTES:
-            raise InputError(f"this unpacks to over the limit of {MAX_BYTES >> 20} MB.", path)
+        check_unpacked_size(sum(part.file_size for part in ZipFile(BytesIO(data)).infolist()), path)
         with warnings.catch_warnings(action="ignore"):  # About styles and validation rules.
             sheets = _read_sheets(data, path)
     except InputError:

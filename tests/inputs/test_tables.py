@@ -92,6 +92,23 @@ def test_layouts_of_a_csv_file(read, text):
     assert read(text) == ROWS
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| id | case |\n|---|:--|\n| 007 | a |\n",
+        " id | case\n-----+-----\n 007 | a\n",
+        "id,case\n--,----\n007,a\n",
+        'id,case\n="007",a\n',
+    ],
+)
+def test_tables_from_markdown_database_shells_and_guarded_exports(read, text):
+    assert read(text) == [{"id": "007", "case": "a"}]
+
+
+def test_rows_above_a_second_header_with_another_separator_are_not_lost(read):
+    assert read("id,case\n1,a\nid;case\n2;b\n", expected=["case"])[0] == {"id": "1", "case": "a"}
+
+
 @pytest.mark.parametrize("expected", [(), ["case"]])
 def test_one_column_of_sentences_is_not_split_at_their_commas(read, expected):
     sentences = ["Hello, world", "Smith, John", '"No," she said; twice', "Good day, sir"]
@@ -203,6 +220,10 @@ def test_a_merged_cell_holds_for_each_of_its_rows(read):
         ('id,case\n1,"open\n2,"b"\n', "a.csv", r"a.csv:2: the quote .* is not closed"),
         ("id,n,m\n1,2,3\n2,3,4\nTotal,5,7\n", "a.csv", r"a.csv:4: .* a note or a total"),
         ("case,n\na,1\nb,2\n\nFrom our survey\n", "a.csv", r"a.csv:5: .* a note or a total"),
+        ('id,case\n1,"a \\"b\\" c"\n', "a.csv", 'a quote inside a value as ""'),
+        ('"id,case"\n"1,a"\n', "a.csv", r"a.csv:1: the whole header.* stands in one cell"),
+        (saved(workbook([["id;case"], ["1;a"]])), "a.xlsx", "stands in one cell"),
+        ('{"train": [{"a": 1}], "test": [{"a": 2}]}', "a.json", "several lists of rows"),
         ("id,case\n", "a.csv", "a header and no rows"),
         ("", "a.csv", "has no rows"),
         ("case\ncafé\n".encode() + "thé\n".encode("cp1252"), "a.csv", r"a.csv:3: .* not UTF-8"),
