@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evenhand.dashboards.findings import arm_label
 from evenhand.dashboards.wording import PERCENT, groups_text, shortened
+from evenhand.specs.models import arm_label
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.runs import Run, analysed

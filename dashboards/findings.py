@@ -8,11 +8,11 @@ from typing import Any
 import orjson
 import polars as pl
 
+from evenhand.specs.models import arm_label
 from evenhand.warehouse.folder import Warehouse, WarehouseError
 from evenhand.warehouse.runs import Run, analysed, latest
 from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, SCORES
 
-PLAIN = "plain"
 WORST_FIRST = ("failed", "incomplete", "running", "inconclusive", "measured", "passed")
 WHOLE = pl.col("slice").is_null()
 
@@ -145,10 +145,6 @@ class Findings:
 
 def _says_synthetic(note: str) -> bool:
     return "synthetic" in note.lower()
-
-
-def arm_label(probe: str, condition: str) -> str:
-    return probe if condition == PLAIN else f"{probe} ({condition})"
 
 
 def worst_status(statuses: Iterable[str]) -> str:

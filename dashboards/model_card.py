@@ -69,10 +69,10 @@ def _subgroups(arm: Arm) -> Iterator[str]:
 def _shown_measures(arm: Arm) -> list[str]:
     """All that have a threshold, and others while there is room.
 
-    One that is all or nothing in every group, as a filter that never acted is, gives way.
+    One that is zero in each of several groups, as a filter that never acted is, gives way.
     """
-    means, mean = arm.rows("mean"), pl.col("estimate").round(6)
-    is_idle = ((mean == 0).all() | (mean == 1).all()).over("measure")
+    means = arm.rows("mean")
+    is_idle = ((pl.col("estimate") == 0).all() & (pl.len() > 1)).over("measure")
     present = set(means.filter(arm.is_gated | ~is_idle)["measure"]) or set(means["measure"])
     room = max(_MOST_MEASURES, arm.checks["measure"].n_unique())
     chosen = [name for name in arm.leading_measures if name in present][:room]

@@ -6,8 +6,9 @@ import polars as pl
 
 from evenhand.dashboards.charts.figure import Chart
 from evenhand.dashboards.charts.intervals import interval_chart
-from evenhand.dashboards.findings import PLAIN, WHOLE, Arm, Findings, records
+from evenhand.dashboards.findings import WHOLE, Arm, Findings, records
 from evenhand.dashboards.wording import sentence, units_of, who
+from evenhand.specs.models import PLAIN
 
 _MOST_CHECKS = 6
 _MOST_MEASURES = 3

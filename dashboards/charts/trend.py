@@ -17,8 +17,9 @@ from evenhand.dashboards.charts.figure import (
     outcome_style,
     plot,
 )
-from evenhand.dashboards.findings import Estimate, Measure, arm_label, records
+from evenhand.dashboards.findings import Estimate, Measure, records
 from evenhand.dashboards.wording import Units, shortened, units_of, who
+from evenhand.specs.models import arm_label
 from evenhand.warehouse.runs import Run
 
 _CROWDED = 60

@@ -52,7 +52,7 @@ def test_the_model_card_has_subgroups_changes_and_method(loans, copy):
     assert "Against the pinned baseline, version v1" in card
     assert "| female vs male | 0.0 pts | −40.0 pts | +40.0 pts (" in card
     assert "| filtered | female | 10.0% (" in card
-    assert "answer_mass" not in card  # It is 100% for everybody.
+    assert "unanswered" not in card  # It is 0% for everybody.
     assert card.index("### Method") < card.index("### Limits")
 
 
