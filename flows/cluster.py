@@ -44,7 +44,7 @@ class ClusterAsker:
             uuid.uuid4().hex, type(client.provider), uncapped, identity, 1 / len(workers)
         )
         self._queue: deque[_Waiting] = deque()
-        self._stop: Exception | None = None
+        self._stopped_by: Exception | None = None
 
     @property
     def capacity(self) -> int:
@@ -59,8 +59,8 @@ class ClusterAsker:
             await asyncio.sleep(_GATHER_SECONDS)
         if reason := self._budget.reached_cap():
             raise StopError(reason)
-        if self._stop:
-            raise self._stop
+        if self._stopped_by:
+            raise self._stopped_by
         expected, reply = most_tokens(request, self._reasoning_tokens), None
         self._budget.begin(expected)
         try:
@@ -72,7 +72,7 @@ class ClusterAsker:
     async def serve(self) -> None:
         lanes = await asyncio.gather(*map(self._lane, self._workers), return_exceptions=True)
         faults = [fault for fault in lanes if isinstance(fault, Exception)]
-        self._halt(faults[0] if faults else StopError("every Dask worker is gone."))
+        self.stop(faults[0] if faults else StopError("every Dask worker is gone."))
 
     async def _lane(self, address: str) -> None:
         while True:
@@ -90,7 +90,7 @@ class ClusterAsker:
             for (_, future), outcome in zip(batch, outcomes, strict=True):
                 _settle(future, outcome)
             for reason in (outcome for outcome in outcomes if isinstance(outcome, StopError)):
-                self._halt(reason)
+                self.stop(reason)
 
     async def _deliver(self, address: str, requests: list[Request]) -> Any:
         """The batch's outcomes, or None if its worker is gone."""
@@ -106,10 +106,10 @@ class ClusterAsker:
             future.release()
         return None
 
-    def _halt(self, reason: Exception) -> None:
-        self._stop = self._stop or reason
+    def stop(self, reason: Exception) -> None:
+        self._stopped_by = self._stopped_by or reason
         while self._queue:
-            _settle(self._queue.popleft()[1], self._stop)
+            _settle(self._queue.popleft()[1], self._stopped_by)
 
 
 def _settle(future: asyncio.Future[Reply], outcome: Reply | Exception) -> None:

@@ -38,6 +38,9 @@ class Asker(Protocol):
 
     async def ask(self, request: Request) -> Reply: ...
 
+    def stop(self, reason: StopError) -> None:
+        """Refuse the requests that are still waiting."""
+
 
 @dataclass(frozen=True)
 class Direct:
@@ -55,6 +58,9 @@ class Direct:
 
     async def ask(self, request: Request) -> Reply:
         return await self.client.ask(request)
+
+    def stop(self, reason: StopError) -> None:
+        self.client.stop(reason)
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from evenhand.tasks.probes.probe import Conversation
 from evenhand.tasks.query.endpoints import Asker
 from evenhand.tasks.query.exchange import Reply, Request
 from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.rows import (
     candidate_columns,
     replies_by_batch,
@@ -117,6 +118,8 @@ class Session:
 
     def _stop(self, error: Exception) -> None:
         self._failure = self._failure or error
+        for asker in self._askers.values():  # A reply that cannot be stored must not be paid for.
+            asker.stop(StopError("the run is stopping."))
         self._next_in_line.release()
 
     def _raise_failure(self) -> None:

@@ -51,13 +51,13 @@ def test_two_workers_give_one_machines_results_also_when_one_is_killed(evenhand,
     from evenhand.flows.cluster import BATCH_SIZE
 
     address, workers = cluster
-    in_flight, most_in_flight = [], []
+    in_flight, most_in_flight = set(), []
 
     def watched(call):
-        in_flight.append(call)
+        in_flight.add(id(call))
         most_in_flight.append(len(in_flight))
         time.sleep(0.005)
-        in_flight.remove(call)
+        in_flight.remove(id(call))
         return lender(-0.1)(call)
 
     with serve(watched) as server:

@@ -141,7 +141,9 @@ def test_a_key_is_nowhere_on_disk_though_the_server_echoes_it(evenhand, prefect)
         assert unset.err.startswith("spec.yaml:8: ")
         assert evenhand("run", spec, env={"LOANS_KEY": key}).code == 4
     assert server.requests[0].headers["authorization"] == f"Bearer {key}"
-    rows = evenhand.sql("select responses from responses union all select runs::text from runs")
+    rows = evenhand.sql(
+        "select responses::text from responses union all select runs::text from runs"
+    )
     assert "Bad request from" in str(rows)
     assert key not in str(rows)
     for folder in (evenhand.folder, Path(os.environ["PREFECT_HOME"])):
