@@ -1,28 +1,40 @@
 """Tells Prefect of flow runs whose process was killed, which it would show as running for ever."""
 
 from contextlib import suppress
-from uuid import UUID
 
 from prefect.client.orchestration import get_client
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.exceptions import PrefectException
+from prefect.runtime import flow_run
 from prefect.states import Crashed
 
 from evenhand.tasks.sitting import Sitting
 from evenhand.warehouse import runs
-from evenhand.warehouse.liveness import KILLED
+from evenhand.warehouse.liveness import KILLED, is_going
 
 _MOST_RECENT = 50
+_UNENDED = {"type": {"any_": ["PENDING", "RUNNING"]}}
 
 
 async def mark_killed_flow_runs(sitting: Sitting) -> None:
     states = runs.states(sitting.warehouse, status="incomplete")
-    killed = [UUID(run.flow_run_id) for run in states if run.flow_run_id and run.message == KILLED]
-    if not killed:
-        return
-    with suppress(PrefectException):
-        async with get_client() as client:
-            chosen = FlowRunFilter(id=FlowRunFilterId(any_=killed[-_MOST_RECENT:]))
-            for zombie in await client.read_flow_runs(flow_run_filter=chosen):
-                if zombie.state and not zombie.state.is_final():
-                    await client.set_flow_run_state(zombie.id, Crashed(message=KILLED), force=True)
+    killed = [run for run in states if run.message == KILLED][-_MOST_RECENT:]
+    ids = [run.flow_run_id for run in killed if run.flow_run_id]
+    # One that was killed before it could store its id is known by its name.
+    names = [
+        run.run_id
+        for run in killed
+        if run.run_id == sitting.run_id or not is_going(sitting.warehouse, run.run_id)
+    ]
+    for key, values in (("id", ids), ("name", names)):
+        if values:
+            wanted = FlowRunFilter.model_validate({key: {"any_": values}, "state": _UNENDED})
+            with suppress(PrefectException):
+                await _mark_crashed(wanted)
+
+
+async def _mark_crashed(wanted: FlowRunFilter) -> None:
+    async with get_client() as client:
+        for zombie in await client.read_flow_runs(flow_run_filter=wanted):
+            if str(zombie.id) != flow_run.id:
+                await client.set_flow_run_state(zombie.id, Crashed(message=KILLED), force=True)
