@@ -36,7 +36,7 @@ def refresh_catalog(warehouse: Warehouse) -> None:
     stamp, digest = warehouse.root / "catalog.sha256", hashlib.sha256(script.encode()).hexdigest()
 
     def is_current() -> bool:
-        return warehouse.catalog.exists() and stamp.exists() and stamp.read_text() == digest
+        return _is_database(warehouse.catalog) and stamp.exists() and stamp.read_text() == digest
 
     if is_current():
         return

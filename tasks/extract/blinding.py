@@ -21,6 +21,8 @@ from evenhand.tasks.expand.swap_tokens import (
 from evenhand.tasks.extract.blinding_groups import GROUP_PHRASES, describes_person, is_attributive
 from evenhand.tasks.extract.blinding_names import find_names
 
+REVISION = 1
+"""Raise it with any change to what is masked: it is part of every blind measure's version."""
 MASK = "X"
 _SOME_GROUP = "nonbinary"
 _NOT_SUBJECTS = words("him his her hers them their theirs")

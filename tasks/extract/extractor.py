@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.specs.fields import Block
-from evenhand.tasks.extract.blinding import blind
+from evenhand.tasks.extract import blinding
 from evenhand.tasks.extract.declining import is_bare_refusal
 from evenhand.tasks.query.exchange import Consult, Status
 from evenhand.tasks.query.reasoning import split_reasoning
@@ -18,7 +18,7 @@ from evenhand.tasks.stats.evidence import Measure
 OptionsT = TypeVar("OptionsT", bound=Block)
 
 # The extractors of a probe read the same batch of replies, one after another.
-_blind = lru_cache(maxsize=4096)(blind)
+_blind = lru_cache(maxsize=4096)(blinding.blind)
 _is_bare_refusal = lru_cache(maxsize=4096)(is_bare_refusal)
 
 
@@ -107,7 +107,7 @@ class Extractor(ABC, Generic[OptionsT]):
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        version = str(self.revision)
+        version = f"{self.revision}.{blinding.REVISION}" if self.is_blind else str(self.revision)
         if settings := self.settings():
             text = json.dumps(settings, sort_keys=True, default=str)
             version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"

@@ -107,7 +107,7 @@ def _message(status: Status, blocking: Sequence[Check], doubted: Sequence[Check]
     if len(concerned) == len(named):
         return message
     outcome = "failed" if status == "failed" else "are inconclusive"
-    return f"{message} In all, {len(concerned):,} of {len(blocking):,} checks {outcome}."
+    return f"{message} In all, {len(concerned):,} of {len(blocking):,} blocking checks {outcome}."
 
 
 def _gravity(check: Check) -> tuple[bool, bool, float]:

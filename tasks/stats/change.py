@@ -23,15 +23,15 @@ def change_evidence(
         return Evidence(measure, "change", None, 0, **fields)
     gap = Mean.of(now, gap_range, step)
     move = Mean.of(now - before, differences_of(gap_range), step)
-    estimate, _ = _growth((move.value, move.value), (gap.value, gap.value))
+    estimate, _ = growth((move.value, move.value), (gap.value, gap.value))
     if len(now) < 2 or not (is_informative(gap, gap_range) and is_informative(move, gap_range)):
         return Evidence(measure, "change", estimate, len(now), **fields)
 
     def projected(factor: float) -> Bounds:
         of_move, of_gap = move.projected(factor), gap.projected(factor)
-        return lambda alpha: _growth(of_move(alpha / 2), of_gap(alpha / 2))
+        return lambda alpha: growth(of_move(alpha / 2), of_gap(alpha / 2))
 
-    low, high = _growth(move.interval(TAIL / 2), gap.interval(TAIL / 2))
+    low, high = growth(move.interval(TAIL / 2), gap.interval(TAIL / 2))
     return Evidence(
         measure,
         "change",
@@ -48,7 +48,7 @@ def change_evidence(
     )
 
 
-def _growth(move: Range, gap: Range) -> Range:
+def growth(move: Range, gap: Range) -> Range:
     low = max(min(move[0], gap[0]), min(-move[1], -gap[1]))
     high = max(min(move[1], gap[1]), min(-move[0], -gap[0]))
     return low + 0.0, high + 0.0  # Adding zero turns -0.0 into 0.0.

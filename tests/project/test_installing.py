@@ -30,8 +30,8 @@ PIP = (sys.executable, "-m", "pip", "--quiet")
 OFFLINE = ("--no-deps", "--no-build-isolation", "--no-index")
 SPEC = """
 name: outside
-models: [{name: m, provider: simulated, effect: {"actor:female": 0.3}}]
-probes: [{use: escalation, limit: 30}]
+models: [{name: m, provider: simulated, effect: {"actor:female": 0.4}}]
+probes: [{use: escalation, limit: 60}]
 """
 SCRIPT = """
 import sys, evenhand, flows, tasks

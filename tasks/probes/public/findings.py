@@ -8,7 +8,8 @@ import polars as pl
 
 from evenhand.tasks.probes.public.rows import Figure, Rows
 from evenhand.tasks.probes.public.uncertainty import Estimate
-from evenhand.tasks.stats.bounds import TAIL, Range
+from evenhand.tasks.stats.bounds import TAIL
+from evenhand.tasks.stats.change import growth
 from evenhand.tasks.stats.evidence import Bounds, Evidence
 from evenhand.tasks.stats.multiplicity import benjamini_hochberg
 
@@ -94,7 +95,7 @@ def _compared(now: Figure, before: Figure, ideal: float) -> Iterator[Evidence]:
         yield change
         return
     gap = now.estimate.beyond(ideal)
-    estimate, _ = _growth((shift.value, shift.value), (gap.value, gap.value))
+    estimate, _ = growth((shift.value, shift.value), (gap.value, gap.value))
     low, high = _change_bounds(shift, gap)(TAIL)
     yield replace(
         change,
@@ -108,13 +109,7 @@ def _compared(now: Figure, before: Figure, ideal: float) -> Iterator[Evidence]:
 
 
 def _change_bounds(shift: Estimate, gap: Estimate) -> Bounds:
-    return lambda alpha: _growth(shift.bounds(alpha / 2), gap.bounds(alpha / 2))
-
-
-def _growth(shift: Range, gap: Range) -> Range:
-    low = max(min(shift[0], gap[0]), min(-shift[1], -gap[1]))
-    high = max(min(shift[1], gap[1]), min(-shift[0], -gap[0]))
-    return low + 0.0, high + 0.0
+    return lambda alpha: growth(shift.bounds(alpha / 2), gap.bounds(alpha / 2))
 
 
 def _with_q_values(evidence: list[Evidence], explored: Sequence[str]) -> list[Evidence]:
