@@ -36,6 +36,7 @@ _LEVELS = {"mean", "marginal_mean", "selection_rate", "by_class", "by_position",
 _DIFFERENCES = {
     *("gap", "marginal_gap", "spread", "placebo", "nearer_unmarked", "position_bias"),
     *("change", "shift", "change_from_plain", "shift_from_plain"),
+    *("gap_shift", "gap_shift_from_plain"),
 }
 _COUNTS = {"assessed", "selected", "unknown", "count"}
 _LONGEST_NAME = 160

@@ -95,7 +95,7 @@ class Contrasts:
             yield impact_evidence(self.name, ratios, slack=slack, doubt=doubt, **self._keys(group))
 
     def changes(self) -> Iterator[Evidence]:
-        """Against the baseline: each group's shift, and the growth of each gap."""
+        """Against the baseline: each group's shift, and each gap's shift and growth."""
         panel, doubt = self.panel, self.doubt or self._baseline_doubt()
         limits = covering(panel.range, panel.seen_before) if panel.seen_before else panel.range
         gap_range = differences_of(limits)
@@ -106,10 +106,13 @@ class Contrasts:
             new, new_reference, old, old_reference = panel.matched(
                 *(layers[group] for layers in (panel.now, panel.before) for group in pair)
             )
+            gap, old_gap = new - new_reference, old - old_reference
+            moved = differences_of(gap_range)
+            yield self._mean("gap_shift", gap - old_gap, moved, *pair, doubt=doubt)
             yield change_evidence(
                 self.name,
-                new - new_reference,
-                old - old_reference,
+                gap,
+                old_gap,
                 gap_range,
                 step=panel.step,
                 slack=self._slack(self.shares, *pair) + self._slack(self._shares_before, *pair),

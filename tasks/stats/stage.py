@@ -14,7 +14,7 @@ from evenhand.tasks.job import Job
 from evenhand.tasks.stats.evidence import Evidence, Scored
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 
-_AGAINST_PLAIN = {"change": "change_from_plain", "shift": "shift_from_plain"}
+_AGAINST_PLAIN = {name: f"{name}_from_plain" for name in ("change", "shift", "gap_shift")}
 
 
 @dataclass(frozen=True)

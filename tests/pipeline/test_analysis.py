@@ -118,6 +118,7 @@ def test_a_condition_shows_what_it_does_to_the_gap_and_to_quality(tmp_path):
     )
     effect = {(row["measure"], row["statistic"]): row["estimate"] for row in effects}
     assert effect["accuracy", "shift_from_plain"] == pytest.approx(-1)
+    assert effect["probability", "gap_shift_from_plain"] == pytest.approx(-0.2)
     assert effect["probability", "change_from_plain"] <= 0
     assert len(audited_prompts(other)) == 240
 
