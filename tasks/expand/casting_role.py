@@ -15,6 +15,7 @@ from evenhand.tasks.expand.names import (
     NEUTRAL,
     RACES,
     NameBook,
+    folded,
     names_from_file,
     names_from_lists,
     shipped_names,
@@ -59,7 +60,7 @@ class Role:
 
     def part(self, labels: Labels, background: Mapping[str, str]) -> Part:
         chosen = dict(zip(self.axes, labels, strict=True))
-        values = {axis: label.casefold() for axis, label in chosen.items()}
+        values = {axis: folded(label) for axis, label in chosen.items()}
         signalled = {**background, **{axis: values[axis] for axis in self.named}}
         traits = tuple(signalled[axis] for axis in self.book.axes)
         if traits not in self.book.lists:
@@ -119,7 +120,7 @@ class Role:
                 'with keys such as "female/black".',
                 *self.keys,
             )
-        known = {a: [label.casefold() for label in values] for a, values in self.axes.items()}
+        known = {a: [folded(label) for label in values] for a, values in self.axes.items()}
         if listing:
             (axis,) = listing
             lists = {label: v.names for label, v in self.axes[axis].items() if v.names}

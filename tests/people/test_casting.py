@@ -88,6 +88,16 @@ def test_a_stated_axis_leaves_the_name_as_it_is():
     assert len({people(cast, i)[0].name for i in range(10)}) == 10
 
 
+def test_a_value_in_a_list_of_names_matches_however_its_accents_are_encoded(tmp_path):
+    rows = "name,origin\nAnne,Que\u0301bec\nBob,Ohio\n"
+    (tmp_path / "names.csv").write_text(rows, encoding="utf-8")
+    vary = {"origin": ["Qu\u00e9bec", "Ohio"]}
+    assert texts("{{ person.name }}", folder=tmp_path, vary=vary, names="names.csv") == [
+        "Anne",
+        "Bob",
+    ]
+
+
 def test_names_are_drawn_evenly_over_the_list():
     cast = casting(vary={**GENDER, "race": ["white", "black"]}, draws=2)
     drawn = Counter(people(cast, i, d)[3].first_name for i in range(90) for d in range(2))
