@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from evenhand.warehouse.schema import Table
@@ -62,6 +63,7 @@ class Warehouse:
         return sorted(self.folder_of(table).glob(f"{prefix}*.parquet"))
 
 
+@lru_cache(maxsize=1024)  # Each reply's id holds one.
 def stem_of(run_id: str, model: str) -> str:
     """Begins the name of each file of a model's run. An alias may be any text, so it is hashed."""
     return f"{run_id}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
