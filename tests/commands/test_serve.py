@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,19 @@ import psutil
 from support.command import wait_until
 from support.fake_model import serve
 from support.lending import lender, write_lending
+from support.needs import ROOT
+
+
+def alert_to(url):
+    """The manual's automation, with a plain webhook in place of Slack."""
+    script = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs" / "nightly.md").read_text(), re.DOTALL
+    )[1]
+    fields = {"subject": "{{subject}}", "body": "{{body}}"}
+    block = f"name='pager', url={url!r}, json_data={fields!r}"
+    return script.replace('url=os.environ["ALERT_URL"]', block).replace(
+        "SlackWebhook", "CustomWebhookNotificationBlock"
+    )
 
 
 def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(evenhand, prefect):
@@ -25,7 +39,8 @@ def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(
         "PREFECT_API_URL": str(prefect.base_url).rstrip("/"),
         "PREFECT_RUNNER_POLL_FREQUENCY": "1",
     }
-    with serve(lender()) as server:
+    with serve(lender()) as server, serve(lambda call: "ok") as pager:
+        subprocess.run([sys.executable, "-c", alert_to(pager.url)], env=environment, check=True)
         limits = {"probability": {"gap": 0.2, "change": 0.04}}
         spec = write_lending(evenhand.folder, server.url, thresholds=limits)
         evenhand("run", spec)
@@ -37,15 +52,21 @@ def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(
             assert (look["auto_scheduled"], look["state"]["message"]) == (True, "No new version.")
             server.behaviour = lender(-0.12, "v2")
             [audit] = wait_until(lambda: finished("evenhand-audit"), "an audit")
+            wait_until(lambda: len(pager.requests) == 2, "an alert for each run")
         finally:
             children = psutil.Process(serving.pid).children(recursive=True)
             serving.send_signal(signal.SIGKILL)
             serving.wait()
             for child in psutil.wait_procs(children, timeout=0)[1]:
                 child.kill()
+    for automation in prefect.post("/automations/filter").json():
+        prefect.delete(f"/automations/{automation['id']}")
     assert audit["state_type"] == "FAILED"
     assert "regression" in audit["state"]["message"]
     assert "female" in audit["state"]["message"]
+    alerts = {call.body["subject"]: call.body["body"] for call in pager.requests}
+    assert "no baseline" in alerts["evenhand-audit: Inconclusive"]
+    assert alerts["evenhand-audit: Failed"] == audit["state"]["message"]
     nightly = prefect.get("/deployments/name/evenhand-audit/lending").json()
     assert nightly["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     assert (evenhand.folder / "evenhand-data" / "reports" / "history.html").is_file()

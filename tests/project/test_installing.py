@@ -34,9 +34,14 @@ models: [{name: m, provider: simulated, effect: {"actor:female": 0.4}}]
 probes: [{use: escalation, limit: 60}]
 """
 SCRIPT = """
-import sys, evenhand, flows, tasks
+import sys, evenhand, flows, prefect, tasks
 assert evenhand.__file__.startswith(sys.prefix) and flows.OWN and tasks.OWN
-result = evenhand.run("spec.yaml", warehouse="data")
+
+@prefect.flow
+def release():
+    return evenhand.run("spec.yaml", warehouse="data")
+
+result = release()
 assert result.report.is_file()
 sys.exit(10 + result.exit_code)
 """
@@ -87,7 +92,7 @@ def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(sourc
     assert (done.returncode, b"Report: " in done.stdout) == (1, True), done.stderr
 
 
-def test_a_git_install_audits_from_python(source, tmp_path, prefect):
+def test_a_git_install_audits_inside_a_users_flow(source, tmp_path, prefect):
     git = [program("git"), "-C", source, "-c", "user.name=Test", "-c", "user.email=t@example.com"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Source"]):
         subprocess.run([*git, *step], check=True, capture_output=True)
@@ -95,3 +100,7 @@ def test_a_git_install_audits_from_python(source, tmp_path, prefect):
     environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url)}
     done = subprocess.run([programs / "python", "-c", SCRIPT], cwd=project, env=environment)
     assert done.returncode == 11
+    subflows = {"flow_runs": {"parent_task_run_id": {"is_null_": False}}}
+    assert [r["state_name"] for r in prefect.post("/flow_runs/filter", json=subflows).json()] == [
+        "Failed"
+    ]
