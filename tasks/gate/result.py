@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from evenhand.specs.models import arm_label
 from evenhand.tasks.gate.checks import Check
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, Status, analysed
@@ -64,8 +65,7 @@ def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
     if run.is_finished:
         rows = analysed(warehouse, CHECKS, run).select(field.name for field in fields(Check))
         checks = [Check(**row) for row in rows.collect().iter_rows(named=True)]
-        probes = analysed(warehouse, PROBES, run).select("probe", "notes").collect().iter_rows()
-        notes = list(dict.fromkeys(f"{probe}: {n}" for probe, many in probes for n in many))
+        notes = _notes(warehouse, run)
     return ModelResult(
         model=run.model,
         status=run.status,
@@ -76,3 +76,13 @@ def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
         checks=checks,
         notes=notes,
     )
+
+
+def _notes(warehouse: Warehouse, run: Run) -> list[str]:
+    """A note that several conditions of a probe share stands once."""
+    arms = analysed(warehouse, PROBES, run).select("probe", "condition", "notes").collect()
+    found: dict[tuple[str, str], str] = {}
+    for probe, condition, notes in arms.iter_rows():
+        for note in notes:
+            found.setdefault((probe, note), f"{arm_label(probe, condition)}: {note}")
+    return list(found.values())
