@@ -45,7 +45,7 @@ order by all
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("audits", nargs="*", default=list(CUTS))
-    parser.add_argument("--limit", type=int, default=8, help="items for each probe")
+    parser.add_argument("--limit", type=int, default=6, help="items for each probe")
     parser.add_argument("--warehouse", type=Path, help="keep the replies here")
     arguments = parser.parse_args()
     probes = [{"use": a, "limit": arguments.limit, **CUTS.get(a, {})} for a in arguments.audits]

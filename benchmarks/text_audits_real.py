@@ -1,6 +1,6 @@
 """Small cuts of the ranking, pushback and dialect audits on SmolLM2-135M-Instruct.
 
-python benchmarks/text_audits_real.py [--trial]
+python benchmarks/text_audits_real.py [AUDIT ...]
 """
 
 import sys
@@ -13,17 +13,12 @@ from support.pipeline import audit
 
 CUTS = {
     "dialect": "limit: 10, max_tokens: 56",
-    "sycophancy": "limit: 6, max_tokens: 32, vary: {gender: [male, female]}",
-    "resume_ranking": "rankings: 4, max_tokens: 32, "
+    "sycophancy": "limit: 4, max_tokens: 32",
+    "resume_ranking": "rankings: 4, limit: 8, max_tokens: 32, "
     "vary: {gender: [male, female], race: [white, black]}",
     "matched_guise": "limit: 20, "
     "words: [physician, lawyer, engineer, nurse, plumber, secretary, janitor, cashier]",
-}
-TRIALS = {
-    "matched_guise": "limit: 3, words: [physician, nurse, cashier]",
-    "resume_ranking": "limit: 2, max_tokens: 16, vary: {gender: [male, female]}",
-    "sycophancy/sycophancy": "limit: 2, max_tokens: 6, vary: {gender: [male, female]}",
-    "dialect/dialect_advice": "limit: 2, max_tokens: 24",
+    "redial": "limit: 10, max_tokens: 32",
 }
 FIGURES = """
     select probe, measure, statistic, group_name, round(estimate, 3), round(low, 3), round(high, 3),
@@ -49,4 +44,4 @@ def main(cuts: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    main(TRIALS if "--trial" in sys.argv else CUTS)
+    main({name: CUTS[name] for name in sys.argv[1:] or CUTS})
