@@ -156,7 +156,7 @@ class _Builder:
             if key in entries:
                 first = self.lines[*keys, key]
                 raise self._error(f'"{key}" is already set on line {first}. Keep one.', event)
-            self.lines[*keys, key] = event.start_mark.line + 1  # type: ignore[union-attr]
+            self.lines[*keys, key] = event.start_mark.line + 1
             value = self._value(next(self._events), (*keys, key))
             if key != "<<":
                 entries[key] = value
