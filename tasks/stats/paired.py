@@ -25,13 +25,11 @@ def paired_evidence(
     design: Design, scored: Scored, baseline: Scored | None = None
 ) -> list[Evidence]:
     """Every statistic that the design allows. `baseline` adds `change` and `shift`."""
-    rows = _coded_rows(scored, baseline)
-    slicings = _slicings(design, scored, rows)
-    by_measure = rows.partition_by("measure", as_dict=True)
+    items, slicings = _coded_items(scored), _slicings(design, scored)
     evidence: list[Evidence] = []
-    for name in design.measures:
-        own = by_measure.get((name,), rows.clear())
-        evidence += _measure_evidence(design, name, own, slicings, baseline is not None)
+    for name in design.measures:  # One at a time, since coding and sorting copy the rows.
+        rows = _coded_rows(name, items, scored, baseline)
+        evidence += _measure_evidence(design, name, rows, slicings, baseline is not None)
     return _with_q_values(evidence, design)
 
 
@@ -61,25 +59,31 @@ def _measure_evidence(
             yield from statistics(Panel(part, measure, groups), column, label)
 
 
-def _coded_rows(scored: Scored, baseline: Scored | None) -> pl.DataFrame:
-    """This run's scores and the baseline's on the same items, in the form that `Panel` takes."""
-    rows = _typed(scored.scores, before=False)
-    if baseline is not None:
-        before = _typed(baseline.scores, before=True)
-        rows = pl.concat([rows, before.join(rows, on=["item", "measure"], how="semi")])
+def _coded_items(scored: Scored) -> pl.DataFrame:
     item = pl.col("item").cast(pl.String)
     cluster = pl.coalesce(pl.col("cluster").cast(pl.String), item).rank("dense")
-    items = scored.items.select(item, cluster=cluster, place=pl.int_range(pl.len()))
+    return scored.items.select(item, cluster=cluster, place=pl.int_range(pl.len()))
+
+
+def _coded_rows(
+    measure: str, items: pl.DataFrame, scored: Scored, baseline: Scored | None
+) -> pl.DataFrame:
+    """This run's scores and the baseline's on the same items, in the form that `Panel` takes."""
+    rows = _typed(scored.scores, measure, before=False)
+    if baseline is not None:
+        before = _typed(baseline.scores, measure, before=True)
+        rows = pl.concat([rows, before.join(rows, on="item", how="semi")])
     # Sums depend on their order in the last digit, and the same replies must give the same result.
     order = ["place", "variant", "turn", "draw", "sample", "value"]
-    rows = rows.join(items, on="item").sort(order)
+    rows = rows.join(items, on="item").drop("item").sort(order)
     return rows.with_columns(item="place", cell=pl.struct("place", "variant", "turn").rle_id())
 
 
-def _typed(scores: pl.DataFrame, *, before: bool) -> pl.DataFrame:
+def _typed(scores: pl.DataFrame, measure: str, *, before: bool) -> pl.DataFrame:
     value = pl.col("value").cast(pl.Float64)
-    return scores.select(
-        pl.col("item", "group_name", "measure").cast(pl.String),
+    own = scores.filter(pl.col("measure").cast(pl.String) == measure)
+    return own.select(
+        pl.col("item", "group_name").cast(pl.String),
         pl.col("variant").cast(pl.String).fill_null(""),
         pl.col("draw", "sample", "turn").cast(pl.Int64).fill_null(0),
         pl.col("placebo").cast(pl.Boolean).fill_null(False),
@@ -96,9 +100,10 @@ def _coded_groups(design: Design, rows: pl.DataFrame) -> tuple[list[str | None],
     return [*places], rows.with_columns(group=place).drop_nulls("group")
 
 
-def _slicings(design: Design, scored: Scored, rows: pl.DataFrame) -> dict[str, _Slicing]:
+def _slicings(design: Design, scored: Scored) -> dict[str, _Slicing]:
     names = {*design.explore, *(name for each in design.thresholds.values() for name in each.by)}
-    is_asked = pl.int_range(len(scored.items), eager=True).is_in(rows["item"].unique().implode())
+    asked = scored.scores["item"].cast(pl.String).unique().implode()
+    is_asked = scored.items["item"].cast(pl.String).is_in(asked)
     slicings = {}
     for name in names:
         values = scored.column(name).fill_null("")
