@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/evenhand run examples/demo.yaml || { code=$$?; [ $$code = 1 ] || [ $$code = 3 ]; }
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 test-slow: install
 	$(BIN)/pytest -m slow

@@ -27,6 +27,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = "prefect" if "prefect" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+    # The longest group starts first.
+    items.sort(key=lambda item: "prefect" not in item.fixturenames)
 
 
 def pytest_unconfigure():
