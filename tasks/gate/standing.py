@@ -129,8 +129,9 @@ def _check_fresh(audit: Audit, run: Run, pinned: Run | None) -> None:
     # A run that passed and was then pinned has not changed from itself.
     fitting = {run.baseline_run_id, run.run_id if run.status == "passed" else None}
     if audit.gates_change and pinned and pinned.run_id not in fitting:
+        which = "that run itself" if pinned.run_id == run.run_id else f"run {pinned.run_id}"
         raise _NoVerdictError(
-            f"The verdict of run {run.run_id} is stale: run {pinned.run_id} was pinned as the "
+            f"The verdict of run {run.run_id} is stale: {which} was pinned as the "
             f"baseline since. Renew it with `evenhand rescore {run.run_id}`."
         )
 
