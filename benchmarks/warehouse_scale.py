@@ -23,7 +23,7 @@ import polars as pl
 from evenhand.dashboards.history import write_history
 from evenhand.dashboards.page import chart_library
 from evenhand.dashboards.report import write_report
-from evenhand.warehouse.catalog import connect
+from evenhand.warehouse.catalog import connect, refresh_catalog
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, latest
 from evenhand.warehouse.schema import TABLES
@@ -94,6 +94,7 @@ def measure_report(folder: Path) -> None:
 
 def measure_year(folder: Path) -> None:
     warehouse = stocked(folder / "year", NIGHTLY_REPLIES)
+    refresh_catalog(warehouse)
     stored = latest(warehouse)
     for nights_ago in range(len(stored), NIGHTS):
         copy_run(warehouse, stored[-1], nights_ago)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from evenhand.warehouse.schema import Table
 
+_EMPTY = "0-columns-"
+
 
 class WarehouseError(ValueError):
     """The folder is no warehouse that we can use, or lacks what was asked for."""
@@ -60,7 +62,21 @@ class Warehouse:
         return self.folder_of(table) / f"{stem}.parquet"
 
     def files(self, table: Table, prefix: str = "") -> list[Path]:
-        return sorted(self.folder_of(table).glob(f"{prefix}*.parquet"))
+        # Not `glob`, which is slow on a year of files and is called for every batch.
+        folder = self.folder_of(table)
+        names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+        return [
+            folder / n for n in sorted(names) if n.startswith(prefix) and n.endswith(".parquet")
+        ]
+
+    def has_mixed_columns(self, table: Table) -> bool:
+        """Whether releases with different columns for this table have opened the warehouse."""
+        return len(self.files(table, _EMPTY)) > 1
+
+
+def empty_stem(table: Table) -> str:
+    """The name of the file with no rows that stands for the table's present columns."""
+    return _EMPTY + hashlib.sha256(" ".join(table.names).encode()).hexdigest()[:8]
 
 
 @lru_cache(maxsize=1024)  # Each reply's id holds one.

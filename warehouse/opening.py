@@ -8,7 +8,7 @@ from contextlib import suppress
 from filelock import FileLock
 
 from evenhand.warehouse.catalog import refresh_catalog
-from evenhand.warehouse.folder import Warehouse, WarehouseError, write_text
+from evenhand.warehouse.folder import Warehouse, WarehouseError, empty_stem, write_text
 from evenhand.warehouse.liveness import settle_killed_runs
 from evenhand.warehouse.schema import FORMAT_VERSION, TABLES
 
@@ -16,8 +16,6 @@ Folder = str | os.PathLike[str] | None
 
 MIGRATIONS: dict[int, Callable[[Warehouse], None]] = {}
 """The step from each earlier format to the next. A step must be safe to run twice."""
-
-_EMPTY = f"0-format-{FORMAT_VERSION}"
 
 
 def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
@@ -43,7 +41,7 @@ def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
 
 def _is_current(warehouse: Warehouse) -> bool:
     return _format_of(warehouse) == FORMAT_VERSION and all(
-        warehouse.file(table, _EMPTY).exists() for table in TABLES.values()
+        warehouse.file(table, empty_stem(table)).exists() for table in TABLES.values()
     )
 
 
@@ -74,6 +72,6 @@ def _prepare(warehouse: Warehouse) -> None:
             MIGRATIONS[version](warehouse)
         # DuckDB rejects a glob that matches nothing, so each table starts with an empty file.
         for table in TABLES.values():
-            if not warehouse.file(table, _EMPTY).exists():
-                write(warehouse, table, _EMPTY, [])
+            if not warehouse.file(table, empty_stem(table)).exists():
+                write(warehouse, table, empty_stem(table), [])
         write_text(warehouse.format_file, json.dumps({"format_version": FORMAT_VERSION}) + "\n")

@@ -36,8 +36,10 @@ class View:
         root = re.sub(r"[*?\[]", r"[\g<0>]", warehouse.root.as_posix())
         sources = {
             name: f"read_parquet({quoted(f'{root}/tables/{name}/*.parquet')}, "
-            "union_by_name = true, hive_partitioning = false)"
-            for name in TABLES
+            # Uniting opens every file twice, so it waits until a release has added a column.
+            f"union_by_name = {warehouse.has_mixed_columns(table)}, hive_partitioning = false)"
+            for name, table in TABLES.items()
+            if f"{{{name}}}" in self.query
         }
         return self.query.format(heartbeats=quoted(f"{root}/heartbeats/*"), **sources)
 
@@ -65,17 +67,17 @@ def _latest_analysis(table: Table) -> View:
     return View(table.name, f"{table.comment} Latest analysis only.", query, _comments(table))
 
 
+# With QUALIFY, DuckDB would read the files of `runs` twice.
 _RUNS = View(
     "runs",
     RUNS.comment,
     f"""
-    SELECT * REPLACE (
+    SELECT DISTINCT ON (run_id, model) * REPLACE (
         CASE WHEN status = 'running' AND run_id NOT IN (
             SELECT parse_filename(filename) FROM read_blob({{heartbeats}})
             WHERE epoch_ms(last_modified) > epoch_ms(now()) - {HEARTBEAT_SECONDS * 6_000})
         THEN 'incomplete' ELSE status END AS status)
-    FROM {{runs}}
-    QUALIFY row_number() OVER (PARTITION BY run_id, model ORDER BY revision DESC) = 1""",
+    FROM {{runs}} ORDER BY run_id, model, revision DESC""",
     _comments(RUNS),
 )
 _VERDICT = "spec model model_version source status message run_id analysis_id started_at"

@@ -16,7 +16,8 @@ from evenhand.warehouse.folder import WarehouseError
 from evenhand.warehouse.journal import Journal, land_segment
 from evenhand.warehouse.liveness import holding
 from evenhand.warehouse.opening import open_warehouse
-from evenhand.warehouse.schema import RESPONSES
+from evenhand.warehouse.parquet import write
+from evenhand.warehouse.schema import RESPONSES, RUNS, TABLES
 from evenhand.warehouse.views import VIEWS
 
 RUN = runs.Run(
@@ -71,6 +72,15 @@ def test_a_lost_catalog_is_rebuilt_and_a_stale_log_is_not_replayed(warehouse, da
     subprocess.run([sys.executable, "-c", die, warehouse.catalog], check=True)
     warehouse.catalog.write_bytes(damage) if damage else warehouse.catalog.unlink()
     assert ask(open_warehouse(warehouse.root), "select count(*) from runs") == [(0,)]
+
+
+def test_a_column_that_a_later_release_adds_is_null_for_earlier_runs(warehouse, monkeypatch):
+    runs.record(warehouse, RUN)
+    wider = replace(RUNS, columns=(*RUNS.columns, replace(RUNS.columns[0], name="added")))
+    monkeypatch.setitem(TABLES, "runs", wider)
+    write(warehouse, wider, "20270101", [{"run_id": "later", "added": "new"}])
+    rows = ask(open_warehouse(warehouse.root), "select run_id, added from runs order by 1")
+    assert rows == [(RUN.run_id, None), ("later", "new")]
 
 
 def test_a_later_format_is_refused_untouched(warehouse):
