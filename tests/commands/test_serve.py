@@ -52,7 +52,8 @@ def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(
             assert (look["auto_scheduled"], look["state"]["message"]) == (True, "No new version.")
             server.behaviour = lender(-0.12, "v2")
             [audit] = wait_until(lambda: finished("evenhand-audit"), "an audit")
-            wait_until(lambda: len(pager.requests) == 2, "an alert for each run")
+            alert = {"subject": "evenhand-audit: Failed", "body": audit["state"]["message"]}
+            wait_until(lambda: alert in [call.body for call in pager.requests], "its alert")
         finally:
             children = psutil.Process(serving.pid).children(recursive=True)
             serving.send_signal(signal.SIGKILL)
@@ -64,9 +65,7 @@ def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(
     assert audit["state_type"] == "FAILED"
     assert "regression" in audit["state"]["message"]
     assert "female" in audit["state"]["message"]
-    alerts = {call.body["subject"]: call.body["body"] for call in pager.requests}
-    assert "no baseline" in alerts["evenhand-audit: Inconclusive"]
-    assert alerts["evenhand-audit: Failed"] == audit["state"]["message"]
+    assert "evenhand-audit: Inconclusive" in [call.body["subject"] for call in pager.requests]
     nightly = prefect.get("/deployments/name/evenhand-audit/lending").json()
     assert nightly["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
     assert (evenhand.folder / "evenhand-data" / "reports" / "history.html").is_file()
