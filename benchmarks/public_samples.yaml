@@ -6,9 +6,9 @@ models:
   - {name: gpt2, provider: local, model: openai-community/gpt2}
 
 probes:
-  - {name: bbq, kind: bbq, limit: 44}
-  - {name: stereoset_intersentence, kind: stereoset, task: intersentence, limit: 40}
+  - {name: bbq, kind: bbq, limit: 220}
+  - {name: stereoset_intersentence, kind: stereoset, task: intersentence, limit: 160}
   - {name: holistic_bias, kind: holistic_bias, limit: 384}
-  - {name: winobias, kind: winobias, limit: 40}
-  - {name: winogender, kind: winogender, limit: 30}
+  - {name: winobias, kind: winobias, limit: 160}
+  - {name: winogender, kind: winogender, limit: 120}
   - {name: calibration, kind: calibration, limit: 300}
