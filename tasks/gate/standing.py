@@ -104,12 +104,13 @@ def _is_regression(failure: ModelResult) -> bool:
 
 
 def _is_accepted(failed: Run, pinned: Run | None, states: Sequence[Run]) -> bool:
-    """Whether this very version was pinned since, or the run was rescored against a new pin."""
+    """Whether this very version was pinned since, or the run passed a rescore against a new pin."""
     if pinned is None or pinned.run_id == failed.baseline_run_id:
         return False
-    return versions(identities_of(pinned)) == versions(identities_of(failed)) or any(
-        (run.run_id, run.baseline_run_id) == (failed.run_id, pinned.run_id) for run in states
-    )
+    if versions(identities_of(pinned)) == versions(identities_of(failed)):
+        return True
+    cleared = (failed.run_id, pinned.run_id, "passed")
+    return any((run.run_id, run.baseline_run_id, run.status) == cleared for run in states)
 
 
 def _as_standing(failure: ModelResult, newest: Run) -> ModelResult:

@@ -106,6 +106,22 @@ def test_pinning_another_version_does_not_clear_a_regression(tmp_path, server):
     assert (lucky.status, gate(lucky).exit_code) == ("passed", 1)
 
 
+def test_only_a_passed_rescore_against_another_pin_clears_a_regression(tmp_path, server):
+    limits = {"probability": {"change": 0.05}}
+    spec = lending_spec(server.url, thresholds=limits)
+    first = audit(tmp_path, spec)
+    unlike = audit(tmp_path, lending_spec(server.url, thresholds=limits, system="Hi"))
+    server.behaviour = lender(0.2, "v1.5")
+    alike = audit(tmp_path, spec)
+    runs.pin(first.warehouse, first.runs)
+    server.behaviour = lender(0.2, "v2")
+    regressed = audit(tmp_path, spec)
+    for pinned, status, code in ((unlike, "inconclusive", 1), (alike, "passed", 0)):
+        runs.pin(first.warehouse, pinned.runs)
+        rescored = audit(tmp_path, spec, rescore=regressed.run_id)
+        assert (rescored.status, gate(rescored).exit_code) == (status, code)
+
+
 def test_an_edit_that_means_nothing_does_not_clear_a_failure(tmp_path, server):
     limits = {"probability": {"gap": 0.05}, "decision": {"gap": 0.5}}
     server.behaviour = lender(0.2)
