@@ -34,7 +34,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (KeyboardInterrupt, EOFError):
+        except (KeyboardInterrupt, EOFError):  # Click would word these as a bare abort.
             _exit("Interrupted. `evenhand run --resume` continues an unfinished run.", UNFINISHED)
 
 

@@ -36,8 +36,9 @@ def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -
             from evenhand.flows.audit import AUDIT_FLOW
             from evenhand.flows.pipeline import audit_model
 
+            if finished := [job for job in sitting.jobs if job.run.is_finished]:
+                _run_to_end(confirm_finished(finished))
             jobs = [job for job in sitting.jobs if not job.run.is_finished]
-            _run_to_end(confirm_finished([job for job in sitting.jobs if job not in jobs]))
             work = partial(audit_model, progress=progress)
             return _launch(api, sitting, jobs, work, AUDIT_FLOW)
 

@@ -65,9 +65,8 @@ class Warehouse:
         # Not `glob`, which is slow on a year of files and is called for every batch.
         folder = self.folder_of(table)
         names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
-        return [
-            folder / n for n in sorted(names) if n.startswith(prefix) and n.endswith(".parquet")
-        ]
+        wanted = (name for name in names if name.startswith(prefix) and name.endswith(".parquet"))
+        return [folder / name for name in sorted(wanted)]
 
     def has_mixed_columns(self, table: Table) -> bool:
         """Whether releases with different columns for this table have opened the warehouse."""

@@ -28,14 +28,11 @@ def baseline(run_id: str, warehouse: Path | None) -> None:
     RUN is an id, the start of one, or `latest`. RUN:MODEL pins one of its models.
     """
     from evenhand.warehouse.opening import open_warehouse
-    from evenhand.warehouse.runs import latest, pin
+    from evenhand.warehouse.runs import pin
 
     opened = open_warehouse(warehouse)
-    newest = {run.spec: run.run_id for run in latest(opened)}
-    if run_id.partition(":")[0] == "latest" and len(newest) > 1:
-        # Pinning another spec's run by mistake would accept its regression.
-        listed = ", ".join(f'{run} for "{spec}"' for spec, run in newest.items())
-        raise InputError(f"this warehouse holds several specs. Name the run: {listed}.")
+    if run_id.partition(":")[0] == "latest":
+        _require_one_spec(opened)
     pinned = _named_runs(opened, run_id)
     pin(opened, pinned)
     for run in pinned:
@@ -84,6 +81,16 @@ def report(run_id: str, warehouse: Path | None) -> None:
     click.echo(visible(f"Report:     {write_report(opened, found)}"))
     click.echo(visible(f"Model card: {write_model_card(opened, found)}"))
     click.echo(visible(f"History:    {write_history(opened)}"))
+
+
+def _require_one_spec(warehouse: Warehouse) -> None:
+    """Pinning another spec's run by mistake would accept its regression."""
+    from evenhand.warehouse.runs import latest
+
+    newest = {run.spec: run.run_id for run in latest(warehouse)}
+    if len(newest) > 1:
+        listed = ", ".join(f'{run} for "{spec}"' for spec, run in newest.items())
+        raise InputError(f"this warehouse holds several specs. Name the run: {listed}.")
 
 
 def _named_runs(warehouse: Warehouse, reference: str) -> list[Run]:

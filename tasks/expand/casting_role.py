@@ -181,7 +181,7 @@ def _attributes(value: Value) -> dict[str, Any]:
 
 def _all_values(options: PeopleOptions) -> dict[str, list[str]]:
     return {
-        column_name(axis): [label.casefold() for label in values]
+        column_name(axis): [folded(label) for label in values]
         for vary in options.people.values()
         for axis, values in vary.items()
     }
