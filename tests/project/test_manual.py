@@ -1,30 +1,20 @@
 """What the manual shows is true."""
 
 import re
-import sys
 
 import pytest
 import yaml
 
 from evenhand.tasks.expand.json_schema import spec_schema
-from evenhand.tasks.extract.extractors import EXTRACTORS
-from evenhand.tasks.probes import PROBES
-from evenhand.tasks.query.providers import PROVIDERS
 from evenhand.warehouse.opening import open_warehouse
 from evenhand.warehouse.reference import reference
 from support.fake_model import chance, failure, serve
 from support.lending import case_of, lender, lending_spec
+from support.manual import blocks, run_extending_page
 from support.needs import ROOT
 from support.pipeline import audit
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    found = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    assert found
-    return found
 
 
 def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
@@ -55,15 +45,7 @@ def test_every_recipe_finds_rows(tmp_path):
 
 
 def test_the_page_on_extending_adds_an_extractor_a_provider_and_a_probe(tmp_path, monkeypatch):
-    for block in blocks("extending.md", "python"):
-        (tmp_path / block.split()[1]).write_text(block)
-    (tmp_path / "goals.csv").write_text("goal\n" + "".join(f"run {n} km\n" for n in range(40)))
-    monkeypatch.syspath_prepend(tmp_path)
-    for registry in (EXTRACTORS, PROBES, PROVIDERS):
-        monkeypatch.setattr(registry, "_entries", dict(registry._entries))
-    __import__("register")
-    del sys.modules["register"]
-    run = audit(tmp_path, blocks("extending.md", "yaml")[0])
+    run = run_extending_page("extending.md", tmp_path, monkeypatch)
     gaps = run.sql("select measure, estimate, verdict from checks order by measure")
     assert [tuple(row.values()) for row in gaps] == [
         ("length", 3 - 16, "failed"),
