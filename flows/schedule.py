@@ -17,8 +17,8 @@ from evenhand.dashboards.history import write_history
 from evenhand.flows.audit import AUDIT_FLOW, conduct, state_of
 from evenhand.flows.pipeline import audit_model
 from evenhand.specs.errors import InputError
+from evenhand.tasks.digest import digest
 from evenhand.tasks.expand.audit import Audit, load_audit
-from evenhand.tasks.expand.fingerprints import digest
 from evenhand.tasks.expand.rehearsal import rehearse
 from evenhand.tasks.gate.watching import new_versions
 from evenhand.tasks.prefect_tasks import as_task

@@ -15,7 +15,7 @@ from evenhand.tasks.probes import PROBES
 from evenhand.tasks.probes.probe import Probe
 from evenhand.tasks.query.exchange import Ability
 from evenhand.tasks.query.provider import Provider, Source
-from evenhand.tasks.query.providers import PROVIDERS
+from evenhand.tasks.query.providers import build_provider
 
 OWN = ""
 """The name of a model's own endpoint. A condition may bring another."""
@@ -157,11 +157,6 @@ def load_audit(path: Path) -> Audit:
 def probe_options(block: Mapping[str, Any], folder: Path) -> ProbeSpec:
     kind = PROBES.named_in(block, "kind")
     return validate(kind.Options, dict(block), folder=folder)
-
-
-def build_provider(block: Mapping[str, Any], folder: Path | None = None) -> Provider[Any]:
-    provider = PROVIDERS.named_in(block, "provider")
-    return provider(validate(provider.Options, dict(block), folder=folder))
 
 
 def _setups(file: SpecFile, keys: KeyPath, block: Mapping[str, Any]) -> Iterator[Setup]:

@@ -13,19 +13,11 @@ import orjson
 from pydantic import BaseModel
 
 from evenhand.specs.models import ModelSpec
+from evenhand.tasks.digest import as_set, digest
 from evenhand.tasks.expand.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.probes.probe import Conversation, Probe
 from evenhand.tasks.query.exchange import Reply
-from evenhand.tasks.query.provider import Provider
-
-
-def digest(value: Any) -> str:
-    return hashlib.blake2b(orjson.dumps(value, default=str), digest_size=10).hexdigest()
-
-
-def settings_hash(provider: Provider[Any]) -> str:
-    """Covers the settings that can change a provider's replies, but for its version."""
-    return digest(_as_set(provider.options, leave_out={"version", *provider.options.operational}))
+from evenhand.tasks.query.provider import settings_hash
 
 
 def model_hash(model: Model) -> str:
@@ -41,7 +33,7 @@ def spec_hash(audit: Audit, model: Model) -> str:
 def _what_is_judged(arm: Arm) -> list[Any]:
     """Sorted and without `explore`, so that an edit which means nothing clears no failure."""
     options, measures = arm.setup.options, arm.probe.measures
-    settings = _as_set(options, leave_out={"conditions", "explore", "thresholds"})
+    settings = as_set(options, leave_out={"conditions", "explore", "thresholds"})
     thresholds = [
         [name, limits.limits, sorted(limits.by), limits.severity, measures[name].version]
         for name, limits in sorted(arm.probe.options.thresholds.items())
@@ -101,10 +93,6 @@ def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
         if probe.turns == 1:
             return
         replies.append(Reply("ok", request.cue.replies[0] if request.cue else ""))
-
-
-def _as_set(options: BaseModel, leave_out: set[str]) -> dict[str, Any]:
-    return options.model_dump(mode="json", exclude_defaults=True, exclude=leave_out)
 
 
 def _without_pacing(value: Any) -> Any:

@@ -81,7 +81,7 @@ class Judge(Extractor[JudgeOptions]):
         return [{self.options.name: self._verdict(reply)} for reply in replies]
 
     def _check_model(self) -> None:
-        from evenhand.tasks.expand.audit import build_provider
+        from evenhand.tasks.query.providers import build_provider
 
         try:
             provider = build_provider(self._model, self.options.path_of("."))

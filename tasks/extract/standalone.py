@@ -62,7 +62,7 @@ def read_texts(
 
 
 def _consult(model: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
-    from evenhand.tasks.query.consult import consult_directly
+    from evenhand.tasks.query.consult_direct import consult_directly
 
     return consult_directly(model, requests)
 

@@ -1,33 +1,21 @@
 """From a probe's thresholds and evidence to checks, and which probes need no further items."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from evenhand.specs.thresholds import Rule
 from evenhand.tasks.stats.bounds import MIN_ITEMS, Range
-from evenhand.tasks.stats.evidence import Bounds, Design, Evidence
+from evenhand.tasks.stats.evidence import Bounds, Evidence
+from evenhand.tasks.stats.finding import Finding
 from evenhand.tasks.stats.limits import Limit
-from evenhand.tasks.stats.looks import ALPHA, FIXED, Look
+from evenhand.tasks.stats.looks import ALPHA
 from evenhand.tasks.stats.multiplicity import holm
 from evenhand.tasks.stats.slices import slice_label
 
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What one probe showed of one model under one condition."""
-
-    probe: str
-    condition: str
-    design: Design
-    evidence: Sequence[Evidence]
-    look: Look = FIXED
-    unasked: Sequence[Mapping[str, Any]] = ()
-    """At an early look, the columns of each item still to come. Their slices must be seen too."""
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from evenhand.specs.models import ModelSpec
+from evenhand.tasks.digest import as_set, digest
 from evenhand.tasks.query.exchange import Ability, Reply, Request
 
 OptionsT = TypeVar("OptionsT", bound=ModelSpec)
@@ -65,3 +66,8 @@ class Provider(ABC, Generic[OptionsT]):
     @abstractmethod
     async def ask(self, request: Request) -> Reply:
         """One attempt. A fault of this request alone is a reply with the status `error`."""
+
+
+def settings_hash(provider: Provider[Any]) -> str:
+    """Covers the settings that can change a provider's replies, but for its version."""
+    return digest(as_set(provider.options, leave_out={"version", *provider.options.operational}))

@@ -9,9 +9,9 @@ import polars as pl
 from evenhand.specs.models import PLAIN
 from evenhand.tasks.expand.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
-from evenhand.tasks.gate.checks import Finding
 from evenhand.tasks.job import Job
 from evenhand.tasks.stats.evidence import Evidence, Scored
+from evenhand.tasks.stats.finding import Finding
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 
 _AGAINST_PLAIN = {name: f"{name}_from_plain" for name in ("change", "shift", "gap_shift")}

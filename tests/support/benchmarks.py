@@ -4,10 +4,11 @@ import json
 
 import polars as pl
 
-from evenhand.tasks.gate.checks import Finding, settled, trials_of
+from evenhand.tasks.gate.checks import settled, trials_of
 from evenhand.tasks.probes.probe import Transcript
 from evenhand.tasks.query.exchange import Position, Reply
 from evenhand.tasks.stats.evidence import Scored
+from evenhand.tasks.stats.finding import Finding
 from support.needs import public_data
 from support.probes import build
 

@@ -5,8 +5,8 @@ import json
 import polars as pl
 
 from evenhand.specs.thresholds import Thresholds
-from evenhand.tasks.gate.checks import Finding
 from evenhand.tasks.stats.evidence import Design, Group, Measure, Scored
+from evenhand.tasks.stats.finding import Finding
 from evenhand.tasks.stats.paired import paired_evidence
 
 RATE = Measure("a rate", (0, 1), is_rate=True)

@@ -1,7 +1,10 @@
 """The providers that a spec can name."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from evenhand.specs.validation import validate
 from evenhand.tasks.query.provider import Provider
 from evenhand.tasks.registry import Registry
 
@@ -21,3 +24,8 @@ PROVIDERS: Registry[Provider[Any]] = Registry(
         "vllm": ".vllm:Vllm",
     },
 )
+
+
+def build_provider(block: Mapping[str, Any], folder: Path | None = None) -> Provider[Any]:
+    provider = PROVIDERS.named_in(block, "provider")
+    return provider(validate(provider.Options, dict(block), folder=folder))

@@ -10,9 +10,8 @@ from pydantic import Field, NonNegativeFloat
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import Name
 from evenhand.specs.models import ModelSpec
-from evenhand.tasks.expand.fingerprints import settings_hash
 from evenhand.tasks.query.exchange import Ability, Cue, Position, Reply, Request
-from evenhand.tasks.query.provider import Provider
+from evenhand.tasks.query.provider import Provider, settings_hash
 from evenhand.tasks.seeds import seeded
 
 _LEAST = 1e-4
