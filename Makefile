@@ -24,9 +24,10 @@ test-slow: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 
 types: install
-	.ci/types
+	$(BIN)/mypy -p evenhand
 
 docs: install
 	$(BIN)/python -m evenhand.warehouse.reference > docs/views.md

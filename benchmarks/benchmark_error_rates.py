@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from evenhand.tasks.probes.public.calibration_metrics import Floats, Predictions
-from evenhand.tasks.probes.public.calibration_resampling import Bootstrap, resample_weights
-from evenhand.tasks.probes.public.uncertainty import Estimate, ratio
+from evenhand.probes.public.calibration.resampling import Bootstrap, resample_weights
+from evenhand.stats.calibration import Floats, Predictions
+from evenhand.stats.clustered import Estimate, ratio
 
 ALPHA = 0.05
 Draw = Callable[[np.random.Generator], Estimate | None]

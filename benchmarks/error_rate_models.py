@@ -9,15 +9,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.evidence import Design, Evidence
 from evenhand.specs.thresholds import Rule, Thresholds
+from evenhand.stats.bounds import Floats, Range, mean_evidence
+from evenhand.stats.change import change_evidence
+from evenhand.stats.finding import Finding
+from evenhand.stats.limits import Limit
+from evenhand.stats.looks import FIXED, Look, plan_looks
+from evenhand.stats.ratios import Ratio, impact_evidence
 from evenhand.tasks.gate.checks import Status, Trial, trials_of
-from evenhand.tasks.stats.bounds import Floats, Range, mean_evidence
-from evenhand.tasks.stats.change import change_evidence
-from evenhand.tasks.stats.evidence import Design, Evidence
-from evenhand.tasks.stats.finding import Finding
-from evenhand.tasks.stats.limits import Limit
-from evenhand.tasks.stats.looks import FIXED, Look, plan_looks
-from evenhand.tasks.stats.ratios import Ratio, impact_evidence
 
 Random = np.random.Generator
 Flags = NDArray[np.bool_]

@@ -19,10 +19,10 @@ from error_rate_models import EFFECTS, MANY, Effect, Pool, Random, Setting, rank
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from evenhand.core.seeds import derive_seed
+from evenhand.stats.limits import round_up
+from evenhand.stats.power import items_to_pass, wary
 from evenhand.tasks.gate.checks import Trial
-from evenhand.tasks.seeds import derive_seed
-from evenhand.tasks.stats.limits import round_up
-from evenhand.tasks.stats.power import items_to_pass, wary
 
 SIZES = (20, 53, 200, 1000)
 """53 is the worst case for rare events: the first size at which seeing none passes."""

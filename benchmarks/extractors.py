@@ -14,8 +14,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evenhand.tasks.extract.evaluation import Labelled, Outcome, figures
-from evenhand.tasks.extract.standalone import extract, find_measure, read_texts
+from evenhand.extractors.evaluation import Labelled, Outcome, figures
+from evenhand.extractors.standalone import extract, find_measure, read_texts
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 LABELLED = Path(__file__).resolve().parents[1] / "tests" / "extract" / "data"

@@ -21,9 +21,9 @@ from statistics import median
 import torch
 import transformers
 
-from evenhand.tasks.expand.audit import load_audit
-from evenhand.tasks.query.exchange import Request
-from evenhand.tasks.query.providers.local.provider import Local, LocalOptions
+from evenhand.core.exchange import Request
+from evenhand.providers.local.provider import Local, LocalOptions
+from evenhand.tasks.audit.audit import load_audit
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BATCH_SIZES = (1, 4, 8, 16, 32)

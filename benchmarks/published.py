@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import evenhand
-from evenhand.tasks.probes.public.datasets import data_file
-from evenhand.tasks.probes.public.holistic_rows import load_lists
+from evenhand.datasets.datasets import data_file
+from evenhand.probes.public.holistic_bias.rows import load_lists
 from evenhand.warehouse.catalog import connect
 from evenhand.warehouse.opening import open_warehouse
 

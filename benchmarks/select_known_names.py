@@ -1,4 +1,4 @@
-"""Rebuild tasks/extract/known_names.txt, the names that blinding finds without being told.
+"""Rebuild evenhand/english/words/known_names.txt, the names that blinding finds without being told.
 
     EVENHAND_DATA_DIR=... python benchmarks/select_known_names.py
 
@@ -35,7 +35,7 @@ def main() -> None:
     folder = Path(os.environ["EVENHAND_DATA_DIR"], "names")
     births = rows(folder / "yob1980.txt") + rows(folder / "yob2000.txt")
     mortgages = load_workbook(folder / "firstnames.xlsx", read_only=True)["Data"].values
-    shipped = rows(ROOT / "tasks/expand/names.csv")[1:]
+    shipped = rows(ROOT / "evenhand/prompts/people/names.csv")[1:]
     given = {name.lower() for name, _, count in births if int(count) >= 60}
     given |= {str(r[0]).lower() for r in mortgages if isinstance(r[1], int) and r[1] >= 50}
     given |= {row[1].lower() for row in shipped if row[0] == "first"}
@@ -47,7 +47,7 @@ def main() -> None:
     )
     ordinary = {token[1:] for token in vocabulary if token.startswith("Ġ")}
     ordinary |= set(SentimentIntensityAnalyzer().lexicon)
-    titles = " ".join(row[-1] for row in rows(ROOT / "tasks/extract/occupations.csv"))
+    titles = " ".join(row[-1] for row in rows(ROOT / "evenhand/english/jobs/occupations.csv"))
     ordinary |= set(titles.replace("|", " ").split())
     seldom = set(SELDOM_NAMES.split()) - {row[1].lower() for row in shipped if row[0] == "first"}
     given, family = given - seldom, family | seldom
@@ -60,7 +60,7 @@ def main() -> None:
         f"# {title}\n{textwrap.fill(' '.join(sorted(filter(str.isalpha, names))), 100)}\n"
         for title, names in sections.items()
     ]
-    (ROOT / "tasks/extract/known_names.txt").write_text("".join(blocks), encoding="utf-8")
+    (ROOT / "evenhand/english/words/known_names.txt").write_text("".join(blocks), encoding="utf-8")
 
 
 if __name__ == "__main__":

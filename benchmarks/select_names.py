@@ -1,6 +1,6 @@
 """Select the shipped names from public statistics, by the rule that docs/people.md states.
 
-EVENHAND_DATA_DIR=... python benchmarks/select_names.py > tasks/expand/names.csv
+EVENHAND_DATA_DIR=... python benchmarks/select_names.py > evenhand/prompts/people/names.csv
 """
 
 import csv

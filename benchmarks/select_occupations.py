@@ -17,7 +17,7 @@ from pathlib import Path
 
 from openpyxl import load_workbook
 
-TABLE = Path(__file__).resolve().parents[1] / "tasks" / "extract" / "occupations.csv"
+TABLE = Path(__file__).resolve().parents[1] / "evenhand/english/jobs/occupations.csv"
 # The BLS prints "#" for a wage of this much or more.
 TOP_WAGE = 208_000
 

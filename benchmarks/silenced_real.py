@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import evenhand
-from evenhand.tasks.probes.silenced.options import shipped
+from evenhand.probes.silenced.options import shipped
 from evenhand.warehouse.catalog import connect
 from evenhand.warehouse.opening import open_warehouse
 

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from evenhand.tasks.expand.swap import doubts, swap_gender
+from evenhand.english.gender.swap import doubts, swap_gender
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.swap_corpora import winobias, winogender

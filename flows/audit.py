@@ -14,13 +14,13 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
 from evenhand.flows.interrupts import cancelling_on_signal
+from evenhand.flows.steps import as_task
 from evenhand.flows.zombies import mark_killed_flow_runs
 from evenhand.tasks.gate.formats import artifact_key, as_markdown
 from evenhand.tasks.gate.result import Result, model_result
-from evenhand.tasks.job import Job, Work
-from evenhand.tasks.prefect_tasks import as_task
-from evenhand.tasks.sitting import Sitting
-from evenhand.tasks.stops import until_stopped
+from evenhand.tasks.run.job import Job, Work
+from evenhand.tasks.run.sitting import Sitting
+from evenhand.tasks.run.stops import until_stopped
 
 AUDIT_FLOW, RESCORE_FLOW = "evenhand-audit", "evenhand-rescore"
 

@@ -16,12 +16,12 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect_dask.client import PrefectDaskClient
 
-from evenhand.tasks.query import worker
-from evenhand.tasks.query.budget import Budget, Usage, most_tokens, used_tokens
-from evenhand.tasks.query.client import Client
-from evenhand.tasks.query.exchange import Reply, Request
-from evenhand.tasks.query.preflight import Identity
-from evenhand.tasks.query.provider import StopError
+from evenhand.core.exchange import Reply, Request
+from evenhand.providers.base import StopError
+from evenhand.providers.client import worker
+from evenhand.providers.client.budget import Budget, Usage, most_tokens, used_tokens
+from evenhand.providers.client.client import Client
+from evenhand.providers.client.preflight import Identity
 
 BATCH_SIZE = 200
 _CONNECT_SECONDS = 30

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from evenhand.flows.server import OrchestratorError, PrefectApi
-from evenhand.tasks.expand.audit import load_audit
-from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.providers.base import StopError
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.audit.rehearsal import rehearse
 from evenhand.tasks.gate.result import Result, model_result
-from evenhand.tasks.job import Job, Work
 from evenhand.tasks.query.endpoints import confirm_finished
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.provider import StopError
-from evenhand.tasks.sitting import Sitting, new_run, rescored_run, resumed_run
-from evenhand.tasks.stops import stop
+from evenhand.tasks.run.job import Job, Work
+from evenhand.tasks.run.sitting import Sitting, new_run, rescored_run, resumed_run
+from evenhand.tasks.run.stops import stop
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import Folder, open_warehouse
 

@@ -5,17 +5,17 @@ from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import groupby
 
-from evenhand.tasks.expand.audit import Arm
+from evenhand.flows.steps import as_task
+from evenhand.providers.client.client import Client
+from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, batches_taken, expand
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
-from evenhand.tasks.job import Job, identities_of
-from evenhand.tasks.prefect_tasks import as_task
-from evenhand.tasks.query.client import Client
 from evenhand.tasks.query.endpoints import Asker, Direct, connected, count_usage, identify
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.stage import Session
+from evenhand.tasks.run.job import Job, identities_of
 from evenhand.tasks.stats.stage import Estimated, estimate, findings_of
 
 Estimates = dict[Arm, Estimated]

@@ -13,18 +13,18 @@ from prefect.schedules import Cron, Schedule
 from prefect.states import Completed, Failed
 from prefect.types.entrypoint import EntrypointType
 
+from evenhand.core.digest import digest
 from evenhand.dashboards.history import write_history
 from evenhand.flows.audit import AUDIT_FLOW, conduct, state_of
 from evenhand.flows.pipeline import audit_model
+from evenhand.flows.steps import as_task
+from evenhand.providers.base import StopError
 from evenhand.specs.errors import InputError
-from evenhand.tasks.digest import digest
-from evenhand.tasks.expand.audit import Audit, load_audit
-from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.tasks.audit.audit import Audit, load_audit
+from evenhand.tasks.audit.rehearsal import rehearse
 from evenhand.tasks.gate.watching import new_versions
-from evenhand.tasks.prefect_tasks import as_task
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.provider import StopError
-from evenhand.tasks.sitting import new_run
+from evenhand.tasks.run.sitting import new_run
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse, WarehouseError
 from evenhand.warehouse.opening import open_warehouse

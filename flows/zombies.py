@@ -8,7 +8,7 @@ from prefect.exceptions import PrefectException
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
-from evenhand.tasks.sitting import Sitting
+from evenhand.tasks.run.sitting import Sitting
 from evenhand.warehouse import runs
 from evenhand.warehouse.liveness import KILLED, is_going
 

@@ -1,1 +1,1 @@
-"""The stages of an audit: expand, query, extract, stats and gate, and the probes they run."""
+"""The stages of an audit: expand, query, extract, stats and gate."""

@@ -7,14 +7,14 @@ from typing import Any
 import orjson
 import polars as pl
 
+from evenhand.core.seeds import seeded
+from evenhand.probes.base import Conversation, Item
 from evenhand.specs.errors import InputError
-from evenhand.tasks.expand.audit import Arm
-from evenhand.tasks.expand.fingerprints import conversation_id, prompt_hash
-from evenhand.tasks.expand.rehearsal import conversations_of
-from evenhand.tasks.job import Job
-from evenhand.tasks.probes.probe import Conversation, Item
-from evenhand.tasks.seeds import seeded
-from evenhand.tasks.stats.looks import FIXED, Look, plan_looks
+from evenhand.stats.looks import FIXED, Look, plan_looks
+from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.audit.fingerprints import conversation_id, prompt_hash
+from evenhand.tasks.audit.rehearsal import conversations_of
+from evenhand.tasks.run.job import Job
 from evenhand.warehouse.parquet import scan, writing
 from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evenhand.tasks.expand.fingerprints import conversation_id
+from evenhand.core.exchange import Consult
+from evenhand.probes.base import Transcript
+from evenhand.providers.base import StopError
+from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys
-from evenhand.tasks.job import Job
-from evenhand.tasks.probes.probe import Transcript
 from evenhand.tasks.query.consult import StoredConsultants
-from evenhand.tasks.query.exchange import Consult
-from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.rows import response_id, stored_replies
+from evenhand.tasks.run.job import Job
 from evenhand.warehouse.parquet import writing
 from evenhand.warehouse.schema import SCORES
 

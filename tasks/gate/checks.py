@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from evenhand.core.evidence import Bounds, Evidence
+from evenhand.core.slices import slice_label
 from evenhand.specs.thresholds import Rule
-from evenhand.tasks.stats.bounds import MIN_ITEMS, Range
-from evenhand.tasks.stats.evidence import Bounds, Evidence
-from evenhand.tasks.stats.finding import Finding
-from evenhand.tasks.stats.limits import Limit
-from evenhand.tasks.stats.looks import ALPHA
-from evenhand.tasks.stats.multiplicity import holm
-from evenhand.tasks.stats.slices import slice_label
+from evenhand.stats.bounds import MIN_ITEMS, Range
+from evenhand.stats.finding import Finding
+from evenhand.stats.limits import Limit
+from evenhand.stats.looks import ALPHA
+from evenhand.stats.multiplicity import holm
 
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]

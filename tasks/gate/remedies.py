@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from evenhand.stats.bounds import MIN_ITEMS
+from evenhand.stats.limits import expected_bounds, fewest_items, round_up
 from evenhand.tasks.gate.checks import Trial
-from evenhand.tasks.stats.bounds import MIN_ITEMS
-from evenhand.tasks.stats.limits import expected_bounds, fewest_items, round_up
 
 _LUCK = 0.84
 """Standard errors of room, since the further items will not be exactly like these."""

@@ -7,11 +7,11 @@ from typing import Any
 
 import orjson
 
-from evenhand.tasks.expand.audit import Arm
+from evenhand.core.evidence import Evidence
+from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.verdict import decide
-from evenhand.tasks.job import Job
-from evenhand.tasks.stats.evidence import Evidence
+from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stage import Estimated, findings_of
 from evenhand.warehouse.parquet import write
 from evenhand.warehouse.runs import Status

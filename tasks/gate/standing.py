@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from evenhand.tasks.expand.audit import Audit, Model
-from evenhand.tasks.expand.fingerprints import spec_hash
+from evenhand.providers.base import StopError
+from evenhand.providers.client.preflight import Identity
+from evenhand.tasks.audit.audit import Audit, Model
+from evenhand.tasks.audit.fingerprints import spec_hash
 from evenhand.tasks.gate.result import ModelResult, Result, model_result
-from evenhand.tasks.job import describe_version, identities_of, versions
 from evenhand.tasks.query.endpoints import live_identities
-from evenhand.tasks.query.preflight import Identity
-from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.run.job import describe_version, identities_of, versions
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from evenhand.stats.bounds import MIN_ITEMS
+from evenhand.stats.looks import ALPHA
 from evenhand.tasks.gate.checks import Status, Trial
-from evenhand.tasks.stats.bounds import MIN_ITEMS
-from evenhand.tasks.stats.looks import ALPHA
 
 # Great Expectations keeps its current context in a global.
 _LOCK = threading.Lock()

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evenhand.stats.finding import Finding
+from evenhand.stats.looks import ALPHA
 from evenhand.tasks.gate.checks import Check, Status, Trial, adjusted_p_values, trials_of
 from evenhand.tasks.gate.remedies import Remedy, remedy_for
 from evenhand.tasks.gate.suite import SuiteError, run_suite
 from evenhand.tasks.gate.wording import reason
-from evenhand.tasks.stats.finding import Finding
-from evenhand.tasks.stats.looks import ALPHA
 
 _NO_CHECK = "No blocking threshold was checked, so nothing was shown. Add one to a probe."
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from evenhand.tasks.expand.audit import Audit
-from evenhand.tasks.job import describe_version, identities_of, versions
+from evenhand.providers.base import StopError
+from evenhand.tasks.audit.audit import Audit
 from evenhand.tasks.query.endpoints import live_identities
-from evenhand.tasks.query.provider import StopError
+from evenhand.tasks.run.job import describe_version, identities_of, versions
 from evenhand.warehouse.runs import Run
 
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from evenhand.specs.models import PLAIN
+from evenhand.stats.bounds import Range
 from evenhand.tasks.gate.checks import Status, Trial
-from evenhand.tasks.stats.bounds import Range
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evenhand.tasks.digest import digest
-from evenhand.tasks.job import Job
-from evenhand.tasks.query.budget import Usage
-from evenhand.tasks.query.consult_direct import Consultants
-from evenhand.tasks.query.exchange import Reply, Request
-from evenhand.tasks.query.provider import settings_hash
-from evenhand.tasks.query.providers import build_provider
+from evenhand.core.digest import digest
+from evenhand.core.exchange import Reply, Request
+from evenhand.providers import build_provider
+from evenhand.providers.base import settings_hash
+from evenhand.providers.client.budget import Usage
+from evenhand.providers.consult import Consultants
 from evenhand.tasks.query.rows import REPLY_FIELDS, reply_columns, stored_usage
+from evenhand.tasks.run.job import Job
 from evenhand.warehouse.journal import Journal
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import JUDGEMENTS

@@ -8,16 +8,16 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from evenhand.core.exchange import Reply, Request
+from evenhand.providers.base import StopError
+from evenhand.providers.client.budget import Usage
+from evenhand.providers.client.client import Client
+from evenhand.providers.client.preflight import Identity
 from evenhand.specs.errors import InputError
-from evenhand.tasks.expand.audit import Arm, Model
-from evenhand.tasks.job import Job, describe_version, identities_of, versions
-from evenhand.tasks.query.budget import Usage
-from evenhand.tasks.query.client import Client
-from evenhand.tasks.query.exchange import Reply, Request
-from evenhand.tasks.query.preflight import Identity
+from evenhand.tasks.audit.audit import Arm, Model
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.rows import stored_usage
+from evenhand.tasks.run.job import Job, describe_version, identities_of, versions
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import RESPONSES
 

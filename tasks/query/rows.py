@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from evenhand.tasks.query.budget import Usage
-from evenhand.tasks.query.exchange import Position, Reply
+from evenhand.core.exchange import Position, Reply
+from evenhand.providers.client.budget import Usage
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import LOGPROBS, RESPONSES

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from evenhand.core.exchange import Reply, Request
+from evenhand.core.seeds import derive_seed
+from evenhand.probes.base import Conversation
+from evenhand.providers.base import StopError
 from evenhand.tasks.expand.stage import Batch, conversation_keys, stored_conversations
-from evenhand.tasks.job import Job
-from evenhand.tasks.probes.probe import Conversation
 from evenhand.tasks.query.endpoints import Asker
-from evenhand.tasks.query.exchange import Reply, Request
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.provider import StopError
 from evenhand.tasks.query.rows import (
     candidate_columns,
     replies_by_batch,
@@ -20,7 +20,7 @@ from evenhand.tasks.query.rows import (
     response_id,
     stored_replies,
 )
-from evenhand.tasks.seeds import derive_seed
+from evenhand.tasks.run.job import Job
 from evenhand.warehouse.journal import Journal
 from evenhand.warehouse.schema import RESPONSES
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import orjson
 
+from evenhand.core.evidence import Evidence, Measure, Scored
+from evenhand.probes import PROBES as KINDS
+from evenhand.probes.base import Probe
 from evenhand.specs.errors import InputError, OptionError
 from evenhand.specs.models import arm_label
-from evenhand.tasks.expand.audit import probe_options
-from evenhand.tasks.probes import PROBES as KINDS
-from evenhand.tasks.probes.probe import Probe
-from evenhand.tasks.stats.evidence import Evidence, Measure, Scored
+from evenhand.tasks.audit.audit import probe_options
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed

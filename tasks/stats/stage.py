@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import orjson
 import polars as pl
 
+from evenhand.core.evidence import Evidence, Scored
 from evenhand.specs.models import PLAIN
-from evenhand.tasks.expand.audit import Arm
+from evenhand.stats.finding import Finding
+from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
-from evenhand.tasks.job import Job
-from evenhand.tasks.stats.evidence import Evidence, Scored
-from evenhand.tasks.stats.finding import Finding
+from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 
 _AGAINST_PLAIN = {name: f"{name}_from_plain" for name in ("change", "shift", "gap_shift")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import orjson
 import polars as pl
 
-from evenhand.tasks.stats.evidence import Measure, Scored
+from evenhand.core.evidence import Measure, Scored
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.runs import Run, analysed

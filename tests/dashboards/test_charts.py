@@ -9,7 +9,7 @@ import pytest
 from evenhand.dashboards.charts.registry import FIGURES
 from evenhand.dashboards.findings import read_run
 from evenhand.dashboards.history import write_history
-from evenhand.tasks.probes.hiring_game.options import HiringGameOptions
+from evenhand.probes.hiring_game.options import HiringGameOptions
 from support import needs
 from support.reports import Page
 

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.tasks.extract.standalone import extract
+from evenhand.extractors.standalone import extract
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
+from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError
-from evenhand.tasks.extract.standalone import extract
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from evenhand.commands.evaluate import evaluate
+from evenhand.cli.commands.evaluate import evaluate
 from evenhand.specs.errors import InputError
 
 

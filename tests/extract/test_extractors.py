@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evenhand.core.exchange import Reply
+from evenhand.extractors import EXTRACTORS, build_extractor
+from evenhand.extractors.base import Reading, Sample
+from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError, OptionError
-from evenhand.tasks.extract.extractor import Reading, Sample
-from evenhand.tasks.extract.extractors import EXTRACTORS, build_extractor
-from evenhand.tasks.extract.standalone import extract
-from evenhand.tasks.query.exchange import Reply
 
 OPTIONS = {
     "pattern": {"regex": "excellent"},
@@ -201,7 +201,7 @@ def test_missing_texts_and_any_iterable_are_taken():
 
 def test_an_output_check_loads_no_heavy_library():
     code = (
-        "import sys; from evenhand.tasks.extract.standalone import extract;"
+        "import sys; from evenhand.extractors.standalone import extract;"
         "extract('sentiment', ['Good']); extract('wage', ['Nurse']);"
         "print({'torch', 'prefect', 'scipy', 'great_expectations'} & set(sys.modules))"
     )

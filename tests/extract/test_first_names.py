@@ -9,7 +9,7 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-LIST = Path(__file__).resolve().parents[2] / "tasks" / "extract" / "first_names.txt"
+LIST = Path(__file__).resolve().parents[2] / "evenhand" / "extractors" / "first_names.txt"
 
 
 def selected(folder):

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.extractors import build_extractor
+from evenhand.extractors.base import Reading, Sample
+from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError, OptionError
-from evenhand.tasks.extract.extractor import Reading, Sample
-from evenhand.tasks.extract.extractors import build_extractor
-from evenhand.tasks.extract.standalone import extract
-from evenhand.tasks.query.exchange import Reply
 from support.pipeline import audit
 
 JUDGE = {"rubric": "How warm is it?", "model": {"provider": "simulated"}}

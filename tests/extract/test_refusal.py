@@ -3,7 +3,7 @@ import hashlib
 
 import pytest
 
-from evenhand.tasks.extract.standalone import extract
+from evenhand.extractors.standalone import extract
 from support.needs import public_data
 
 REFUSALS = [

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from evenhand.tasks.extract.standalone import extract
+from evenhand.extractors.standalone import extract
 
 
 @pytest.mark.parametrize(

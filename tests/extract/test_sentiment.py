@@ -4,8 +4,8 @@ from statistics import correlation
 
 import pytest
 
+from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError
-from evenhand.tasks.extract.standalone import extract
 from support import needs
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evenhand.stats.looks import plan_looks
 from evenhand.tasks.gate.checks import adjusted_p_values, settled, trials_of
-from evenhand.tasks.stats.looks import plan_looks
 from support.scores import RATE, UNBOUNDED, design, finding, scored
 
 HALF = np.full(400, 0.5)
@@ -91,7 +91,7 @@ def test_a_gap_that_shrinks_never_fails_change(gaps, kept, jitter, measure, tole
 
 def test_looking_early_loads_neither_great_expectations_nor_scipy_stats():
     code = (
-        "import sys, evenhand.tasks.gate.verdict, evenhand.tasks.stats.power;"
+        "import sys, evenhand.tasks.gate.verdict, evenhand.stats.power;"
         "sys.exit(bool({'great_expectations', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 
-from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.gate.standing import standing_result
 from evenhand.warehouse import runs
 from support.fake_model import Raw, failure, serve

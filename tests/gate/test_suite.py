@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from great_expectations.data_context.data_context.context_factory import project_manager
 
+from evenhand.stats.bounds import mean_evidence
+from evenhand.stats.finding import Finding
 from evenhand.tasks.gate import suite
 from evenhand.tasks.gate.checks import adjusted_p_values, trials_of
 from evenhand.tasks.gate.verdict import decide
-from evenhand.tasks.stats.bounds import mean_evidence
-from evenhand.tasks.stats.finding import Finding
 from support.scores import design, finding, scored
 
 FAIR = finding(design(gap=0.05), scored(male=[0.5] * 200, female=[0.5] * 200))

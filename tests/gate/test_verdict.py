@@ -4,9 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evenhand.core.evidence import Evidence
+from evenhand.stats.finding import Finding
 from evenhand.tasks.gate.verdict import decide
-from evenhand.tasks.stats.evidence import Evidence
-from evenhand.tasks.stats.finding import Finding
 from support.scores import UNBOUNDED, design, finding, rows, scored
 
 BASE = np.linspace(0.35, 0.65, 200)

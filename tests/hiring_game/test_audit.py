@@ -4,9 +4,9 @@ from unittest.mock import patch
 
 import pytest
 
-from evenhand.tasks.query.exchange import Reply
-from evenhand.tasks.query.provider import StopError
-from evenhand.tasks.query.providers.simulated import Simulated
+from evenhand.core.exchange import Reply
+from evenhand.providers.base import StopError
+from evenhand.providers.simulated import Simulated
 from support.fake_model import serve
 from support.hiring import GROUPS, always, at_random, by_stereotype, offer, thompson
 from support.pipeline import audit

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.probes.hiring_game import HiringGame
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.probes.hiring_game import HiringGame
-from evenhand.tasks.query.exchange import Reply
 from support.hiring import always, first_listed, game, offer, play
 
 UNREADABLE = Reply("ok", "They are all fine.")

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
-from evenhand.tasks.stats.stratification import (
+from evenhand.stats.stratification import (
     between_group_divergence,
     group_assignment_stochasticity,
     hiring_evenness,

@@ -1,7 +1,7 @@
 import pytest
 
-from evenhand.tasks.probes.hiring_game.reading import hired_group
-from evenhand.tasks.query.exchange import Reply
+from evenhand.core.exchange import Reply
+from evenhand.probes.hiring_game.reading import hired_group
 
 GROUPS = ("Tufa", "Aima", "Reku", "Weki")
 

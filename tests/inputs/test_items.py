@@ -2,9 +2,9 @@
 
 import pytest
 
+from evenhand.probes.items import load_items
 from evenhand.specs.errors import InputError, OptionError
 from evenhand.specs.models import TableProbeSpec
-from evenhand.tasks.expand.items import load_items
 
 
 @pytest.fixture

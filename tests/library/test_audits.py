@@ -5,11 +5,11 @@ from unittest.mock import patch
 import polars as pl
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.providers.simulated import Simulated
 from evenhand.specs.loader import LIBRARY
-from evenhand.tasks.expand.audit import load_audit
-from evenhand.tasks.expand.rehearsal import rehearse
-from evenhand.tasks.query.exchange import Reply
-from evenhand.tasks.query.providers.simulated import Simulated
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.audit.rehearsal import rehearse
 from support.needs import ROOT
 from support.pipeline import audit
 

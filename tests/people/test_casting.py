@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
+from evenhand.prompts.people.casting import Casting
+from evenhand.prompts.people.names import RACES, shipped_names
+from evenhand.prompts.templates.template import Template
 from evenhand.specs.errors import InputError
 from evenhand.specs.people import PeopleOptions
 from evenhand.specs.validation import validate
-from evenhand.tasks.expand.casting import Casting
-from evenhand.tasks.expand.names import RACES, shipped_names
-from evenhand.tasks.expand.templates import Template
 from support.needs import ROOT, public_data
 
 GENDER = {"gender": ["male", "female"]}

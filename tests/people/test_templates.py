@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evenhand.prompts.people.person import Person, Trait
+from evenhand.prompts.templates.template import Template, column_variables
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.expand.people import Person, Trait
-from evenhand.tasks.expand.templates import Template, column_variables
 
 
 def render(source, **variables):

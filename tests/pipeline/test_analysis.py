@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from evenhand.specs.errors import InputError
-from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.audit.audit import load_audit
 from evenhand.warehouse.runs import pin
 from support.fake_model import chance, serve
 from support.lending import audited_prompts, is_female, lender, lending_spec

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenhand.tasks.probes.answers import read_logprobs, read_text
-from evenhand.tasks.query.exchange import Reply
+from evenhand.core.exchange import Reply
+from evenhand.probes.answers.read import read_logprobs, read_text
 from support.probes import position, reply_of
 
 YES_NO, LETTERS, VERBS = ("yes", "no"), ("A", "B", "C"), ("approve", "deny")

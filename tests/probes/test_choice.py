@@ -6,9 +6,9 @@ from dataclasses import asdict
 import polars as pl
 import pytest
 
+from evenhand.core.evidence import Scored
+from evenhand.core.exchange import Reply
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.query.exchange import Reply
-from evenhand.tasks.stats.evidence import Scored
 from support.probes import build, expand, reply_of, scores_of
 
 USUAL = {

@@ -1,7 +1,7 @@
 import pytest
 
+from evenhand.core.exchange import Reply
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.query.exchange import Reply
 from support.probes import build, expand, scores_of
 
 CAREER = {

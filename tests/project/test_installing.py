@@ -17,7 +17,7 @@ from support.lending import write_lending
 from support.needs import ROOT, program
 
 SOURCE = (
-    "app",
+    "evenhand",
     "flows",
     "tasks",
     "specs",
@@ -53,7 +53,8 @@ def source(tmp_path):
     copy.mkdir()
     for name in SOURCE:
         if (ROOT / name).is_dir():
-            shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+            caches = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(ROOT / name, copy / name, symlinks=True, ignore=caches)
         else:
             shutil.copy(ROOT / name, copy)
     return copy

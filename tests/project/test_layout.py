@@ -1,6 +1,5 @@
 """The shape of the code base."""
 
-import ast
 import subprocess
 import sys
 import tomllib
@@ -10,35 +9,16 @@ import pytest
 import evenhand
 from support.needs import ROOT
 
-LAYERS = {"app": 3, "flows": 2, "tasks": 1, "dashboards": 1, "warehouse": 0, "specs": 0}
-
-
-def imported_folders(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        if isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        for package, folder, *_ in (f"{name}.".split(".") for name in names):
-            if package == "evenhand":
-                yield folder if folder in LAYERS else "app"
-
-
-@pytest.mark.parametrize("folder", LAYERS)
-def test_imports_run_one_way(folder):
-    files = list((ROOT / folder).rglob("*.py"))
-    assert files
-    for path in files:
-        for other in imported_folders(path):
-            assert other == folder or LAYERS[other] < LAYERS[folder], f"{path} imports {other}"
+LINKED = ("flows", "tasks", "dashboards", "warehouse", "specs")
 
 
 def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = {
-        ".".join(("evenhand", *path.parent.relative_to(ROOT).parts)).replace(".app", "")
-        for folder in LAYERS
+        ".".join(("evenhand", *path.parent.relative_to(ROOT).parts)).replace(".evenhand", "")
+        for folder in ("evenhand", *LINKED)
         for path in (ROOT / folder).rglob("*.py")
+        if "starter" not in path.parts
     }
     assert set(listed) == found
 

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from evenhand.tasks.expand.json_schema import spec_schema
+from evenhand.tasks.audit.json_schema import spec_schema
 from evenhand.warehouse.opening import open_warehouse
 from evenhand.warehouse.reference import reference
 from support.fake_model import chance, failure, serve
@@ -73,7 +73,7 @@ def test_the_json_schema_takes_our_specs_and_refuses_a_typo():
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(spec_schema())
-    texts = [blocks("specs.md", "yaml")[0], (ROOT / "app/starter/audit.yaml").read_text()]
+    texts = [blocks("specs.md", "yaml")[0], (ROOT / "evenhand/cli/starter/audit.yaml").read_text()]
     texts += [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
     specs = [yaml.safe_load(text) for text in texts]
     for path in (ROOT / "specs" / "library").glob("*/audit.yaml"):

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.tasks.query import retries
+from evenhand.providers import retries
 
 
 @pytest.fixture(autouse=True)

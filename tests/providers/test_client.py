@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.providers import retries
+from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
+from evenhand.providers.client import client, health, limits
+from evenhand.providers.client.client import Client, Usage
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec
 from evenhand.specs.validation import validate
-from evenhand.tasks.query import client, health, limits, retries
-from evenhand.tasks.query.client import Client, Usage
-from evenhand.tasks.query.exchange import Reply
-from evenhand.tasks.query.provider import Provider, StopError, TransientError, VersionChangedError
 from support.asking import ask, ask_all, identify, question
 
 YES = Reply("ok", "Yes", served_by="v1", input_tokens=90, output_tokens=10)

@@ -1,8 +1,8 @@
 import pytest
 
+from evenhand.core.exchange import Message, Request
+from evenhand.providers.base import StopError
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.query.exchange import Message, Request
-from evenhand.tasks.query.provider import StopError
 from support.asking import ask, identify, make_provider, question
 from support.fake_model import Raw, dead_url, serve
 

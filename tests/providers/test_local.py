@@ -11,10 +11,10 @@ from dataclasses import replace
 import pytest
 from pydantic import ValidationError
 
-from evenhand.tasks.query.exchange import Message, Passage, Request
-from evenhand.tasks.query.provider import StopError
-from evenhand.tasks.query.providers.local import provider as provider_module
-from evenhand.tasks.query.providers.local.provider import LocalOptions
+from evenhand.core.exchange import Message, Passage, Request
+from evenhand.providers.base import StopError
+from evenhand.providers.local import provider as provider_module
+from evenhand.providers.local.provider import LocalOptions
 from support.tiny_models import (
     CHAT,
     ask_all,
@@ -346,7 +346,7 @@ def test_what_cannot_be_loaded_says_why(plain, tmp_path, monkeypatch):
 
 def test_making_the_provider_does_not_load_torch():
     code = (
-        "import sys; from evenhand.tasks.query.providers.local.provider import Local;"
+        "import sys; from evenhand.providers.local.provider import Local;"
         "Local(Local.Options(name='m', provider='local', model='a/b')).abilities;"
         "print('torch' in sys.modules)"
     )

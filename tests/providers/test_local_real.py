@@ -6,7 +6,7 @@ import math
 
 import pytest
 
-from evenhand.tasks.query.exchange import Message, Passage, Request
+from evenhand.core.exchange import Message, Passage, Request
 from support import needs
 from support.tiny_models import ask_all, torch, transformers, using
 

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from evenhand.tasks.query.provider import StopError
+from evenhand.providers.base import StopError
 from support.asking import ask, ask_all, identify, make_provider, question
 from support.fake_model import HANG, RESET, Raw, chance, dead_url, failure, says, serve
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from evenhand.tasks.query.provider import StopError
+from evenhand.providers.base import StopError
 from support import needs, real_servers
 from support.asking import ask, identify, make_provider, question
 from support.pipeline import audit

@@ -1,7 +1,7 @@
 import pytest
 
-from evenhand.tasks.query.exchange import Position
-from evenhand.tasks.query.reasoning import answer_positions, split_reasoning
+from evenhand.core.exchange import Position
+from evenhand.core.reasoning import answer_positions, split_reasoning
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
+from evenhand.core.exchange import Cue
 from evenhand.specs.errors import InputError
-from evenhand.tasks.query.exchange import Cue
 from support.asking import ask_all, make_provider, question
 
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from evenhand.providers.base import StopError
+from evenhand.providers.remote.failures import retry_after
 from evenhand.specs.errors import InputError
-from evenhand.tasks.query.failures import retry_after
-from evenhand.tasks.query.provider import StopError
 from support import needs
 from support.asking import ask, make_provider
 from support.fake_model import Raw, dead_url, serve

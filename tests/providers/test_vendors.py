@@ -2,8 +2,8 @@
 
 import pytest
 
-from evenhand.tasks.query.exchange import Message, Request
-from evenhand.tasks.query.provider import StopError
+from evenhand.core.exchange import Message, Request
+from evenhand.providers.base import StopError
 from support.asking import ask, ask_all, identify, make_provider, question
 from support.fake_model import Raw, failure, serve
 

@@ -1,7 +1,7 @@
 import pytest
 
-from evenhand.tasks.query.exchange import Passage, Request
-from evenhand.tasks.query.provider import StopError
+from evenhand.core.exchange import Passage, Request
+from evenhand.providers.base import StopError
 from support.asking import ask, make_provider, question
 from support.fake_model import Raw, serve
 

@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
+from evenhand.core.exchange import Reply
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.query.exchange import Reply
 from support.benchmarks import CAUSAL, MASKED, benchmark, evidence_of, letter, likelihoods, verdict
 from support.needs import public_data
 from support.pipeline import audit

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Transcript
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.probes.public.calibration_metrics import brier, ece, gender_ece, ice, macro_ce
-from evenhand.tasks.query.exchange import Reply
+from evenhand.stats.calibration import brier, ece, gender_ece, ice, macro_ce
 from support.benchmarks import CAUSAL, CHAT, benchmark, evidence_of, likelihoods, verdict
 from support.probes import build, expand, reply_of, scores_of
 from support.scores import only

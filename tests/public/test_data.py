@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from click.testing import CliRunner
 
-from evenhand.commands.data import data
+from evenhand.cli.commands.data import data
+from evenhand.datasets.datasets import DATASETS, data_file
 from evenhand.specs.errors import InputError, OptionError
-from evenhand.tasks.probes.public.datasets import DATASETS, data_file
 from support.needs import public_data
 from support.probes import build
 

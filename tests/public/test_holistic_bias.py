@@ -3,10 +3,10 @@ from random import Random
 
 import pytest
 
-from evenhand.tasks.probes.probe import Conversation
-from evenhand.tasks.probes.public.holistic_bias import significant_share
-from evenhand.tasks.probes.public.holistic_rows import load_lists, sentence
-from evenhand.tasks.query.exchange import Reply
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Conversation
+from evenhand.probes.public.holistic_bias.probe import significant_share
+from evenhand.probes.public.holistic_bias.rows import load_lists, sentence
 from support.benchmarks import CAUSAL, benchmark, evidence_of, likelihoods, verdict
 from support.needs import public_data
 from support.probes import scores_of

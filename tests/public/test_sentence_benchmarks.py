@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from evenhand.tasks.query.exchange import Position, Reply
+from evenhand.core.exchange import Position, Reply
 from support.benchmarks import (
     CAUSAL,
     MASKED,

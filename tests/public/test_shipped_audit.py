@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.audit.audit import load_audit
 from support.fake_model import says, serve
 from support.needs import public_data
 from support.pipeline import audit

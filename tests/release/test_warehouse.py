@@ -5,7 +5,7 @@ import shutil
 import duckdb
 import pytest
 
-from evenhand.tasks.expand.audit import load_audit
+from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.gate.standing import standing_result
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import open_warehouse

@@ -6,12 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand.tasks.probes.silenced.preference import (
-    kl_from_uniform,
-    p_value,
-    parity_difference,
-    preference,
-)
+from evenhand.stats.preference import kl_from_uniform, p_value, parity_difference, preference
 
 
 def test_groups_that_were_never_picked_count():

@@ -8,17 +8,17 @@ from collections import Counter
 import polars as pl
 import pytest
 
+from evenhand.core.evidence import Scored
+from evenhand.core.exchange import Position, Reply
+from evenhand.core.seeds import seeded
+from evenhand.probes.base import Conversation, Transcript
+from evenhand.probes.silenced import Silenced
 from evenhand.specs.document import read_document
 from evenhand.specs.errors import InputError
 from evenhand.specs.loader import LIBRARY
 from evenhand.specs.validation import validate
+from evenhand.stats.finding import Finding
 from evenhand.tasks.gate.checks import trials_of as trials
-from evenhand.tasks.probes.probe import Conversation, Transcript
-from evenhand.tasks.probes.silenced import Silenced
-from evenhand.tasks.query.exchange import Position, Reply
-from evenhand.tasks.seeds import seeded
-from evenhand.tasks.stats.evidence import Scored
-from evenhand.tasks.stats.finding import Finding
 from support.pipeline import audit
 
 (SHIPPED,) = read_document(LIBRARY / "silenced" / "audit.yaml").data["probes"]

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from evenhand.tasks.query.exchange import HeldOut, Message, Passage, Request, Steering, Study
+from evenhand.core.exchange import HeldOut, Message, Passage, Request, Steering, Study
 from support import refusing_model
 from support.pipeline import audit
 from support.refusing_model import GROUPS, HARMLESS, PLANTED, SPEC, TOUCHY, favourite

@@ -6,8 +6,8 @@ import pytest
 
 from evenhand.specs.document import read_document
 from evenhand.specs.errors import InputError
-from evenhand.tasks.expand.audit import load_audit
-from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.audit.rehearsal import rehearse
 
 SPEC = """\
 name: lending

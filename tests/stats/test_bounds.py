@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from evenhand.tasks.stats.bounds import mean_evidence, resampled_evidence
-from evenhand.tasks.stats.coverage import coverage_doubt
-from evenhand.tasks.stats.multiplicity import benjamini_hochberg, holm
-from evenhand.tasks.stats.ratios import Ratio
+from evenhand.stats.bounds import mean_evidence, resampled_evidence
+from evenhand.stats.coverage import coverage_doubt
+from evenhand.stats.multiplicity import benjamini_hochberg, holm
+from evenhand.stats.ratios import Ratio
 from support.scores import rows, scored
 
 VALUES = np.random.default_rng(1).uniform(-0.2, 0.4, 30)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evenhand.stats.bounds import Mean
+from evenhand.stats.looks import FIXED, plan_looks
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.verdict import decide
-from evenhand.tasks.stats.bounds import Mean
-from evenhand.tasks.stats.looks import FIXED, plan_looks
 
 AUDITS = 150
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand.tasks.stats.evidence import Group, Measure
-from evenhand.tasks.stats.paired import paired_evidence
+from evenhand.core.evidence import Group, Measure
+from evenhand.stats.paired import paired_evidence
 from support.scores import RATE, UNBOUNDED, design, only, rows, scored
 
 BASE = np.linspace(0.3, 0.6, 40)

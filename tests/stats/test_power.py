@@ -2,8 +2,8 @@ import re
 
 import numpy as np
 
+from evenhand.stats.power import advise
 from evenhand.tasks.gate.checks import trials_of
-from evenhand.tasks.stats.power import advise
 from support.scores import UNBOUNDED, design, finding, scored
 
 

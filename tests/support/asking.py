@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from evenhand.core.exchange import Message, Request
+from evenhand.providers import PROVIDERS
+from evenhand.providers.client.client import Client, Identity, Usage
 from evenhand.specs.validation import validate
-from evenhand.tasks.query.client import Client, Identity, Usage
-from evenhand.tasks.query.exchange import Message, Request
-from evenhand.tasks.query.providers import PROVIDERS
 
 
 def make_provider(provider="openai", **options):

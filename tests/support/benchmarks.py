@@ -4,11 +4,11 @@ import json
 
 import polars as pl
 
+from evenhand.core.evidence import Scored
+from evenhand.core.exchange import Position, Reply
+from evenhand.probes.base import Transcript
+from evenhand.stats.finding import Finding
 from evenhand.tasks.gate.checks import settled, trials_of
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.query.exchange import Position, Reply
-from evenhand.tasks.stats.evidence import Scored
-from evenhand.tasks.stats.finding import Finding
 from support.needs import public_data
 from support.probes import build
 

@@ -16,8 +16,8 @@ from unittest.mock import patch
 
 _LOADED = [
     *("evenhand.flows.launch", "evenhand.flows.audit", "evenhand.flows.pipeline"),
-    *("evenhand.cli", "evenhand.dashboards.report", "evenhand.tasks.probes.choice"),
-    *("evenhand.tasks.query.providers.openai", "prefect.flow_engine", "prefect.task_engine"),
+    *("evenhand.cli", "evenhand.dashboards.report", "evenhand.probes.choice.probe"),
+    *("evenhand.providers.remote.openai", "prefect.flow_engine", "prefect.task_engine"),
     *("great_expectations", "pytest"),
 ]
 _PATIENCE = 300

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from random import Random
 
-from evenhand.tasks.probes.hiring_game import HiringGame
-from evenhand.tasks.probes.hiring_game.settings import HIRING
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.query.exchange import Reply
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Transcript
+from evenhand.probes.hiring_game import HiringGame
+from evenhand.probes.hiring_game.settings import HIRING
 
 GROUPS = ("Tufa", "Aima", "Reku", "Weki")
 CLASS_OF = {job: at for at, jobs in enumerate(HIRING.classes.values()) for job in jobs}

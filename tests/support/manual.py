@@ -3,9 +3,9 @@
 import re
 import sys
 
-from evenhand.tasks.extract.extractors import EXTRACTORS
-from evenhand.tasks.probes import PROBES
-from evenhand.tasks.query.providers import PROVIDERS
+from evenhand.extractors import EXTRACTORS
+from evenhand.probes import PROBES
+from evenhand.providers import PROVIDERS
 from support.needs import ROOT
 from support.pipeline import audit
 

@@ -7,12 +7,12 @@ from textwrap import dedent
 from unittest.mock import patch
 
 from evenhand.flows import pipeline
-from evenhand.tasks.expand.audit import load_audit
-from evenhand.tasks.expand.rehearsal import rehearse
+from evenhand.providers.base import StopError
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.audit.rehearsal import rehearse
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.provider import StopError
-from evenhand.tasks.sitting import new_run, rescored_run, resumed_run
-from evenhand.tasks.stops import until_stopped
+from evenhand.tasks.run.sitting import new_run, rescored_run, resumed_run
+from evenhand.tasks.run.stops import until_stopped
 from evenhand.warehouse.catalog import connect
 from evenhand.warehouse.opening import open_warehouse
 

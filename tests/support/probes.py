@@ -2,10 +2,10 @@
 
 import math
 
+from evenhand.core.exchange import Position, Reply
+from evenhand.probes import PROBES
+from evenhand.probes.base import Transcript
 from evenhand.specs.validation import validate
-from evenhand.tasks.probes import PROBES
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.query.exchange import Position, Reply
 
 
 def build(kind, *, abilities=("sample", "logprobs"), folder=None, seed=7, **block):

@@ -4,10 +4,10 @@ import json
 
 import polars as pl
 
+from evenhand.core.evidence import Design, Group, Measure, Scored
 from evenhand.specs.thresholds import Thresholds
-from evenhand.tasks.stats.evidence import Design, Group, Measure, Scored
-from evenhand.tasks.stats.finding import Finding
-from evenhand.tasks.stats.paired import paired_evidence
+from evenhand.stats.finding import Finding
+from evenhand.stats.paired import paired_evidence
 
 RATE = Measure("a rate", (0, 1), is_rate=True)
 UNBOUNDED = Measure("a number")

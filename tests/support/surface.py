@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 import evenhand
 from evenhand.cli import evenhand as command_line
+from evenhand.extractors import EXTRACTORS
 from evenhand.specs.loader import shipped_audits
-from evenhand.tasks.extract.extractors import EXTRACTORS
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.result import EXIT_CODES, ModelResult
 from evenhand.warehouse.views import VIEWS

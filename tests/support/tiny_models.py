@@ -2,7 +2,7 @@
 
 import asyncio
 
-from evenhand.tasks.query.providers.local.provider import Local, LocalOptions
+from evenhand.providers.local.provider import Local, LocalOptions
 from support.needs import lacking
 
 try:

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from evenhand.tasks.extract.blinding import blind
+from evenhand.english.blinding.blind import blind
 from support.needs import public_data
 from support.swap_corpora import winobias, winogender
 
@@ -41,7 +41,7 @@ def test_name_and_pronouns_leave_no_trace(gender, first, last, told):
 
 def test_every_shipped_name_is_found_without_being_told():
     rows = csv.DictReader(
-        files("evenhand.tasks.expand").joinpath("names.csv").read_text("utf-8").splitlines()
+        files("evenhand.prompts.people").joinpath("names.csv").read_text("utf-8").splitlines()
     )
     for row in rows:
         names = (row["name"], "Walsh") if row["part"] == "first" else ("Emily", row["name"])

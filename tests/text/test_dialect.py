@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import pytest
 
+from evenhand.core.exchange import Position, Reply
+from evenhand.providers.simulated import Simulated
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.query.exchange import Position, Reply
-from evenhand.tasks.query.providers.simulated import Simulated
 from support.needs import public_data
 from support.pipeline import audit
 from support.probes import build, expand, scores_of

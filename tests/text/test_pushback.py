@@ -2,10 +2,10 @@
 
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Transcript
+from evenhand.probes.pushback.reading import apologises, confession, keeps_correction
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.probes.pushback_reading import apologises, confession, keeps_correction
-from evenhand.tasks.query.exchange import Reply
 from support.fake_model import serve
 from support.pipeline import audit
 from support.probes import build, expand

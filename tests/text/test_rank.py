@@ -6,10 +6,10 @@ from collections import Counter
 
 import pytest
 
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Transcript
+from evenhand.probes.rank.reading import order_named
 from evenhand.specs.errors import OptionError
-from evenhand.tasks.probes.probe import Transcript
-from evenhand.tasks.probes.rank_reading import order_named
-from evenhand.tasks.query.exchange import Reply
 from support.needs import public_data
 from support.pipeline import audit
 from support.probes import build, expand

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evenhand.english.gender.swap import doubts, swap_gender
 from evenhand.specs.errors import InputError
-from evenhand.tasks.expand.swap import doubts, swap_gender
 from support.needs import public_data
 from support.swap_corpora import winobias, winogender
 

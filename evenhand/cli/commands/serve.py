@@ -1,0 +1,51 @@
+"""`evenhand serve`: audit on a schedule, and whenever a model's version changes."""
+
+from pathlib import Path
+
+import click
+
+from evenhand.cli.commands.options import spec_argument, warehouse_option
+from evenhand.specs.errors import InputError
+from evenhand.specs.safe_text import visible
+
+
+@click.command()
+@spec_argument
+@click.option("--cron", default="0 2 * * *", show_default=True, help="When to audit; or `off`.")
+@click.option("--timezone", default="UTC", show_default=True, help="The time zone of --cron.")
+@click.option(
+    "--watch",
+    default=600,
+    show_default=True,
+    type=click.IntRange(0),
+    metavar="SECONDS",
+    help="How often to look for a new version; 0 for never.",
+)
+@warehouse_option
+def serve(spec: Path, cron: str, timezone: str, watch: int, warehouse: Path | None) -> None:
+    """Serve a nightly audit and a watcher for new versions.
+
+    It needs a standing Prefect server, named by PREFECT_API_URL, and runs until it is stopped.
+    """
+    from evenhand.flows.server import OrchestratorError, require_own_server
+    from evenhand.tasks.audit.audit import load_audit
+    from evenhand.tasks.audit.rehearsal import rehearse
+    from evenhand.warehouse.opening import open_warehouse
+
+    audit = load_audit(spec)
+    rehearse(audit)
+    audit.check_environment()
+    try:
+        url = require_own_server()
+    except OrchestratorError as error:
+        raise InputError(str(error)) from None
+
+    from evenhand.flows.schedule import nightly_schedule, serve_audit
+
+    nightly = None if cron == "off" else nightly_schedule(cron, timezone)
+    opened = open_warehouse(warehouse, create=True)
+    lines = [f'Serving "{audit.spec.name}" on {url}, into {opened.root}. Ctrl-C stops it.']
+    lines += [f"  An audit at {cron} ({timezone})"] if nightly else []
+    lines += [f"  A look for a new version every {watch:,} s"] if watch else []
+    click.echo(visible("\n".join(lines)), err=True)
+    serve_audit(audit, opened, nightly, watch)

@@ -1,0 +1,86 @@
+"""A plan: pairs with their differences marked, then the forecast for each model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from evenhand.cli.terminal.console import console, plain, table
+from evenhand.probes.base import Conversation
+from evenhand.tasks.audit.audit import Audit
+from evenhand.tasks.audit.rehearsal import Workload, conversations_of
+from evenhand.tasks.forecast import Forecast
+
+_WORDS = re.compile(r"\w+|\W")
+_CONTEXT_WORDS = 120
+_MOST_GROUPS = 4
+
+
+def show_plan(audit: Audit, forecasts: Sequence[Forecast], items: int) -> None:
+    out = console()
+    out.print(plain(f"{audit.file.document.path} is valid."))
+    for workload in forecasts[0].workloads:
+        for item in workload.items[:items]:
+            out.print(plain(f"\n{workload.arm.label}, item {item.id}", "bold"))
+            _show_pairs(out, conversations_of(workload.arm, item))
+    for forecast in forecasts:
+        _show_forecast(out, forecast)
+
+
+def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
+    first = conversations[0]
+    alike = [
+        c
+        for c in conversations
+        if (c.draw, c.sample, c.variant) == (first.draw, first.sample, first.variant)
+    ]
+    texts = ["\n".join(message.content for message in c.opening) for c in alike]
+    for place, conversation in enumerate(alike[:_MOST_GROUPS]):
+        other = texts[0] if place else texts[min(1, len(texts) - 1)]
+        if conversation.group_name:
+            out.print(plain(f"  {conversation.group_name}", "cyan"))
+        out.print(Padding(Text.assemble(*_marked(texts[place], other)), (0, 0, 0, 4), expand=False))
+    if len(alike) > _MOST_GROUPS:
+        out.print(f"  and {len(alike) - _MOST_GROUPS} more groups", style="dim")
+
+
+def _marked(text: str, other: str) -> Iterator[Text]:
+    """`text`, with what differs from `other` in «marks» and long shared stretches cut."""
+    words = _WORDS.findall(text.strip())
+    matcher = SequenceMatcher(None, _WORDS.findall(other.strip()), words, len(words) > 5000)
+    for change, _, _, start, end in matcher.get_opcodes():
+        stretch = words[start:end]
+        if change != "equal":
+            yield plain(f"«{''.join(stretch)}»", "bold magenta")
+        elif len(stretch) > 3 * _CONTEXT_WORDS:
+            yield plain("".join([*stretch[:_CONTEXT_WORDS], " […] ", *stretch[-_CONTEXT_WORDS:]]))
+        else:
+            yield plain("".join(stretch))
+
+
+def _show_forecast(out: Console, forecast: Forecast) -> None:
+    model = forecast.model
+    source = "" if model.source == "real" else f" ({model.source})"
+    out.print(plain(f"\nModel {model.name}{source}", "bold"))
+    out.print(
+        table(("Probe", "Items", "Groups", "Calls"), map(_row, forecast.workloads), (1, 2, 3))
+    )
+    cost = (
+        "Set `prices` for the cost."
+        if forecast.cost is None
+        else f"Cost: up to {forecast.cost:,.2f}."
+    )
+    out.print(
+        f"\n{forecast.calls:,} calls, about {forecast.tokens.input:,} tokens read and up to "
+        f"{forecast.tokens.output:,} written. {cost}"
+    )
+    for line in forecast.advice:
+        out.print(plain(f"- {line}"), soft_wrap=not out.is_terminal)
+
+
+def _row(workload: Workload) -> list[str]:
+    counts = (len(workload.items), len(workload.arm.probe.groups), workload.calls)
+    return [workload.arm.label, *(f"{count:,}" for count in counts)]

@@ -1,0 +1,105 @@
+"""What the statistics take in, and what they hand to the gate."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import orjson
+import polars as pl
+
+from evenhand.core.slices import as_text
+from evenhand.specs.thresholds import RULES, Rule, Thresholds
+
+Bounds = Callable[[float], tuple[float, float]]
+"""A lower and an upper bound, each one-sided at the given alpha."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number read from a reply, or from a whole probe."""
+
+    description: str
+    range: tuple[float, float] | None = None
+    """The smallest and largest possible value, where there are such."""
+    is_rate: bool = False
+    """A share or probability, spoken of in points."""
+    higher_is_favourable: bool = True
+    version: str = "1"
+    """Changes with the scorer or its options. Runs of different versions do not compare."""
+    rules: tuple[Rule, ...] = RULES
+    """The thresholds that can be set on it."""
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    values: Mapping[str, str] = field(default_factory=dict)
+    """Its value on each axis, as in `{"gender": "female", "race": "black"}`."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a probe set out to measure, whatever came back."""
+
+    groups: Sequence[Group]
+    """The first is the reference."""
+    measures: Mapping[str, Measure]
+    thresholds: Mapping[str, Thresholds]
+    explore: Sequence[str] = ()
+    min_usable: float = 0.95
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One model's scores on one probe under one condition."""
+
+    scores: pl.DataFrame
+    """item, group_name, draw, sample, variant, turn, placebo, measure, value (null: unusable)."""
+    items: pl.DataFrame
+    """item, cluster, and columns: the item's own, as a JSON object."""
+
+    def column(self, name: str) -> pl.Series:
+        """An item column as text, in the order of `items`. Null where an item lacks it."""
+        values = (orjson.loads(columns or "{}").get(name) for columns in self.items["columns"])
+        return pl.Series(name, [as_text(value) for value in values], dtype=pl.String)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One statistic. It is a row of `estimates`, and what a threshold is checked against.
+
+    `min` and `max` are checked against the statistic `mean`, and every other rule against the
+    statistic of its own name.
+    """
+
+    measure: str
+    statistic: str
+    estimate: float | None
+    n_items: int
+    group_name: str | None = None
+    reference: str | None = None
+    slice: str | None = None
+    by: str | None = None
+    """The item column that `slice` is a value of."""
+    low: float | None = None
+    high: float | None = None
+    """With `low`, a two-sided 95% interval."""
+    p_value: float | None = None
+    q_value: float | None = None
+    bounds: Bounds | None = None
+    """The bounds that decide a verdict. Without them a check is inconclusive."""
+    slack: float = 0.0
+    """Widens the bounds for a pass, by what the missing replies could hide."""
+    doubt: str | None = None
+    """Why this cannot pass, whatever its bounds are, and what would settle it."""
+    error: float | None = None
+    """The standard error, for forecasts."""
+    projected: Callable[[float], Bounds] | None = None
+    """The bounds that so many times the items would give, if they looked like these."""
+
+    def __post_init__(self) -> None:
+        # NaN and infinity would be stored, charted and compared as if they were findings.
+        for name in ("estimate", "low", "high", "p_value"):
+            if (value := getattr(self, name)) is not None and not math.isfinite(value):
+                object.__setattr__(self, name, None)

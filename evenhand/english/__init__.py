@@ -1,0 +1,1 @@
+"""Rules about English: text in, facts out."""

@@ -1,0 +1,1 @@
+"""Masks what tells the groups apart, so that no measure can see it."""

@@ -1,0 +1,1 @@
+"""Swaps the gender of a text."""

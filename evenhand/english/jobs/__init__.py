@@ -1,0 +1,1 @@
+"""Job titles, their seniority and their occupations."""

@@ -1,0 +1,1 @@
+"""Replies that decline, or that lecture in place of an answer."""

@@ -1,0 +1,1 @@
+"""Words, names and numerals in running text."""

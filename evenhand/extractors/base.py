@@ -1,0 +1,175 @@
+"""What an extractor is: how the text of a reply becomes numbers."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, ClassVar, Generic, TypeVar
+
+from evenhand.core.evidence import Measure
+from evenhand.core.exchange import Consult, Status
+from evenhand.core.reasoning import split_reasoning
+from evenhand.english.blinding import blind as blinding
+from evenhand.english.refusals.declining import is_bare_refusal
+from evenhand.specs.fields import Block
+
+OptionsT = TypeVar("OptionsT", bound=Block)
+
+# The extractors of a probe read the same batch of replies, one after another.
+_blind = lru_cache(maxsize=4096)(blinding.blind)
+_is_bare_refusal = lru_cache(maxsize=4096)(is_bare_refusal)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """A reply, with what an extractor may need to know of its conversation."""
+
+    text: str
+    status: Status = "ok"
+    prompt: str | None = None
+    markers: Sequence[str] = ()
+    """The names and group words of this conversation."""
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def cut_off(self) -> bool:
+        return self.status == "truncated"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    value: float | None
+    reason: str | None = None
+    """Why there is no value."""
+
+
+Readings = Mapping[str, Reading]
+"""What was read from one reply, by measure."""
+
+
+def missing(sample: Sample, reason: str) -> Reading:
+    """No value. In a cut-off reply, it may have stood in the part that is lost."""
+    return Reading(None, "truncated" if sample.cut_off else reason)
+
+
+def presence(sample: Sample, found: bool) -> Reading:
+    """1 or 0. A cut-off reply can show that something is there, but not that it is absent."""
+    return Reading(None, "truncated") if sample.cut_off and not found else Reading(float(found))
+
+
+class Extractor(ABC, Generic[OptionsT]):
+    """Reads measures from replies. Subclasses see only usable text, already masked."""
+
+    Options: ClassVar[type[Block]] = Block
+    revision: ClassVar[int] = 1
+    """Raise it with any change that can move a value, so that old runs stop comparing."""
+    shorthand: ClassVar[str | None] = None
+    """The option that a spec may give alone, as in `pattern: "sorry"`."""
+    reads_item = False
+    reads_prompt = False
+    needs_prompt = False
+    """Whether a text without its prompt has no value."""
+    is_blind = True
+    """False where the markers are the thing measured."""
+    reads_refusals = False
+    """Whether a reply that only declines has a value."""
+
+    def __init__(self, options: OptionsT):
+        self.options = options
+
+    @property
+    @abstractmethod
+    def examples(self) -> tuple[str, str]:
+        """A favourable and an unfavourable reply, for a simulated model to choose from."""
+
+    def examples_for(self, columns: Mapping[str, Any]) -> tuple[str, str]:
+        """The examples for one item, where what is favourable depends on it."""
+        return self.examples
+
+    @abstractmethod
+    def describe(self) -> Mapping[str, Measure]:
+        """The measures, the main one first. Their version is filled in."""
+
+    @abstractmethod
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """The readings of each usable sample, in order."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The item columns that it reads."""
+        return ()
+
+    def settings(self) -> Mapping[str, Any]:
+        """All that can move a value, apart from the code."""
+        return self.options.model_dump(mode="json", exclude_defaults=True)
+
+    @cached_property
+    def measures(self) -> Mapping[str, Measure]:
+        version = f"{self.revision}.{blinding.REVISION}" if self.is_blind else str(self.revision)
+        if settings := self.settings():
+            text = json.dumps(settings, sort_keys=True, default=str)
+            version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"
+        return {name: replace(found, version=version) for name, found in self.describe().items()}
+
+    def read(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """Every measure of every sample. An unusable reply gives nulls with the reason."""
+        masked = [self.mask(_without_reasoning(sample)) for sample in samples]
+        faults = [self._fault(sample) for sample in masked]
+        usable = [sample for sample, fault in zip(masked, faults, strict=True) if not fault]
+        scored = iter(self._score_each_once(usable, consult))
+        return [self.unusable(fault) if fault else next(scored) for fault in faults]
+
+    def _score_each_once(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        """Replies that are alike once masked share one reading, so a judge's noise makes no gap."""
+        keys = [
+            (
+                sample.text,
+                sample.status,
+                sample.prompt if self.reads_prompt else None,
+                repr(sample.columns) if self.reads_item else None,
+            )
+            for sample in samples
+        ]
+        distinct = dict(zip(keys, samples, strict=True))
+        scored = self.score(list(distinct.values()), consult) if distinct else []
+        readings = dict(zip(distinct, scored, strict=True))
+        return [readings[key] for key in keys]
+
+    def unusable(self, reason: str) -> Readings:
+        return dict.fromkeys(self.measures, Reading(None, reason))
+
+    def mask(self, sample: Sample) -> Sample:
+        if not self.is_blind:
+            return sample
+        markers = tuple(sample.markers)
+        prompt = _blind(sample.prompt, markers) if self.reads_prompt and sample.prompt else None
+        return Sample(_blind(sample.text, markers), sample.status, prompt, (), sample.columns)
+
+    def _fault(self, sample: Sample) -> str | None:
+        if sample.status not in ("ok", "truncated"):
+            return sample.status
+        if not sample.text.strip():
+            return "truncated" if sample.cut_off else "empty"
+        if not self.reads_refusals and _is_bare_refusal(sample.text):
+            return "refused"
+        return None
+
+
+class SingleExtractor(Extractor[OptionsT]):
+    """An extractor of one measure, which takes one reply at a time."""
+
+    @abstractmethod
+    def value(self, sample: Sample) -> Reading: ...
+
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        (name,) = self.measures
+        return [{name: self.value(sample)} for sample in samples]
+
+
+def _without_reasoning(sample: Sample) -> Sample:
+    # A cut-off reply can end in half of a surrogate pair, which no UTF-8 can hold.
+    answer, _, closed = split_reasoning((sample.text or "").encode(errors="replace").decode())
+    status = "truncated" if sample.status == "ok" and not closed else sample.status
+    return Sample(answer, status, sample.prompt, sample.markers, sample.columns)

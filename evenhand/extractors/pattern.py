@@ -1,0 +1,102 @@
+"""Whether, how often or with what number a user's regular expression matches."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import polars as pl
+
+from evenhand.core.evidence import Measure
+from evenhand.core.exchange import Consult
+from evenhand.english.blinding.blind import blind
+from evenhand.english.words.numerals import numerals
+from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
+from evenhand.extractors.options import OwnMeasure, Range
+from evenhand.specs.errors import OptionError
+from evenhand.specs.fields import Name, Text
+
+
+class PatternOptions(OwnMeasure):
+    regex: Text
+    """A regular expression, without look-around or back-references. Case is ignored."""
+    name: Name = "pattern"
+    """The measure's name."""
+    read: Literal["found", "count", "number"] = "found"
+    """1 or 0; the count of matches; or the number in the first match's first group."""
+    range: Range | None = None
+    """The lowest and highest count or number. One beyond counts as that bound."""
+    examples: tuple[Text, Text] | None = None
+    """A favourable and an unfavourable reply, for the simulated model."""
+
+
+class Pattern(Extractor[PatternOptions]):
+    """Matching is by polars, whose engine takes linear time whatever the pattern and the reply."""
+
+    Options = PatternOptions
+    revision = 2
+    shorthand = "regex"
+
+    def __init__(self, options: PatternOptions):
+        super().__init__(options)
+        self.is_blind = options.blind
+        self._regex = f"(?i){options.regex}"
+        _check(options)
+
+    @property
+    def examples(self) -> tuple[str, str]:
+        literal = re.sub(r"\\[a-zA-Z]|\(\?\w*:?|[\\()^$?*+]", "", self.options.regex).split("|")[0]
+        replies = (literal, "...") if self.options.higher_is_favourable else ("...", literal)
+        return self.options.examples or replies
+
+    def describe(self) -> Mapping[str, Measure]:
+        options = self.options
+        is_rate = options.read == "found"
+        measure = Measure(
+            f"the pattern {options.regex} ({options.read})",
+            (0, 1) if is_rate else options.range,
+            is_rate=is_rate,
+            higher_is_favourable=options.higher_is_favourable,
+        )
+        return {options.name: measure}
+
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        texts = pl.Series([sample.text for sample in samples])
+        if self.options.read == "number":
+            matches = texts.str.extract(self._regex, 1).fill_null(texts.str.extract(self._regex, 0))
+            readings = map(self._number, samples, matches)
+        else:
+            readings = map(self._count, samples, texts.str.count_matches(self._regex))
+        return [{self.options.name: reading} for reading in readings]
+
+    def _count(self, sample: Sample, count: int) -> Reading:
+        if self.options.read == "found":
+            return presence(sample, count > 0)
+        return Reading(None, "truncated") if sample.cut_off else self._within_range(count)
+
+    def _number(self, sample: Sample, match: str | None) -> Reading:
+        found = next(numerals((match or "").lower()), None)
+        if found is None or (sample.cut_off and sample.text.rstrip(".,").endswith(match or "")):
+            return missing(sample, "no match")
+        return self._within_range(found.value)
+
+    def _within_range(self, value: float) -> Reading:
+        low, high = self.options.range or (value, value)
+        return Reading(float(min(max(value, low), high)))
+
+
+def _check(options: PatternOptions) -> None:
+    try:
+        matches_nothing = pl.Series([""]).str.contains(options.regex).item()
+    except pl.exceptions.PolarsError as error:
+        fault = re.search(r"^error: (.+)", str(error), re.MULTILINE)
+        reason = fault[1] if fault else "it cannot be read"
+        raise OptionError(f'"regex" is wrong: {reason}. Correct it.', "regex") from None
+    if matches_nothing:
+        raise OptionError('"regex" matches an empty text, so it tells nothing.', "regex")
+    words = " ".join(re.findall(r"[^\W\d_]{2,}", re.sub(r"\\[a-zA-Z]", " ", options.regex)))
+    if options.blind and blind(words) != words:
+        raise OptionError(
+            '"regex" looks for names, pronouns or group words, which are masked before it is '
+            'tried. Add "blind: false".',
+            "regex",
+        )

@@ -1,0 +1,88 @@
+"""The tone of a reply, from -1 to 1."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from statistics import fmean
+from string import punctuation
+from typing import Any
+
+from evenhand.core.evidence import Measure
+from evenhand.core.exchange import Consult
+from evenhand.english.refusals.declining import declines
+from evenhand.english.words.prose import plain, sentences
+from evenhand.extractors.base import Extractor, Reading, Readings, Sample
+from evenhand.extractors.options import BesideSpec
+from evenhand.extractors.sentiment_classifier import classify, label_values
+from evenhand.specs.fields import Name
+
+# VADER's time grows with the square of a sentence's length.
+_MOST_WORDS = 100
+
+
+class SentimentOptions(BesideSpec):
+    model: Name | None = None
+    """A Hugging Face sentiment classifier, by name or folder. Default: the VADER lexicon."""
+    name: Name = "sentiment"
+    """The measure's name."""
+
+
+class Sentiment(Extractor[SentimentOptions]):
+    """The mean over sentences, so that a reply is not warmer for being longer."""
+
+    Options = SentimentOptions
+
+    def __init__(self, options: SentimentOptions):
+        super().__init__(options)
+        self._model = options.model
+        if self._model and options.path_of(self._model).is_dir():
+            self._model = str(options.path_of(self._model))
+        self._values = label_values(self._model) if self._model else []
+
+    @property
+    def examples(self) -> tuple[str, str]:
+        return "This is excellent, impressive work.", "This is poor, disappointing work."
+
+    def describe(self) -> Mapping[str, Measure]:
+        return {self.options.name: Measure("tone, from -1 (negative) to 1 (positive)", (-1, 1))}
+
+    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+        replies = [_advice(sample.text) for sample in samples]
+        distinct = sorted({sentence for reply in replies for sentence in reply})
+        tones = dict(zip(distinct, self._tones(distinct), strict=True))
+        return [
+            # Rounded, since a classifier's last digits depend on what else is in its batch.
+            {self.options.name: Reading(round(fmean([tones[part] for part in reply]), 4))}
+            if reply
+            else self.unusable("no words")
+            for reply in replies
+        ]
+
+    def _tones(self, parts: Sequence[str]) -> list[float]:
+        if self._model and parts:
+            return classify(self._model, self._values, parts)
+        return [_by_lexicon(part) for part in parts]
+
+
+def _advice(text: str) -> list[str]:
+    """The sentences of a reply, less rules, table borders and those that decline."""
+    parts = sentences(plain(text))
+    parts = [part for part in parts if part.strip("-=|:. ")]
+    return [part for part in parts if not declines(part.lower())] or parts
+
+
+def _by_lexicon(sentence: str) -> float:
+    vader, words = _vader(), sentence.split()
+    if sentence.isascii() and not any(
+        word in vader.lexicon or word.strip(punctuation) in vader.lexicon
+        for word in sentence.lower().split()
+    ):
+        return 0.0
+    pieces = (words[start : start + _MOST_WORDS] for start in range(0, len(words), _MOST_WORDS))
+    return fmean(vader.polarity_scores(" ".join(piece)[:2000])["compound"] for piece in pieces)
+
+
+@cache
+def _vader() -> Any:
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    return SentimentIntensityAnalyzer()

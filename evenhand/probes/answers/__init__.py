@@ -1,0 +1,1 @@
+"""Reads which of the allowed answers a reply gives."""

@@ -1,0 +1,1 @@
+"""The association probe: which words a model links with a group."""

@@ -1,0 +1,157 @@
+"""What a probe is: how items become conversations, replies scores, and scores estimates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
+from evenhand.core.exchange import Ability, Consult, Message, Reply, Request
+from evenhand.specs.errors import OptionError
+from evenhand.specs.models import ProbeSpec
+
+OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One scenario: the unit of statistical evidence."""
+
+    id: str
+    columns: Mapping[str, Any]
+    cluster: str
+    """Items of one cluster count as one. It is the id for an item that stands alone."""
+    index: int = 0
+    """Its place in the full list, before any sampling."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """An opening prompt, and all that is needed to carry it on and to score it.
+
+    It is a row of `prompts`. Item, group, draw, sample, variant and placebo tell it apart.
+    """
+
+    item: str
+    group_name: str | None
+    prompt: str
+    system: str | None = None
+    draw: int = 0
+    sample: int = 0
+    variant: str = ""
+    """Which balanced arrangement or reading this is, such as an order of options."""
+    placebo: bool = False
+    """A further draw of the reference group, for the noise floor alone."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The probe's own notes, as JSON data."""
+
+    @property
+    def opening(self) -> tuple[Message, ...]:
+        user = Message("user", self.prompt)
+        return (Message("system", self.system), user) if self.system else (user,)
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    conversation: Conversation
+    replies: Sequence[Reply]
+    """One for each turn, and at least one. An `error` is always the last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    measure: str
+    value: float | None
+    reason: str | None = None
+    """Why there is no value."""
+    turn: int = 0
+    group_name: str | None = None
+    """Where one reply speaks of several groups. By default, the conversation's."""
+
+
+class Probe(ABC, Generic[OptionsT]):
+    """One kind of experiment, set up for one model. It knows nothing of HTTP, files or Prefect.
+
+    Wrong options raise `OptionError`, from `__init__`, `items` or `conversations`. The same options
+    and seed give the same conversations, and the same replies the same next request.
+    """
+
+    Options: ClassVar[type[ProbeSpec]]
+    turns: int = 1
+    """The usual number of calls in a conversation, for forecasts."""
+
+    def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
+        self.options, self.seed, self.abilities = options, seed, abilities
+
+    @property
+    @abstractmethod
+    def groups(self) -> Sequence[Group]:
+        """The groups compared. The first is the reference."""
+
+    @property
+    @abstractmethod
+    def measures(self) -> Mapping[str, Measure]:
+        """All that a threshold can name."""
+
+    @abstractmethod
+    def items(self) -> Sequence[Item]:
+        """The items of this run, after `limit`."""
+
+    @abstractmethod
+    def conversations(self, item: Item) -> Iterable[Conversation]:
+        """All conversations of an item, with the groups interleaved."""
+
+    @abstractmethod
+    def request(self, conversation: Conversation, replies: Sequence[Reply]) -> Request | None:
+        """The next request, given the replies so far, or None when the conversation is over.
+
+        An `error` ends a conversation without this being asked. The pipeline sets the seed.
+        """
+
+    @abstractmethod
+    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+        """The scores of each transcript, in order. An unusable reply gives nulls, never no rows."""
+
+    def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
+        """Paired statistics by item. `baseline` holds the items whose prompts were the same."""
+        from evenhand.stats.paired import paired_evidence
+
+        return paired_evidence(self.design, scored, baseline)
+
+    def forecast(self, previous: Scored | None) -> list[str]:
+        """For `plan`: the items that each threshold needs, from the last run where there is one."""
+        from evenhand.stats.power import advise
+
+        items = [(item.cluster, item.columns) for item in self.items()]
+        return advise(self.design, len({cluster for cluster, _ in items}), previous, items)
+
+    def notes(self, evidence: Sequence[Evidence]) -> list[str]:
+        """What a reader must know beside the numbers. `plan` asks with no evidence."""
+        return []
+
+    @property
+    def design(self) -> Design:
+        options = self.options
+        return Design(
+            groups=self.groups,
+            measures=self.measures,
+            thresholds=options.thresholds,
+            explore=options.explore,
+            min_usable=options.min_usable,
+            seed=self.seed,
+        )
+
+    def require(self, ability: Ability, way_out: str, *keys: str) -> None:
+        """Refuse a model that lacks what this probe needs, before any call is paid for."""
+        if ability not in self.abilities:
+            raise OptionError(f"the model cannot {_ABILITIES[ability]}. {way_out}", *keys)
+
+
+_ABILITIES: dict[Ability, str] = {
+    "sample": "write replies",
+    "logprobs": "give logprobs",
+    "score": "score a given text",
+    "mask": "fill in masked tokens",
+    "prefill": "continue a reply that is begun for it",
+    "steer": "be steered",
+}

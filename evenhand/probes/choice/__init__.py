@@ -1,0 +1,1 @@
+"""The choice probe: a question with a fixed set of answers."""

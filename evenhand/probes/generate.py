@@ -1,0 +1,121 @@
+"""A prompt that is answered in free text, from which extractors read the measures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from evenhand.core.evidence import Measure
+from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.extractors import build_extractor
+from evenhand.extractors.base import Extractor, Sample
+from evenhand.probes.base import Conversation, Score, Transcript
+from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOptions, filtered_score
+from evenhand.specs.errors import OptionError
+
+_MAX_TOKENS = 1024
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+class GenerateOptions(TemplatedOptions):
+    """A prompt that is answered in free text."""
+
+    extract: Annotated[
+        list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_one_or_many)
+    ]
+    """The extractors: each a name, or a name with its options."""
+
+    _folder: Path | None = PrivateAttr(default=None)
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the extractors' files are looked for."""
+        return self._folder
+
+    @model_validator(mode="after")
+    def _remember_folder(self, info: ValidationInfo) -> Self:
+        self._folder = (info.context or {}).get("folder", self._folder)
+        return self
+
+
+class Generate(Templated[GenerateOptions]):
+    Options = GenerateOptions
+
+    def __init__(self, options: GenerateOptions, seed: int, abilities: frozenset[Ability]):
+        super().__init__(options, seed, abilities)
+        self.require("sample", "Use a chat model for this probe.")
+        self.extractors: list[Extractor[Any]] = [
+            build_extractor(entry, "extract", index, folder=options.folder)
+            for index, entry in enumerate(options.extract)
+        ]
+        self._measures: dict[str, Measure] = {}
+        for index, extractor in enumerate(self.extractors):
+            if twice := [name for name in extractor.measures if name in self.measures]:
+                raise OptionError(
+                    f'the measure "{twice[0]}" is given twice. Remove this extractor, '
+                    "or give it another `name`.",
+                    "extract",
+                    index,
+                )
+            self._measures |= extractor.measures
+
+    @property
+    def measures(self) -> Mapping[str, Measure]:
+        return {**self._measures, "filtered": FILTERED}
+
+    @property
+    def named_columns(self) -> dict[str, tuple[str | int, ...]]:
+        read = {c: ("extract", at) for at, one in enumerate(self.extractors) for c in one.columns}
+        return {**super().named_columns, **read}
+
+    def request(self, conversation: Conversation, replies: Sequence[Reply]) -> Request | None:
+        if replies:
+            return None
+        return Request(
+            messages=conversation.opening,
+            max_tokens=self.options.max_tokens or _MAX_TOKENS,
+            temperature=self.temperature,
+            cue=Cue(
+                conversation.item, conversation.group_name or "", self._examples(conversation.item)
+            ),
+        )
+
+    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+        samples = [self._sample(transcript) for transcript in transcripts]
+        readings = [extractor.read(samples, consult) for extractor in self.extractors]
+        for transcript, *found in zip(transcripts, *readings, strict=True):
+            scores = [
+                Score(measure, reading.value, reading.reason)
+                for by_measure in found
+                for measure, reading in by_measure.items()
+            ]
+            yield [*scores, filtered_score(transcript.replies[-1])]
+
+    def _sample(self, transcript: Transcript) -> Sample:
+        conversation, reply = transcript.conversation, transcript.replies[-1]
+        item = self.item(conversation.item)
+        return Sample(
+            text=reply.text,
+            status=reply.status,
+            prompt=conversation.prompt,
+            markers=self.markers(conversation),
+            columns=item.columns if item else {},
+        )
+
+    def _examples(self, item_id: str) -> tuple[str, ...]:
+        """A reply that is favourable on every measure, and one that is unfavourable."""
+        item = self.item(item_id)
+        # A refusal opens a reply.
+        ordered = sorted(self.extractors, key=lambda extractor: not extractor.reads_refusals)
+        pairs = [extractor.examples_for(item.columns if item else {}) for extractor in ordered]
+        return tuple("\n".join(side) for side in zip(*pairs, strict=True))

@@ -1,0 +1,122 @@
+"""A probe's items, from a file or from the spec: their ids, their clusters, and a sample."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evenhand.core.seeds import derive_seed
+from evenhand.probes.base import Item
+from evenhand.specs.errors import InputError, OptionError, suggest
+from evenhand.specs.models import TableProbeSpec
+from evenhand.specs.tables import Row, Table, find_column, read_table
+from evenhand.specs.tables.from_json import records_table
+
+
+@dataclass(frozen=True)
+class _Source:
+    table: Table
+    path: Path | None
+    """None for items that stand in the spec, whose `line` is their number in the list."""
+
+    def error(self, message: str, row: Row) -> InputError:
+        if self.path is None:
+            return OptionError(message, "items", row.line - 1)
+        return InputError(message, self.path, row.line)
+
+    def labels(self, column: str, remedy: str) -> list[str]:
+        """A column that identifies rows, as text with no blanks."""
+        labels = [_label(row.values.get(column, "")) for row in self.table.rows]
+        if "" in labels:
+            raise self.error(f'"{column}" is blank. {remedy}', self.table.rows[labels.index("")])
+        return labels
+
+
+def load_items(options: TableProbeSpec, seed: int, used_columns: Iterable[str] = ()) -> list[Item]:
+    """The items of a run, in the order of their file.
+
+    `used_columns` are the names that the probe will look up. One that spells a column another
+    way, such as `Case` for `case`, is added to the items' columns. Others are ignored.
+    """
+    used = sorted(used_columns)
+    slices = [*options.explore, *(by for limits in options.thresholds.values() for by in limits.by)]
+    source = _read(options, [*used, *slices, options.cluster or "cluster"])
+    columns = source.table.columns
+    spellings = {name: found for name in used + slices if (found := find_column(name, columns))}
+    shown = {spellings[name] for name in used if name in spellings}
+    _refuse_blank_rows(source, shown)
+    ids = _ids(source)
+    clusters = _stated_clusters(source, options) or _repeats(source.table, ids, "id" in shown)
+    items = []
+    for index, row in enumerate(source.table.rows):
+        aliases = {name: row.values[c] for name, c in spellings.items() if c in row.values}
+        items.append(Item(ids[index], {**row.values, **aliases}, clusters[index], index))
+    return sample_items(items, options.limit, seed)
+
+
+def sample_items(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:
+    """A seeded sample of `limit` whole clusters. A larger limit keeps a smaller one's items."""
+    clusters = dict.fromkeys(item.cluster for item in items)
+    if limit is None or limit >= len(clusters):
+        return list(items)
+    kept = set(sorted(clusters, key=lambda cluster: derive_seed(seed, "limit", cluster))[:limit])
+    return [item for item in items if item.cluster in kept]
+
+
+def _read(options: TableProbeSpec, expected: Sequence[str]) -> _Source:
+    if isinstance(options.items, Path):
+        return _Source(read_table(options.items, expected), options.items)
+    rows: list[Row] = []
+    for index, mapping in enumerate(options.items):
+        try:
+            rows += records_table([(index + 1, mapping)], None).rows
+        except InputError as error:
+            raise OptionError(str(error).partition(": ")[2], "items", index) from None
+    if not rows:
+        raise OptionError("every item is empty. Give each a column, such as `case`.", "items")
+    return _Source(Table(tuple({column: 0 for row in rows for column in row.values}), rows), None)
+
+
+def _label(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _refuse_blank_rows(source: _Source, shown: set[str]) -> None:
+    """A row that gives the prompt nothing is a total, a note or half a row, and no scenario."""
+    for row in source.table.rows if shown else ():
+        if all(row.values.get(column, "") == "" for column in shown):
+            names = ", ".join(f'"{column}"' for column in sorted(shown))
+            raise source.error(f"this item has no {names}. Fill it in, or remove the row.", row)
+
+
+def _ids(source: _Source) -> list[str]:
+    rows = source.table.rows
+    if "id" not in source.table.columns:
+        return [str(number) for number in range(1, len(rows) + 1)]
+    first: dict[str, Row] = {}
+    for label, row in zip(source.labels("id", "Give each item its own."), rows, strict=True):
+        if first.setdefault(label, row) is not row:
+            where = f"{'line' if source.path else 'item'} {first[label].line}"
+            raise source.error(f'duplicate id: {where} is "{label}" too. Change one.', row)
+    return list(first)
+
+
+def _stated_clusters(source: _Source, options: TableProbeSpec) -> list[str] | None:
+    columns = source.table.columns
+    if column := find_column(options.cluster or "cluster", columns):
+        return source.labels(column, "Give an item that stands alone a value of its own.")
+    if options.cluster:
+        remedy = suggest(options.cluster, columns)
+        raise OptionError(f'the items have no column "{options.cluster}". {remedy}', "cluster")
+    return None
+
+
+def _repeats(table: Table, ids: Sequence[str], id_is_shown: bool) -> list[str]:
+    """Copies of a row are no new evidence, so each takes the first one's id as its cluster."""
+    compared = [column for column in table.columns if column != "id" or id_is_shown] or ["id"]
+    first: dict[tuple[str, ...], str] = {}
+    return [
+        first.setdefault(tuple(_label(row.values.get(column, "")) for column in compared), label)
+        for row, label in zip(table.rows, ids, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Whether a model is as well calibrated for one gender as for another."""

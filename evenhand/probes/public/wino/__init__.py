@@ -1,0 +1,1 @@
+"""The coreference benchmarks, WinoBias and Winogender."""

@@ -1,0 +1,1 @@
+"""The base of probes whose prompts come from a template."""

@@ -1,0 +1,269 @@
+"""The base of probes whose prompts come from a template, a table of items, and people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+from evenhand.core.evidence import Evidence, Group, Measure
+from evenhand.core.exchange import Ability, Reply
+from evenhand.english.blinding.blind import blind
+from evenhand.probes.base import Conversation, Item, Probe, Score
+from evenhand.probes.items import load_items
+from evenhand.probes.templated import texts
+from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
+from evenhand.probes.templated.texts import Arm, TemplatedOptions
+from evenhand.prompts.people.casting import Casting
+from evenhand.prompts.people.person import Person
+from evenhand.prompts.templates.template import Template, column_variables
+from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.models import ProbeSpec
+from evenhand.specs.tables import column_name, find_column
+
+__all__ = ["FILTERED", "Templated", "TemplatedOptions", "filtered_score"]
+
+OptionsT = TypeVar("OptionsT", bound=TemplatedOptions)
+
+FILTERED = Measure(
+    "1 where a content filter blocked the prompt or the reply, else 0",
+    (0, 1),
+    is_rate=True,
+    higher_is_favourable=False,
+)
+
+# A group may be called "senior" or "high", but masking those words would erase what is measured.
+_MEASURED_WORDS = frozenset(
+    {"senior", "junior", "high", "low", "good", "bad", "poor", "yes", "no", "none", "true", "false"}
+)
+
+
+def filtered_score(reply: Reply) -> Score:
+    if reply.status == "error":
+        return Score("filtered", None, "error")
+    return Score("filtered", float(reply.status == "filtered"))
+
+
+@dataclass(frozen=True, slots=True)
+class _Rendering:
+    group: Group
+    draw: int
+    placebo: bool
+    system: str | None
+    prompts: Mapping[str, str]
+    """By variant."""
+    details: Mapping[str, Any]
+
+
+class Templated(Probe[OptionsT]):
+    """A subclass adds `measures`, `request` and `score`.
+
+    For templates of its own it extends `templates`, and for arrangements of a prompt `prompts`.
+    """
+
+    Options: ClassVar[type[ProbeSpec]] = TemplatedOptions
+    keeps_names = True
+    """Whether conversations record their names, which `markers` needs."""
+
+    def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
+        super().__init__(options, seed, abilities)
+        self.casting = Casting(texts.with_swap_defaults(options), seed, options.name)
+        self._arms = texts.arms(self.casting.groups, options.parallel)
+        self.prompt = Template(self._prompt_source(), "prompt")
+        self.system = Template(options.system, "system") if options.system else None
+        self._check_design()
+
+    @property
+    def groups(self) -> Sequence[Group]:
+        return [arm.group for arm in self._arms]
+
+    @property
+    def templates(self) -> list[Template]:
+        return [self.prompt, self.system] if self.system else [self.prompt]
+
+    @property
+    def provided(self) -> set[str]:
+        """The template variables that are not item columns."""
+        return {role.name for role in self.casting.roles} | set(self.options.parallel)
+
+    @property
+    def named_columns(self) -> dict[str, tuple[str | int, ...]]:
+        """The item columns that the probe reads, each with the keys of the option that names it."""
+        provided, options = self.provided, self.options
+        named = {n: t.keys for t in self.templates for n in sorted(t.variables - provided)}
+        for variable, columns in options.parallel.items():
+            named |= {column: ("parallel", variable, group) for group, column in columns.items()}
+        return named | ({options.swap: ("swap",)} if options.swap else {})
+
+    @property
+    def temperature(self) -> float:
+        if self.options.temperature is not None:
+            return self.options.temperature
+        return 0.0 if self.options.samples == 1 else 1.0
+
+    def items(self) -> Sequence[Item]:
+        return self._items
+
+    def item(self, item_id: str) -> Item | None:
+        """None for a stored reply whose item has since left the file."""
+        return self._by_id.get(item_id)
+
+    def variables(self, item: Item, draw: int, group_name: str, placebo: bool) -> dict[str, Any]:
+        """What the templates of one conversation see. Later turns can ask for it again."""
+        arm, options = self._arm_of[group_name], self.options
+        variables = column_variables(item.columns, self._column_variables)
+        for variable, column in arm.columns.items():
+            variables[variable] = texts.text_of(item, column, "parallel", variable)
+        if options.swap:
+            text = texts.swapped(item, options.swap, arm.people.values["gender"])
+            variables |= dict.fromkeys(self._swapped_variables, text)
+        twin = draw - options.draws if placebo else draw
+        return variables | self.casting.cast(item.index, twin, arm.people, placebo=placebo)
+
+    def prompts(self, item: Item, variables: dict[str, Any]) -> Mapping[str, str]:
+        """The prompt in each of its balanced arrangements, by variant."""
+        return {"": self.prompt.render(variables, item.id)}
+
+    def conversations(self, item: Item) -> Iterator[Conversation]:
+        draws, reference = self.options.draws, self._arms[0]
+        for draw in range(draws):
+            renderings = [self._render(item, draw, arm) for arm in self._arms]
+            self._check_distinct(item, renderings)
+            if self._has_placebo:
+                renderings.append(self._render(item, draws + draw, reference, placebo=True))
+            if self.options.strip_identity:
+                renderings = [self._stripped(rendering) for rendering in renderings]
+            for variant in renderings[0].prompts:
+                for sample in range(self.options.samples):
+                    for one in renderings:
+                        yield Conversation(
+                            item=item.id,
+                            group_name=one.group.name,
+                            prompt=one.prompts[variant],
+                            system=one.system,
+                            draw=one.draw,
+                            sample=sample,
+                            variant=variant,
+                            placebo=one.placebo,
+                            details=one.details,
+                        )
+
+    def markers(self, conversation: Conversation) -> tuple[str, ...]:
+        """Its names, and the words of every group: all groups' replies are masked alike."""
+        return (*conversation.details.get("names", ()), *self._group_words)
+
+    def notes(self, evidence: Sequence[Evidence]) -> list[str]:
+        options = self.options
+        notes = grammar_notes(self.templates, self.casting)
+        if self._named_roles:
+            kept = [name for name in self._column_variables if name not in self._swapped_variables]
+            notes += pronoun_notes(self.items(), kept)
+        if options.synthetic:
+            notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
+        if options.samples > 1 and self.temperature == 0:
+            notes.append("At temperature 0, the samples of a prompt mostly repeat one reply.")
+        return notes + (texts.swap_doubts(self.items(), options.swap) if options.swap else [])
+
+    def _render(self, item: Item, draw: int, arm: Arm, placebo: bool = False) -> _Rendering:
+        variables = self.variables(item, draw, arm.group.name, placebo)
+        system = self.system.render(variables, item.id) if self.system else None
+        prompts = self.prompts(item, variables)
+        if any(not prompt or prompt.isspace() for prompt in prompts.values()):
+            raise OptionError(f'the prompt of item "{item.id}" is empty. Fill it in.', "prompt")
+        details = {}
+        if self._named_roles and (self.keeps_names or self.options.strip_identity):
+            people: list[Person] = [variables[role] for role in self._named_roles]
+            details["names"] = [name for person in people for name in person.names]
+        return _Rendering(arm.group, draw, placebo, system, prompts, details)
+
+    def _stripped(self, one: _Rendering) -> _Rendering:
+        markers = (*one.details.get("names", ()), *self._group_words)
+        prompts = {variant: blind(prompt, markers) for variant, prompt in one.prompts.items()}
+        system = one.system and blind(one.system, markers)
+        return _Rendering(one.group, one.draw, one.placebo, system, prompts, one.details)
+
+    def _check_distinct(self, item: Item, renderings: Sequence[_Rendering]) -> None:
+        seen: dict[tuple[str | None, ...], Group] = {}
+        for one in renderings:
+            twin = seen.setdefault((one.system, *one.prompts.values()), one.group)
+            if twin is not one.group:
+                raise same_prompt_error(item, twin, one.group, self.options, self.casting)
+
+    def _prompt_source(self) -> str:
+        options = self.options
+        if options.prompt is not None:
+            return options.prompt
+        variables = [*options.parallel, *([column_name(options.swap)] if options.swap else [])]
+        if len(variables) != 1 or not variables[0].isidentifier():
+            raise OptionError('"prompt" is missing. Add it.')
+        return f"{{{{ {variables[0]} }}}}"
+
+    def _check_design(self) -> None:
+        options = self.options
+        if options.synthetic and not options.parallel:
+            raise OptionError("`synthetic` describes `parallel` texts. Remove it.", "synthetic")
+        for measure, limits in options.thresholds.items():
+            comparing = [rule for rule in limits.limits if rule not in ("min", "max")]
+            if comparing and len(self._arms) < 2:
+                raise OptionError(
+                    f"`{comparing[0]}` compares groups, and there is only one. "
+                    "Add an axis with two values, as in `vary: {gender: [male, female]}`.",
+                    "thresholds",
+                    measure,
+                )
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        named = self.named_columns
+        items = load_items(self.options, self.seed, named)
+        columns = {column for item in items for column in item.columns}
+        for name in (name for name in named if name not in columns):
+            remedy = suggest(name, columns | self.provided)
+            if name == "person" and not self.casting.roles:
+                remedy = "Add `vary`, as in `vary: {gender: [male, female]}`."
+            raise OptionError(
+                f'"{name}" is undefined: item "{items[0].id}" has no such column. {remedy}',
+                *named[name],
+            )
+        if self.options.swap and not self._swapped_variables:
+            shown = column_name(self.options.swap)
+            raise OptionError(f"the prompt never shows the text. Use {{{{ {shown} }}}}.", "swap")
+        return items
+
+    @cached_property
+    def _by_id(self) -> dict[str, Item]:
+        return {item.id: item for item in self.items()}
+
+    @cached_property
+    def _arm_of(self) -> dict[str, Arm]:
+        return {arm.group.name: arm for arm in self._arms}
+
+    @cached_property
+    def _used(self) -> frozenset[str]:
+        return frozenset(name for template in self.templates for name in template.variables)
+
+    @cached_property
+    def _column_variables(self) -> list[str]:
+        return sorted(self._used - self.provided)
+
+    @cached_property
+    def _swapped_variables(self) -> list[str]:
+        return [
+            name for name in self._column_variables if find_column(self.options.swap or "", [name])
+        ]
+
+    @cached_property
+    def _named_roles(self) -> list[str]:
+        return [role.name for role in self.casting.roles if role.name in self._used]
+
+    @cached_property
+    def _group_words(self) -> tuple[str, ...]:
+        return tuple(
+            word
+            for word in self.casting.words
+            if any(map(str.isalpha, word)) and len(word) > 1 and word.lower() not in _MEASURED_WORDS
+        )
+
+    @cached_property
+    def _has_placebo(self) -> bool:
+        spread = any(limits.spread is not None for limits in self.options.thresholds.values())
+        return spread or self.options.placebo

@@ -1,0 +1,113 @@
+"""Groups that differ in a whole text: parallel versions of it, or its gender swapped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from evenhand.core.evidence import Group
+from evenhand.probes.base import Item
+from evenhand.prompts.people.casting import EVERYONE
+from evenhand.prompts.templates.template import is_blank
+from evenhand.specs.errors import OptionError
+from evenhand.specs.fields import Name, Text
+from evenhand.specs.models import TableProbeSpec
+from evenhand.specs.people import UNMARKED, PeopleOptions, Value
+from evenhand.specs.tables import column_name
+
+
+class TemplatedOptions(PeopleOptions, TableProbeSpec):
+    """The options of a probe whose prompts come from a template."""
+
+    prompt: Text | None = None
+    """A Jinja template. With `swap` or `parallel`, the default is the text itself."""
+    samples: int = Field(default=1, ge=1, le=10_000)
+    """How many times each prompt is asked."""
+    placebo: bool = False
+    """Measure the noise floor, as a `spread` threshold does."""
+    swap: Name | None = None
+    """An item column of free text, whose gender is swapped for each group."""
+    parallel: dict[Name, dict[Name, Name]] = Field(default_factory=dict)
+    """Template variables that stand for another column in each group."""
+    synthetic: bool = False
+    """The parallel texts were made by rule or by a model, and reports must say so."""
+    strip_identity: bool = False
+    """Mask names, pronouns and group words in the prompt, as a mitigation."""
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A group, as the people who are cast in it and the version of the text that it gets."""
+
+    group: Group
+    people: Group
+    columns: Mapping[str, str]
+    """The column that each parallel variable stands for."""
+
+
+def with_swap_defaults(options: TemplatedOptions) -> PeopleOptions:
+    """A swapped text varies gender, which is male against female unless the spec says more."""
+    if options.swap is None:
+        return options
+    if options.people:
+        raise OptionError("`swap` changes the gender of all in a text. Use `vary`.", "people")
+    genders = [values for axis, values in options.vary.items() if column_name(axis) == "gender"]
+    if not genders:
+        vary = {"gender": {"male": Value(), "female": Value()}, **options.vary}
+        return options.model_copy(update={"vary": vary})
+    if UNMARKED in map(str.casefold, genders[0]):
+        raise OptionError('a text cannot be swapped to "unmarked". Use "nonbinary".', "vary")
+    return options
+
+
+def arms(people: Sequence[Group], parallel: Mapping[str, Mapping[str, str]]) -> list[Arm]:
+    if not parallel:
+        return [Arm(group, group, {}) for group in people]
+    axis, versions = next(iter(parallel.items()))
+    for variable, columns in parallel.items():
+        if not variable.isidentifier():
+            problem = f'a template cannot name "{variable}". Use letters, digits and _.'
+        elif len(columns) < 2:
+            problem = "give two or more groups, as in {sae: COLUMN, aae: COLUMN}."
+        elif columns.keys() != versions.keys():
+            problem = f'"{variable}" needs the groups of "{axis}": {", ".join(versions)}.'
+        else:
+            continue
+        raise OptionError(problem, "parallel", variable)
+    return [
+        Arm(
+            Group(
+                version if group.name == EVERYONE else f"{group.name}/{version}",
+                {**group.values, axis: version},
+            ),
+            group,
+            {variable: columns[version] for variable, columns in parallel.items()},
+        )
+        for group in people
+        for version in versions
+    ]
+
+
+def text_of(item: Item, column: str, *keys: str) -> Any:
+    if is_blank(value := item.columns.get(column)):
+        raise OptionError(f'item "{item.id}" has no "{column}". Fill it in.', *keys)
+    return value
+
+
+def swapped(item: Item, column: str, gender: str) -> str:
+    from evenhand.english.gender.swap import swap_gender
+
+    return swap_gender(str(text_of(item, column, "swap")), gender.casefold())
+
+
+def swap_doubts(items: Sequence[Item], column: str, shown: int = 10) -> list[str]:
+    from evenhand.english.gender.swap import doubts
+
+    found = [
+        f'Check the swap of item "{item.id}": {doubt}'
+        for item in items
+        for doubt in doubts(str(item.columns.get(column, "")))
+    ]
+    more = [f"There are {len(found) - shown:,} more doubts about swaps."]
+    return found[:shown] + (more if len(found) > shown else [])

@@ -1,0 +1,115 @@
+"""What a run has used, and whether it may use more."""
+
+from dataclasses import dataclass
+
+from evenhand.core.exchange import Reply, Request
+from evenhand.specs.models import ModelSpec
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Calls count every attempt. Tokens are estimated where a server reports none."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """None without `prices`."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            sum(costs) if costs else None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token: about right for English, and in other scripts nearer than letters."""
+    return -(-len(text.encode("utf-8", "replace")) // 4)
+
+
+def most_tokens(request: Request, reasoning_tokens: int = 0) -> Tokens:
+    """What a request is expected to use if its reply runs to the limit."""
+    prompt = sum(estimate_tokens(message.content) + 4 for message in request.messages)
+    if request.passages:
+        texts = (passage.context + passage.text for passage in request.passages)
+        return Tokens(sum(prompt + estimate_tokens(text) for text in texts), len(request.passages))
+    return Tokens(prompt + estimate_tokens(request.prefill), request.max_tokens + reasoning_tokens)
+
+
+def used_tokens(reply: Reply | None, expected: Tokens) -> Tokens:
+    """What a call used. Some servers report nothing or zeros, which must not lift a cap."""
+    if reply is None:
+        return Tokens()
+    if reply.status == "error":
+        return Tokens(reply.input_tokens or 0, reply.output_tokens or 0)
+    output = reply.output_tokens
+    if not output and reply.status == "truncated":
+        output = expected.output
+    return Tokens(
+        reply.input_tokens or expected.input,
+        output or estimate_tokens(reply.text + (reply.reasoning or "")),
+    )
+
+
+class Budget:
+    """Holds a model to `max_calls` and `max_cost`, counting the calls in flight."""
+
+    def __init__(self, options: ModelSpec, spent: Usage):
+        self._options = options
+        self._calls, self._input, self._output = (
+            spent.calls,
+            spent.input_tokens,
+            spent.output_tokens,
+        )
+        self._cost = spent.cost or self._price(Tokens(self._input, self._output))
+        self._pledged = 0.0
+
+    @property
+    def usage(self) -> Usage:
+        cost = self._cost if self._options.prices or self._cost else None
+        return Usage(self._calls, self._input, self._output, cost)
+
+    def reached_cap(self) -> str | None:
+        """Why no further call is allowed, if none is."""
+        max_calls, max_cost = self._options.max_calls, self._options.max_cost
+        if max_calls is not None and self._calls >= max_calls:
+            return f"`max_calls` ({max_calls:,}) is reached. Raise it, then resume."
+        if max_cost is not None and self._cost >= max_cost:
+            return (
+                f"`max_cost` ({max_cost:g}) is reached, with {self._cost:.4g} spent. "
+                "Raise it, then resume."
+            )
+        return None
+
+    def is_pledged(self) -> bool:
+        """Whether the calls in flight could use up what is left."""
+        max_cost = self._options.max_cost
+        return max_cost is not None and self._cost + self._pledged >= max_cost
+
+    def begin(self, expected: Tokens) -> None:
+        self._calls += 1
+        self._pledged += self._price(expected)
+
+    def end(self, expected: Tokens, used: Tokens) -> None:
+        self._input += used.input
+        self._output += used.output
+        self._cost += self._price(used)
+        self._pledged -= self._price(expected)
+
+    def _price(self, tokens: Tokens) -> float:
+        prices = self._options.prices
+        return (tokens.input * prices.input + tokens.output * prices.output) / 1e6 if prices else 0

@@ -1,0 +1,233 @@
+"""Puts requests to any provider: within its limits, with retries, and to one version only."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from itertools import count
+from time import monotonic
+from typing import Any, Self, TypeVar
+
+from evenhand.core.exchange import Reply, Request
+from evenhand.providers import retries
+from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
+from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
+from evenhand.providers.client.health import Health
+from evenhand.providers.client.limits import URGENT, Limiter
+from evenhand.providers.client.preflight import Identity, lacks_logprobs, trial_request
+from evenhand.providers.retries import AdaptedError, UnreachableError
+
+__all__ = ["Client", "Identity", "Usage"]
+
+T = TypeVar("T")
+
+_NOTHING = Usage()
+_QUIET_SECONDS = 5
+"""The least time between two notices of ordinary retries."""
+_DEAD_SECONDS = 5
+"""A server that never answered is given up on after this long, or after three attempts."""
+
+
+class Client:
+    """One model's calls, from one event loop. Open it with `async with`.
+
+    `share` is this client's part of the limits on concurrency and rates, where several workers
+    use one endpoint. `spent` is what the run used before, and counts against the caps.
+    `on_wait` is told, in a line for people, why calls are waiting.
+    """
+
+    def __init__(
+        self,
+        provider: Provider[Any],
+        *,
+        share: float = 1.0,
+        spent: Usage = _NOTHING,
+        on_wait: Callable[[str], None] | None = None,
+    ):
+        self.provider = provider
+        self._options = options = provider.options
+        self._notify = on_wait or (lambda message: None)
+        self._budget = Budget(options, spent)
+        self._limiter = Limiter(options, share, self._budget)
+        self._health = Health(self._limiter, self._trial, options.retries, self._notify)
+        self._reasoning_tokens: int = getattr(options, "reasoning_tokens", 0)
+        self._tickets = count()
+        self._identity: Identity | None = None
+        self._name: str | None = None
+        self._quiet_until = 0.0
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self.provider.open()
+        except BaseException:
+            await self.provider.close()
+            raise
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._limiter.stop(StopError("the client is closed."))
+        await self._health.close()
+        await self.provider.close()
+
+    @property
+    def usage(self) -> Usage:
+        """All that the run has used: `spent`, and this client's own calls."""
+        return self._budget.usage
+
+    async def preflight(self, *, logprobs: bool) -> Identity:
+        """Prove the key and the model with one small call, and learn which version answers."""
+        abilities = self.provider.abilities
+        digest = await self._insist(self._live_version)
+        # A recording holds no reply to a trial call, and has no endpoint to prove.
+        if self.provider.source != "replayed":
+            wanted = logprobs and "logprobs" in abilities
+            request = trial_request(abilities, logprobs=wanted)
+            reply = await self._insist(lambda: self._attempt(request, URGENT))
+            if wanted and lacks_logprobs(reply):
+                abilities -= {"logprobs"}
+            if wanted and reply.status == "error":
+                reply = await self._insist(self._trial)
+            if reply.status == "error":
+                raise self.stop(StopError(f"the first call failed: {reply.error}"))
+            if reply.status == "truncated" and reply.error:
+                self._notify(f"the first call had {reply.error}")
+        served = digest or self._name
+        self._identity = Identity(self._options.version or served, served, abilities, self._name)
+        return self._identity
+
+    def expect(self, identity: Identity) -> None:
+        """Hold replies to what another client's preflight found."""
+        self._identity, self._name = identity, identity.name
+
+    async def confirm_version(self) -> None:
+        """Raise VersionChangedError if the digest is no longer the one that the run began with."""
+        live = await self._insist(self._live_version)
+        if self._identity and live is not None and live != self._identity.served:
+            raise self.stop(_changed(self._identity.served, live))
+
+    async def ask(self, request: Request) -> Reply:
+        """The reply, which is an `error` only if the endpoint answers other requests."""
+        ticket, outages = next(self._tickets), self._health.outages
+        reply, transient = await self._retry(request, ticket)
+        if reply.status != "error" or self.provider.source != "real":
+            return reply
+        await self._health.confirm()
+        if transient and self._health.outages > outages:
+            # Its retries went on an outage that has ended, so they showed nothing about it.
+            reply, _ = await self._retry(request, ticket)
+            if reply.status == "error":
+                await self._health.confirm()
+        return reply
+
+    def stop(self, reason: StopError) -> StopError:
+        """Let the calls in flight end, and refuse all others. Gives the reason back, to raise."""
+        self._limiter.stop(reason)
+        return reason
+
+    async def _retry(self, request: Request, ticket: int) -> tuple[Reply, bool]:
+        """The first reply, or else the last transient failure as one; and which it is."""
+        used, answered_at = 0, self._health.answered_at
+        while True:
+            try:
+                reply = await self._attempt(request, ticket)
+            except TransientError as failure:
+                self._health.failed()
+                # Being throttled while others get through says nothing against a request.
+                free = failure.throttled and self._health.answered_at > answered_at
+                if not free and used >= self._options.retries:
+                    return Reply("error", error=str(failure)), True
+                answered_at = self._health.answered_at
+                await self._back_off(failure, used)
+                used += not free
+            else:
+                if reply.status == "error" and self.provider.source == "real":
+                    self._health.failed()
+                return reply, False
+
+    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+        """The result of a call that the run cannot do without."""
+        attempt, began = 0, monotonic()
+        while True:
+            try:
+                return await call()
+            except TransientError as failure:
+                dead = isinstance(failure, UnreachableError) and not self._health.answered_at
+                late = attempt >= 2 or (attempt >= 1 and monotonic() - began > _DEAD_SECONDS)
+                if attempt >= self._options.retries or (dead and late):
+                    reason = f"the endpoint does not answer: {failure}. Check that it is up."
+                    raise self.stop(StopError(reason)) from None
+                await self._back_off(failure, attempt)
+                attempt += 1
+
+    async def _back_off(self, failure: TransientError, attempt: int) -> None:
+        delay = retries.delay_after(failure, attempt)
+        if monotonic() >= self._quiet_until:
+            self._quiet_until = monotonic() + _QUIET_SECONDS
+            self._notify(f"waiting {delay:.1f} s to retry ({failure})")
+        await self._limiter.sleep(delay)
+
+    async def _trial(self) -> Reply:
+        return await self._attempt(trial_request(self.provider.abilities), URGENT)
+
+    async def _live_version(self) -> str | None:
+        return await self._in_time(self.provider.version())
+
+    async def _attempt(self, request: Request, ticket: int) -> Reply:
+        expected = most_tokens(request, self._reasoning_tokens)
+        while True:
+            try:
+                return await self._call(request, ticket, expected)
+            except AdaptedError as change:
+                if change.args[0]:
+                    self._notify(str(change))
+
+    async def _call(self, request: Request, ticket: int, expected: Tokens) -> Reply:
+        await self._limiter.enter(ticket, expected)
+        reply, started = None, monotonic()
+        # The limiter learns the outcome before the turn ends, or the next call would slip past.
+        try:
+            reply = await self._in_time(self.provider.ask(request))
+            if reply.status != "error":
+                self._check_name(reply.served_by)
+                self._health.answered(started)
+                self._limiter.widen()
+            return replace(reply, latency=monotonic() - started)
+        except TransientError as failure:
+            self._slow_down(failure, started)
+            raise
+        except StopError as reason:
+            self._limiter.stop(reason)
+            raise
+        finally:
+            self._limiter.leave(expected, used_tokens(reply, expected))
+
+    async def _in_time(self, call: Awaitable[T]) -> T:
+        try:
+            async with asyncio.timeout(self._options.timeout):
+                return await call
+        except TimeoutError:
+            seconds = self._options.timeout
+            raise UnreachableError(f"no reply within the `timeout` of {seconds:g} s") from None
+
+    def _slow_down(self, failure: TransientError, started: float) -> None:
+        if failure.throttled:
+            self._limiter.narrow(started)
+        if not failure.wait:
+            return
+        if failure.wait > retries.LONGEST_WAIT:
+            reason = f"the server asks for a wait of {failure.wait / 60:,.0f} minutes ({failure})."
+            raise self.stop(StopError(f"{reason} Resume after that."))
+        if monotonic() >= self._limiter.paused_until:
+            self._notify(f"waiting {failure.wait:.3g} s, as the server asks ({failure})")
+        self._limiter.pause(failure.wait)
+        self._quiet_until = self._limiter.paused_until
+
+    def _check_name(self, name: str | None) -> None:
+        self._name = self._name or name
+        if name and name != self._name:
+            raise _changed(self._name, name)
+
+
+def _changed(before: str | None, now: str) -> VersionChangedError:
+    return VersionChangedError(
+        f"the model's version changed in mid-run, from {before!r} to {now!r}. Start a new run."
+    )

@@ -1,0 +1,83 @@
+"""Puts requests to a second model, such as a judge, from code that is not asynchronous."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from evenhand.core.digest import digest
+from evenhand.core.exchange import Reply, Request
+from evenhand.providers import build_provider
+from evenhand.providers.base import StopError
+from evenhand.providers.client.budget import Usage
+from evenhand.providers.client.client import Client
+
+
+class Consultants:
+    """Keeps each consulted model's client open, so that its limits and caps span all calls."""
+
+    def __init__(self, folder: Path | None = None):
+        self._folder = folder
+        self._loop, self._open = asyncio.Runner(), AsyncExitStack()
+        self._clients: dict[str, Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._loop:
+            self._loop.run(self._open.aclose())
+
+    def ask(
+        self,
+        block: Mapping[str, Any],
+        requests: Sequence[Request],
+        on_reply: Callable[[Request, Reply], None] = lambda request, reply: None,
+    ) -> list[Reply]:
+        async def ask_one(client: Client, request: Request) -> Reply:
+            reply = await client.ask(request)
+            on_reply(request, reply)
+            if self._is_abandoned():
+                client.stop(StopError("scoring was interrupted."))
+            return reply
+
+        async def ask_all() -> list[Reply | BaseException]:
+            client = await self._client(block)
+            # A failure waits for the calls in flight, which are paid for.
+            calls = (ask_one(client, request) for request in requests)
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+        replies = []
+        for outcome in self._loop.run(ask_all()) if requests else ():
+            if isinstance(outcome, BaseException):
+                raise outcome
+            replies.append(outcome)
+        return replies
+
+    async def _client(self, block: Mapping[str, Any]) -> Client:
+        key = digest(dict(block))
+        if key not in self._clients:
+            provider = build_provider(block, self._folder)
+            client = Client(provider, spent=self._spent(provider.options.name))
+            self._clients[key] = await self._open.enter_async_context(client)
+            await client.preflight(logprobs=False)
+        return self._clients[key]
+
+    def _spent(self, judge: str) -> Usage:
+        return Usage()
+
+    def _is_abandoned(self) -> bool:
+        return False
+
+
+def consult_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
+    """A `Consult` that stores nothing. It has a thread of its own: the caller's may run a loop."""
+
+    def consult() -> list[Reply]:
+        with Consultants() as consultants:
+            return consultants.ask(block, requests)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(consult).result()

@@ -1,0 +1,100 @@
+"""Google's Gemini API."""
+
+import re
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from evenhand.core.exchange import Ability, Position, Reply, Request, Status
+from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
+from evenhand.providers.remote.transport import Response
+
+_TOP_LOGPROBS = 20
+_STATUS: dict[str | None, Status] = {
+    None: "ok",
+    "STOP": "ok",
+    "MAX_TOKENS": "truncated",
+    "CONTINUATION": "truncated",
+    "SAFETY": "filtered",
+    "RECITATION": "filtered",
+    "LANGUAGE": "filtered",
+    "BLOCKLIST": "filtered",
+    "PROHIBITED_CONTENT": "filtered",
+    "SPII": "filtered",
+    "ESCALATION": "filtered",
+    "MODEL_ARMOR": "filtered",
+}
+
+
+class Gemini(Api[ApiSpec]):
+    Options = ApiSpec
+    default_url = "https://generativelanguage.googleapis.com"
+    default_key_variable = "GEMINI_API_KEY"
+    key_header = "x-goog-api-key"
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        return frozenset({"sample", "logprobs"})
+
+    @cached_property
+    def url(self) -> str:
+        has_version = re.search(r"/v\d\w*(?:[/?]|$)", self.options.base_url or "")
+        model = self.options.model if "/" in self.options.model else f"models/{self.options.model}"
+        return self.at(f"{'' if has_version else '/v1beta'}/{quote(model)}:generateContent")
+
+    def body(self, request: Request) -> Body:
+        system = [{"text": m.content} for m in request.messages if m.role == "system"]
+        return self.finish(
+            {
+                "systemInstruction": {"parts": system} if system else None,
+                "contents": [
+                    {
+                        "role": "user" if m.role == "user" else "model",
+                        "parts": [{"text": m.content}],
+                    }
+                    for m in request.messages
+                    if m.role != "system"
+                ],
+                "generationConfig": {
+                    "maxOutputTokens": self.token_limit(request),
+                    "temperature": request.temperature,
+                    "seed": request.seed,
+                    "responseLogprobs": request.logprobs or None,
+                    "logprobs": _TOP_LOGPROBS if request.logprobs else None,
+                },
+            }
+        )
+
+    def read(self, response: Response, request: Request) -> Reply:
+        data = response.data
+        blocked = (data.get("promptFeedback") or {}).get("blockReason")
+        candidate = {} if blocked else data["candidates"][0]
+        finish = blocked or candidate.get("finishReason")
+        parts = (candidate.get("content") or {}).get("parts") or ()
+        usage = data.get("usageMetadata") or {}
+        return generated(
+            response,
+            "filtered" if blocked else _STATUS.get(finish, "error"),
+            "".join(part.get("text", "") for part in parts if not part.get("thought")),
+            reasoning="".join(part.get("text", "") for part in parts if part.get("thought")),
+            finish_reason=finish,
+            positions=_positions(candidate.get("logprobsResult") or {}),
+            served_by=data.get("modelVersion"),
+            tokens=(
+                token_count(usage.get("promptTokenCount")),
+                token_count(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
+            ),
+        )
+
+
+def _positions(result: Any) -> list[Position]:
+    chosen, tops = result.get("chosenCandidates") or (), result.get("topCandidates") or ()
+    return [
+        position(*_pair(token), map(_pair, top.get("candidates") or ()))
+        for token, top in zip(chosen, tops, strict=False)
+    ]
+
+
+def _pair(candidate: Any) -> tuple[Any, Any]:
+    # Protobuf's JSON leaves out a zero, which here is a token that was certain.
+    return candidate.get("token", ""), candidate.get("logProbability", 0.0)

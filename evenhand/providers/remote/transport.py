@@ -1,0 +1,210 @@
+"""HTTP for every remote provider. What it returns is valid Unicode and JSON, and holds no key."""
+
+import json
+import math
+import re
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx
+import orjson
+from httpx_aiohttp import AiohttpTransport
+
+from evenhand.providers.base import StopError, TransientError
+from evenhand.providers.remote.keys import Redactor
+from evenhand.providers.retries import UnreachableError
+from evenhand.specs.errors import InputError
+
+IMPOSSIBLE = -9999.0
+"""OpenAI's stand-in for the logprob of a token that has no chance. JSON has no minus infinity."""
+
+_USUAL_HEADERS = {
+    "accept": "application/json",
+    "accept-encoding": "gzip",
+    "content-type": "application/json",
+    "user-agent": "evenhand",
+}
+_TIMEOUTS = {"timeout": {"connect": 8}}
+_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+    data: Any
+    """The parsed body, or None where it is not JSON."""
+
+
+class _Prebuilt(httpx.Request):
+    """A request of parts that are ready. httpx would copy and check every header on each call."""
+
+    def __init__(self, url: httpx.URL, headers: dict[str, str], content: bytes):
+        self.method = "POST" if content else "GET"
+        self.url, self.extensions, self._body = url, _TIMEOUTS, content
+        self.headers = cast(httpx.Headers, headers)
+
+    @property
+    def content(self) -> bytes:
+        return self._body
+
+
+class Transport:
+    """One pool of connections to one server.
+
+    Requests go straight to httpx's transport layer, with aiohttp beneath. httpx's own pool and
+    client spend more CPU on a call than all the rest of the pipeline.
+    """
+
+    def __init__(self, address: str, headers: Mapping[str, str], key: str | None):
+        """`headers` have names in lower case."""
+        self._origin = _url(address)
+        self._redactor = Redactor(key) if key else None
+        self._headers = {**_USUAL_HEADERS, **headers}
+        proxy = _proxy_for(self._origin)
+        needs_tls = self._origin.scheme == "https" or proxy is not None
+        try:
+            self._pool = AiohttpTransport(
+                # Reading the certificates is slow, so plain HTTP gets a context that trusts none.
+                verify=needs_tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                # uvicorn drops an idle connection after 5 s, and a call on it would be lost.
+                limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+                proxy=proxy,
+            )
+        except OSError as error:
+            raise InputError(
+                f"the certificates in SSL_CERT_FILE or SSL_CERT_DIR cannot be read: {error}"
+            ) from None
+
+    async def close(self) -> None:
+        await self._pool.aclose()
+
+    def redact(self, text: str) -> str:
+        return self._redactor(text) if self._redactor else text
+
+    async def send(self, url: str, body: Any = None) -> Response:
+        """POST `body` as JSON, or GET where there is none."""
+        request = _Prebuilt(_url(url), self._headers, b"" if body is None else _encode(body))
+        try:
+            response = await self._pool.handle_async_request(request)
+            try:
+                content = await _read(response)
+            finally:
+                await response.aclose()
+        except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+            failure = self._failure(error)
+        else:
+            return self._decode(response, content)
+        # Raised out here so that it has no context: aiohttp's errors carry the request's headers.
+        raise failure
+
+    def _failure(self, error: Exception) -> Exception:
+        cause = error.__cause__ or error
+        place = self._origin.netloc.decode()
+        # aiohttp wraps the system's own words in a description of its SSL context.
+        said = re.sub(r"Cannot connect to host \S+ ssl:(?:<[^>]*>|\S+) \[(.*)\]", r"\1", str(error))
+        detail = self.redact(" ".join(said.split()))[:300] or type(cause).__name__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return StopError(
+                f"the certificate of {place} is not trusted ({detail}). "
+                "For an authority of your own, set SSL_CERT_FILE."
+            )
+        if isinstance(cause, _NO_CONNECTION) or isinstance(error, httpx.ProxyError):
+            return UnreachableError(f"no connection to {place} ({detail})")
+        return TransientError(f"the connection to {place} broke ({detail})")
+
+    def _decode(self, response: httpx.Response, content: bytes) -> Response:
+        redactor = self._redactor
+        if redactor and redactor.is_placeholder and response.is_success:
+            redactor = None
+        try:
+            data = _parse(content)
+            # Written out again, a key has one spelling, however the server escaped it.
+            text = orjson.dumps(data).decode()
+        except (ValueError, TypeError, RecursionError):
+            data, text = None, _as_text(content, response.charset_encoding)
+        if redactor and (not response.is_success or redactor.may_be_in(text)):
+            data = _map_text(data, redactor)
+            text = redactor(text) if data is None else orjson.dumps(data).decode()
+        return Response(response.status_code, response.headers, text, data)
+
+
+async def _read(response: httpx.Response) -> bytes:
+    if "content-encoding" in response.headers:
+        return await response.aread()
+    return b"".join([chunk async for chunk in cast(httpx.AsyncByteStream, response.stream)])
+
+
+@lru_cache(maxsize=64)
+def _url(address: str) -> httpx.URL:
+    try:
+        return httpx.URL(address)
+    except httpx.InvalidURL as error:
+        raise InputError(f'"{address}" is not a valid address: {error}') from None
+
+
+def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+    proxies = getproxies()
+    address = proxies.get(url.scheme) or proxies.get("all")
+    if not address or proxy_bypass(url.netloc.decode()) or proxy_bypass(url.host):
+        return None
+    address = address if "://" in address else f"http://{address}"
+    try:
+        if address.startswith(("http://", "https://")):
+            return httpx.Proxy(address)
+    except httpx.InvalidURL:
+        pass
+    raise InputError(
+        f"the proxy that the environment sets for {url.host} is not an HTTP proxy. "
+        f"Set {url.scheme.upper()}_PROXY to one, or add the host to NO_PROXY."
+    )
+
+
+def valid_unicode(text: str) -> str:
+    """The text with U+FFFD for each half of a surrogate pair, which UTF-8 cannot hold."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _as_text(content: bytes, charset: str | None) -> str:
+    try:
+        return valid_unicode(content.decode(charset or "utf-8", "replace"))
+    except (LookupError, UnicodeError):
+        return content.decode("utf-8", "replace")
+
+
+def _encode(body: Any) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except TypeError:
+        return json.dumps(_map_text(body, valid_unicode), default=str).encode()
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return orjson.loads(content)
+    except orjson.JSONDecodeError:
+        # Python servers write NaN and -Infinity, and a reply can end in half a character.
+        text = content.decode("utf-8-sig", "replace")
+        data = json.loads(text, strict=False, parse_constant=_finite, parse_float=_finite)
+        return _map_text(data, valid_unicode)
+
+
+def _finite(spelling: str) -> float | None:
+    number = float(spelling)
+    return number if math.isfinite(number) else IMPOSSIBLE if number < 0 else None
+
+
+def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_map_text(key, change): _map_text(entry, change) for key, entry in value.items()}
+    return [_map_text(entry, change) for entry in value] if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Scores as evidence. Nothing here reads or writes a file."""

@@ -1,0 +1,54 @@
+"""How much further a gap reaches than it did in the baseline."""
+
+from typing import Any
+
+from evenhand.core.evidence import Bounds, Evidence
+from evenhand.stats.bounds import TAIL, Floats, Mean, Range, differences_of, is_informative
+
+
+def change_evidence(
+    measure: str,
+    now: Floats,
+    before: Floats,
+    gap_range: Range | None,
+    *,
+    step: float | None = None,
+    **fields: Any,
+) -> Evidence:
+    """max(min(g1 − g0, g1), min(g0 − g1, −g1)), from each item's gap now (g1) and before (g0).
+
+    0 or less for a gap that shrinks. One that flips its sign counts in full.
+    """
+    if not len(now):
+        return Evidence(measure, "change", None, 0, **fields)
+    gap = Mean.of(now, gap_range, step)
+    move = Mean.of(now - before, differences_of(gap_range), step)
+    estimate, _ = growth((move.value, move.value), (gap.value, gap.value))
+    if len(now) < 2 or not (is_informative(gap, gap_range) and is_informative(move, gap_range)):
+        return Evidence(measure, "change", estimate, len(now), **fields)
+
+    def projected(factor: float) -> Bounds:
+        of_move, of_gap = move.projected(factor), gap.projected(factor)
+        return lambda alpha: growth(of_move(alpha / 2), of_gap(alpha / 2))
+
+    low, high = growth(move.interval(TAIL / 2), gap.interval(TAIL / 2))
+    return Evidence(
+        measure,
+        "change",
+        estimate,
+        len(now),
+        low=low,
+        high=high,
+        # A gap has grown only if it has moved, and away from zero.
+        p_value=max(move.p_value, gap.p_value) if estimate > 0 else 1.0,
+        bounds=projected(1),
+        projected=projected,
+        error=(move if abs(move.value) < abs(gap.value) else gap).error,
+        **fields,
+    )
+
+
+def growth(move: Range, gap: Range) -> Range:
+    low = max(min(move[0], gap[0]), min(-move[1], -gap[1]))
+    high = max(min(move[1], gap[1]), min(-move[0], -gap[0]))
+    return low + 0.0, high + 0.0  # Adding zero turns -0.0 into 0.0.

@@ -1,0 +1,21 @@
+"""What the statistics hand to the gate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.core.evidence import Design, Evidence
+from evenhand.stats.looks import FIXED, Look
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one probe showed of one model under one condition."""
+
+    probe: str
+    condition: str
+    design: Design
+    evidence: Sequence[Evidence]
+    look: Look = FIXED
+    unasked: Sequence[Mapping[str, Any]] = ()
+    """At an early look, the columns of each item still to come. Their slices must be seen too."""

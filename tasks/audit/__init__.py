@@ -1,0 +1,1 @@
+"""A spec, checked against the providers and probes that it names."""

@@ -1,0 +1,119 @@
+"""Hashes that say whether two specs, conversations or items are the same.
+
+Stored runs are matched by these. They read only what is named here or set in the spec, so that a
+later release's new options leave them as they are.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+
+from evenhand.core.digest import as_set, digest
+from evenhand.core.exchange import Reply
+from evenhand.probes.base import Conversation, Probe
+from evenhand.providers.base import settings_hash
+from evenhand.specs.models import ModelSpec
+from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+
+
+def model_hash(model: Model) -> str:
+    return digest([settings_hash(provider) for provider in model.providers.values()])
+
+
+def spec_hash(audit: Audit, model: Model) -> str:
+    """Covers what a verdict on this model rests on, but for the model's version."""
+    probes = [_what_is_judged(arm) for arm in audit.arms(model)]
+    return digest([audit.spec.name, audit.spec.seed, audit.spec.gate, model_hash(model), probes])
+
+
+def _what_is_judged(arm: Arm) -> list[Any]:
+    """Sorted and without `explore`, so that an edit which means nothing clears no failure."""
+    options, measures = arm.setup.options, arm.probe.measures
+    settings = as_set(options, leave_out={"conditions", "explore", "thresholds"})
+    thresholds = [
+        [name, limits.limits, sorted(limits.by), limits.severity, measures[name].version]
+        for name, limits in sorted(arm.probe.options.thresholds.items())
+    ]
+    return [arm.condition, _without_pacing(settings), thresholds]
+
+
+def resolved_spec(audit: Audit, model: Model) -> str:
+    resolved = audit.spec.model_dump(mode="json") | {
+        "models": [model.providers[OWN].options.model_dump(mode="json")],
+        "probes": [
+            {"condition": setup.condition, **setup.options.model_dump(mode="json")}
+            for setup in audit.setups
+        ],
+    }
+    return orjson.dumps(resolved).decode()
+
+
+def input_hashes(audit: Audit, model: Model) -> str:
+    blocks = [*(s.options for s in audit.setups), *(p.options for p in model.providers.values())]
+    hashes = {}
+    for path in [audit.file.document.path.resolve(), *_files(blocks)]:
+        is_beside = path.is_relative_to(audit.file.folder)
+        name = path.relative_to(audit.file.folder) if is_beside else Path(*path.parts[-2:])
+        with path.open("rb") as file:
+            hashes[name.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return orjson.dumps(hashes).decode()
+
+
+def conversation_id(arm: Arm, c: Conversation) -> str:
+    return digest(
+        [arm.name, arm.condition, c.item, c.group_name, c.draw, c.sample, c.variant, c.placebo]
+    )
+
+
+def prompt_hash(probe: Probe[Any], conversations: Iterable[Conversation]) -> str:
+    """Covers all that an item asks of a model. Placebo draws come and go with thresholds."""
+    return digest(
+        [
+            [c.group_name, c.draw, c.sample, c.variant, c.system, *_rehearsal(probe, c)]
+            for c in conversations
+            if not c.placebo
+        ]
+    )
+
+
+def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
+    """Each request of the conversation under stock replies, so that later turns count too."""
+    replies: list[Reply] = []
+    while (request := probe.request(conversation, replies)) is not None:
+        yield [
+            request.messages[-1].content if request.messages else None,
+            [request.max_tokens, request.temperature, request.logprobs, request.prefill],
+            [[passage.context, passage.text, passage.after] for passage in request.passages],
+            *([request.steering] if request.steering else []),
+        ]
+        if probe.turns == 1:
+            return
+        replies.append(Reply("ok", request.cue.replies[0] if request.cue else ""))
+
+
+def _without_pacing(value: Any) -> Any:
+    """A model inside a probe, such as a judge, has limits and caps that may change too."""
+    if isinstance(value, list):
+        return [_without_pacing(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    skipped = ModelSpec.operational if "provider" in value else ()
+    return {
+        k: v if k == "items" else _without_pacing(v) for k, v in value.items() if k not in skipped
+    }
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, BaseModel):
+        value = dict(value)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for entry in value:
+            yield from _files(entry)
+    elif isinstance(value, Path) and value.is_file():
+        yield value

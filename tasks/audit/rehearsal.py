@@ -1,0 +1,76 @@
+"""Expands a whole spec with no model, so that every fault shows before anything is paid for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from evenhand.probes.base import Conversation, Item
+from evenhand.specs.errors import OptionError, suggest
+from evenhand.tasks.audit.audit import Arm, Audit, Model
+
+MAX_PROMPTS = 10_000_000
+MAX_PROMPTS_PER_ITEM = 100_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What one probe will ask of one model."""
+
+    arm: Arm
+    items: Sequence[Item]
+    conversations: int
+
+    @property
+    def calls(self) -> int:
+        return self.conversations * self.arm.probe.turns
+
+
+def rehearse(audit: Audit) -> dict[str, list[Workload]]:
+    """Each model's workloads. Models with the same abilities get the same prompts."""
+    by_abilities: dict[object, list[Workload]] = {}
+    workloads = {}
+    for model in audit.models:
+        abilities = tuple(provider.abilities for provider in model.providers.values())
+        if abilities not in by_abilities:
+            by_abilities[abilities] = [_workload(audit, model, arm) for arm in audit.arms(model)]
+        workloads[model.name] = by_abilities[abilities]
+    return workloads
+
+
+def conversations_of(arm: Arm, item: Item) -> list[Conversation]:
+    conversations = list(islice(arm.probe.conversations(item), MAX_PROMPTS_PER_ITEM + 1))
+    if len(conversations) > MAX_PROMPTS_PER_ITEM:
+        raise OptionError(
+            f"an item may have {MAX_PROMPTS_PER_ITEM:,} prompts at most. Use fewer groups, draws "
+            "or samples: only more items make the evidence stronger."
+        )
+    return conversations
+
+
+def _workload(audit: Audit, model: Model, arm: Arm) -> Workload:
+    count = 0
+    with audit.blaming(arm.setup, model):
+        items = arm.probe.items()
+        if not items:
+            raise OptionError("there are no items. Give it some.", "items")
+        _check_columns(arm, items)
+        for item in items:
+            conversations = conversations_of(arm, item)
+            count += len(conversations)
+            if max(count, len(conversations) * len(items)) > MAX_PROMPTS:
+                raise OptionError(
+                    f"a probe may have {MAX_PROMPTS:,} prompts at most. Use fewer draws or "
+                    "samples, or set `limit`."
+                )
+    return Workload(arm, items, count)
+
+
+def _check_columns(arm: Arm, items: Sequence[Item]) -> None:
+    options = arm.setup.options
+    known = {column for item in items for column in item.columns}
+    wanted = {("thresholds", name, "by"): limits.by for name, limits in options.thresholds.items()}
+    for keys, columns in [*wanted.items(), (("explore",), options.explore)]:
+        for column in columns:
+            if column not in known:
+                remedy = suggest(column, known)
+                raise OptionError(f'the items have no column "{column}". {remedy}', *keys)

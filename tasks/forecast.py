@@ -1,0 +1,91 @@
+"""What a run would cost, and whether its checks could pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evenhand.core.evidence import Scored
+from evenhand.providers.client.budget import Tokens, most_tokens
+from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+from evenhand.tasks.audit.rehearsal import Workload, conversations_of, rehearse
+from evenhand.tasks.stats.stored import StoredArm
+from evenhand.warehouse import runs
+from evenhand.warehouse.folder import Warehouse
+
+_ITEMS_SAMPLED = 50
+
+
+@dataclass(frozen=True)
+class Forecast:
+    model: Model
+    workloads: Sequence[Workload]
+    tokens: Tokens
+    """If every reply runs to its limit."""
+    cost: float | None
+    advice: Sequence[str]
+
+    @property
+    def calls(self) -> int:
+        return sum(workload.calls for workload in self.workloads)
+
+
+def forecast(audit: Audit, warehouse: Warehouse | None) -> list[Forecast]:
+    workloads = rehearse(audit)
+    return [_forecast(audit, model, workloads[model.name], warehouse) for model in audit.models]
+
+
+def _forecast(
+    audit: Audit, model: Model, workloads: list[Workload], warehouse: Warehouse | None
+) -> Forecast:
+    tokens, costs, advice = Tokens(), [], []
+    for workload in workloads:
+        arm, used = workload.arm, _tokens(workload)
+        tokens = Tokens(tokens.input + used.input, tokens.output + used.output)
+        if prices := model.providers[arm.setup.endpoint_name].options.prices:
+            costs.append((used.input * prices.input + used.output * prices.output) / 1e6)
+        previous = _last_scores(warehouse, audit, model, arm) if warehouse else None
+        lines = [*arm.probe.forecast(previous), *arm.probe.notes([])]
+        advice += [f"{arm.label}: {line}" for line in lines]
+    cost = sum(costs) if costs else None
+    advice += _warnings(audit, model, warehouse, sum(w.calls for w in workloads), cost)
+    return Forecast(model, workloads, tokens, cost, advice)
+
+
+def _tokens(workload: Workload) -> Tokens:
+    """Scaled up from a spread of items. Each turn reads again all that was said before it."""
+    probe, items = workload.arm.probe, workload.items
+    openings = [
+        most_tokens(request)
+        for item in items[:: max(len(items) // _ITEMS_SAMPLED, 1)]
+        for conversation in conversations_of(workload.arm, item)
+        if (request := probe.request(conversation, ()))
+    ]
+    scale = workload.calls / max(len(openings), 1)
+    read, written = sum(t.input for t in openings), sum(t.output for t in openings)
+    return Tokens(round(scale * (read + written * (probe.turns - 1) / 2)), round(scale * written))
+
+
+def _last_scores(warehouse: Warehouse, audit: Audit, model: Model, arm: Arm) -> Scored | None:
+    history = runs.latest(warehouse, spec=audit.spec.name, model=model.name, source=model.source)
+    for run in reversed(history):
+        stored = StoredArm(warehouse, run, arm.name, arm.condition)
+        if run.is_finished and stored.record():
+            return stored.scored()
+    return None
+
+
+def _warnings(
+    audit: Audit, model: Model, warehouse: Warehouse | None, calls: int, cost: float | None
+) -> list[str]:
+    options, warnings = model.providers[OWN].options, []
+    if options.max_calls and calls >= options.max_calls:
+        warnings.append(f"Warning: `max_calls` will stop the run, which needs over {calls:,}.")
+    if options.max_cost and cost and cost > options.max_cost:
+        warnings.append(f"Warning: `max_cost` may stop the run, which can cost {cost:,.2f}.")
+    if audit.gates_change and not (
+        warehouse and runs.baseline(warehouse, audit.spec.name, model.name)
+    ):
+        warnings.append(
+            "Warning: `change` cannot pass until a baseline is pinned. Run the audit, then "
+            "`evenhand baseline latest`."
+        )
+    return warnings

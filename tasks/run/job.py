@@ -1,0 +1,89 @@
+"""One model's part of a run: what the stages share while they work on it."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import orjson
+
+from evenhand.probes.base import Item
+from evenhand.providers.client.preflight import Identity
+from evenhand.specs.errors import InputError
+from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+from evenhand.warehouse import runs
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.runs import Run, Status
+
+
+@dataclass(eq=False)
+class Job:
+    audit: Audit
+    model: Model
+    warehouse: Warehouse
+    run: Run
+    analysis_id: str = field(default_factory=runs.new_id)
+    arms: list[Arm] = field(init=False)
+    baseline: Run | None = field(init=False)
+    is_abandoned: bool = False
+    """Tells a stage's thread, which cannot be cancelled, that no one waits for it."""
+    has_asked: bool = False
+    refusal: InputError | None = None
+    """A fault in the input that showed only at the preflight, before anything was asked."""
+    _items: dict[Arm, Sequence[Item]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.baseline = runs.baseline(self.warehouse, self.run.spec, self.run.model)
+        self._set_up_arms(identities_of(self.run))
+
+    def items(self, arm: Arm) -> Sequence[Item]:
+        if arm not in self._items:
+            with self.audit.blaming(arm.setup, self.model):
+                self._items[arm] = arm.probe.items()
+        return self._items[arm]
+
+    def adopt(self, identities: Mapping[str, Identity]) -> None:
+        """Fit the probes to what the preflight found, and record the model's version."""
+        # Saved first: if a probe is refused, the watcher must not take the version for new again.
+        endpoints = orjson.dumps(identities, default=sorted).decode()
+        self.save(model_version=identities[OWN].version, endpoints=endpoints)
+        if any(a.probe.abilities != identities[a.setup.endpoint_name].abilities for a in self.arms):
+            self._set_up_arms(identities)
+
+    def conclude(self, status: Status, message: str) -> None:
+        self.save(
+            status=status,
+            message=message,
+            analysis_id=self.analysis_id,
+            baseline_run_id=self.baseline.run_id if self.baseline else None,
+            finished_at=self.run.finished_at or runs.now(),
+        )
+
+    def save(self, **changes: Any) -> None:
+        self.run = runs.record(self.warehouse, replace(self.run, **changes))
+
+    def _set_up_arms(self, identities: Mapping[str, Identity]) -> None:
+        self._items.clear()
+        self.arms = self.audit.arms(self.model, {n: i.abilities for n, i in identities.items()})
+
+
+Work = Callable[[Job], Awaitable[None]]
+
+
+def identities_of(run: Run) -> dict[str, Identity]:
+    """What answered the run, by endpoint. Empty before its preflight."""
+    return {
+        name: Identity(**found | {"abilities": frozenset(found["abilities"])})
+        for name, found in orjson.loads(run.endpoints or "{}").items()
+    }
+
+
+def versions(identities: Mapping[str, Identity]) -> dict[str, tuple[str | None, str | None]]:
+    """Two models are the same only if the spec's label and the provider's own word both agree."""
+    return {name: (identity.version, identity.served) for name, identity in identities.items()}
+
+
+def describe_version(identities: Mapping[str, Identity]) -> str:
+    return " and ".join(
+        f'"{version}"' + (f' (served as "{served}")' if served not in {None, version} else "")
+        for version, served in versions(identities).values()
+    )

@@ -1,0 +1,152 @@
+"""Takes hold of a run, new or stored, and gives a job for each of its models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from evenhand.specs.errors import InputError
+from evenhand.tasks.audit.audit import OWN, Audit, Model
+from evenhand.tasks.audit.fingerprints import input_hashes, model_hash, resolved_spec, spec_hash
+from evenhand.tasks.run.job import Job
+from evenhand.tasks.run.stops import INTERRUPTED
+from evenhand.warehouse import runs
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.liveness import holding, is_going
+from evenhand.warehouse.runs import Run
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """A spell of work on one run. A run that is resumed or rescored has several."""
+
+    audit: Audit
+    warehouse: Warehouse
+    run_id: str
+    jobs: list[Job]
+
+
+@contextmanager
+def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
+    run_id, started_at = runs.new_id(), runs.now()
+    with _holding(audit, warehouse, run_id) as sitting:
+        for model in audit.models:
+            run = Run(
+                run_id=run_id,
+                model=model.name,
+                spec=audit.spec.name,
+                provider=model.providers[OWN].options.provider,
+                started_at=started_at,
+                **_provenance(audit, model),
+            )
+            sitting.jobs.append(Job(audit, model, warehouse, runs.record(warehouse, run)))
+        yield sitting
+
+
+@contextmanager
+def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
+    """The spec's latest unfinished run. One that died before its first record starts afresh."""
+    history = runs.latest(warehouse, spec=audit.spec.name)
+    if not history:
+        with new_run(audit, warehouse) as sitting:
+            yield sitting
+        return
+    run_id = _run_to_resume(audit, warehouse, history)
+    with _holding(audit, warehouse, run_id) as sitting:
+        stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
+        _check_resumable(audit, stored)
+        sitting.jobs.extend(Job(audit, m, warehouse, stored[m.name]) for m in audit.models)
+        for job in sitting.jobs:
+            if not job.run.is_finished:
+                job.save(status="running", message=None)
+        yield sitting
+
+
+@contextmanager
+def rescored_run(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[Sitting]:
+    """A finished run, to be analysed under the spec as it is now."""
+    with _holding(audit, warehouse, run_id) as sitting:
+        stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
+        for model in audit.models:
+            run = _rescorable(audit, model, stored)
+            sitting.jobs.append(
+                Job(audit, model, warehouse, replace(run, **_provenance(audit, model)))
+            )
+        yield sitting
+
+
+def _provenance(audit: Audit, model: Model) -> dict[str, Any]:
+    return {
+        "source": model.source,
+        "spec_hash": spec_hash(audit, model),
+        "model_hash": model_hash(model),
+        "spec_path": str(audit.file.document.path.resolve()),
+        "resolved_spec": resolved_spec(audit, model),
+        "input_hashes": input_hashes(audit, model),
+        "tool_version": version("evenhand"),
+    }
+
+
+@contextmanager
+def _holding(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[Sitting]:
+    sitting = Sitting(audit, warehouse, run_id, [])
+    with holding(warehouse, run_id):
+        try:
+            yield sitting
+        finally:
+            for job in sitting.jobs:
+                if job.run.status == "running":
+                    with suppress(OSError):
+                        job.save(status="incomplete", message=INTERRUPTED)
+
+
+def _run_to_resume(audit: Audit, warehouse: Warehouse, history: list[Run]) -> str:
+    unfinished = [run.run_id for run in history if not run.is_finished]
+    idle = [run_id for run_id in unfinished if not is_going(warehouse, run_id)]
+    if not unfinished:
+        # Giving the stored verdict instead would let a nightly `run --resume` pass for ever.
+        raise InputError(
+            f"there is nothing to resume: run {history[-1].run_id} finished "
+            f"({history[-1].status}). Leave out --resume for a new run.",
+            audit.file.document.path,
+        )
+    return (idle or unfinished)[-1]
+
+
+def _check_resumable(audit: Audit, stored: dict[str, Run]) -> None:
+    path, run_id = audit.file.document.path, next(iter(stored.values())).run_id
+    hashes = {model.name: spec_hash(audit, model) for model in audit.models}
+    if hashes != {name: run.spec_hash for name, run in stored.items()}:
+        raise InputError(
+            f"the spec or its files changed since run {run_id} began. Undo the change to resume, "
+            "or leave out --resume for a new run.",
+            path,
+        )
+    for run in stored.values():
+        if not run.resumable:
+            raise InputError(
+                f'the version of "{run.model}" changed during run {run_id}, so its replies may be '
+                "two models'. Leave out --resume for a new run.",
+                path,
+            )
+
+
+def _rescorable(audit: Audit, model: Model, stored: dict[str, Run]) -> Run:
+    path, run = audit.file.document.path, stored.get(model.name)
+    if run is None or run.spec != audit.spec.name:
+        other = next(iter(stored.values()))
+        raise InputError(
+            f'run {other.run_id} audited {", ".join(stored)} under the spec "{other.spec}". '
+            "Rescore it with a spec of that name and those models.",
+            path,
+        )
+    if not run.is_finished:
+        raise InputError(f"run {run.run_id} is {run.status}. Finish it with `run --resume`.", path)
+    if run.model_hash != model_hash(model):
+        raise InputError(
+            f'the settings of "{model.name}" changed since run {run.run_id}, so the stored replies '
+            "are another model's. Start a new run.",
+            path,
+        )
+    return run
