@@ -18,7 +18,7 @@ from evenhand.extractors.evaluation import Labelled, Outcome, figures
 from evenhand.extractors.standalone import extract, find_measure, read_texts
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-LABELLED = Path(__file__).resolve().parents[1] / "tests" / "extract" / "data"
+LABELLED = Path(__file__).resolve().parents[1] / "tests" / "extractors" / "data"
 
 
 def public(*parts: str) -> Path:
