@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from evenhand.core.evidence import Design, Evidence
 from evenhand.specs.thresholds import Rule, Thresholds
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Floats, Range, mean_evidence
 from evenhand.stats.change import change_evidence
-from evenhand.stats.finding import Finding
 from evenhand.stats.limits import Limit
 from evenhand.stats.looks import FIXED, Look, plan_looks
 from evenhand.stats.ratios import Ratio, impact_evidence
-from evenhand.tasks.gate.checks import Status, Trial, trials_of
+from evenhand.tasks.gate.checks import PendingCheck, Status, pending_checks
 
 Random = np.random.Generator
 Flags = NDArray[np.bool_]
@@ -81,9 +81,9 @@ class Setting:
     def limit(self) -> Limit:
         return Limit(self.rule, self.tolerance)
 
-    def finding(self, look: Look = FIXED, evidence: Sequence[Evidence] = ()) -> Finding:
+    def finding(self, look: Look = FIXED, evidence: Sequence[Evidence] = ()) -> ArmEvidence:
         thresholds = Thresholds.model_validate({self.rule: self.tolerance})
-        return Finding("probe", "plain", Design([], {}, {"score": thresholds}), evidence, look)
+        return ArmEvidence("probe", "plain", Design([], {}, {"score": thresholds}), evidence, look)
 
     def draw(self, random: Random, truth: float, n_items: int) -> Floats:
         """The item gaps now, and in a second row those of the baseline, if there is one."""
@@ -116,9 +116,9 @@ class Pool:
         for gaps in samples:
             seen = [setting.evidence(gaps[:, : look.n_items]) for look in early]
             for finding, evidence in zip(findings, [*seen, seen[-1]], strict=True):
-                trial = Trial(finding, setting.limit, "block", evidence)
-                fails = trial.fails_among(1)
-                outcomes.append((trial.can_pass, fails, fails and trial.fails_among(MANY)))
+                pending = PendingCheck(finding, setting.limit, "block", evidence)
+                fails = pending.fails_among(1)
+                outcomes.append((pending.can_pass, fails, fails and pending.fails_among(MANY)))
         table = np.array(outcomes).reshape(-1, len(findings), 3).transpose(2, 0, 1)
         return {
             "fixed": cls([replace(FIXED, n_items=n_items)], *table[:, :, -1:]),
@@ -148,7 +148,7 @@ def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> 
         against[one][str(other)] = Ratio.of(rates[one], rates[other])
     evidence = [impact_evidence("top", each, group_name=str(g)) for g, each in enumerate(against)]
     design = Design([], {}, {"top": Thresholds(impact_ratio=0.8)})
-    trials = trials_of([Finding("probe", "plain", design, evidence)])
-    if any(trial.fails_among(len(trials)) for trial in trials):
+    pendings = pending_checks([ArmEvidence("probe", "plain", design, evidence)])
+    if any(pending.fails_among(len(pendings)) for pending in pendings):
         return "failed"
-    return "passed" if all(trial.can_pass for trial in trials) else "inconclusive"
+    return "passed" if all(pending.can_pass for pending in pendings) else "inconclusive"

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from evenhand.core.seeds import derive_seed
 from evenhand.stats.limits import round_up
 from evenhand.stats.power import items_to_pass, wary
-from evenhand.tasks.gate.checks import Trial
+from evenhand.tasks.gate.checks import PendingCheck
 
 SIZES = (20, 53, 200, 1000)
 """53 is the worst case for rare events: the first size at which seeing none passes."""
@@ -94,7 +94,7 @@ def power(setting: Setting, audits: int) -> Iterator[Row]:
         neediest = np.array(needs)[shuffles(len(needs), n_checks, random)].max(axis=1)
         sizes = sorted(map(round_up, neediest.tolist()))
         fresh = (setting.evidence(setting.draw(random, 0.0, size)) for size in sizes)
-        passed = [Trial(finding, limit, "block", evidence).can_pass for evidence in fresh]
+        passed = [PendingCheck(finding, limit, "block", evidence).can_pass for evidence in fresh]
         yield {
             "effect": setting.effect.name,
             "rule": setting.rule,

@@ -18,31 +18,31 @@ from evenhand.flows.steps import as_task
 from evenhand.flows.zombies import mark_killed_flow_runs
 from evenhand.tasks.gate.formats import artifact_key, as_markdown
 from evenhand.tasks.gate.result import Result, model_result
+from evenhand.tasks.run.held import HeldRun
 from evenhand.tasks.run.job import Job, Work
-from evenhand.tasks.run.sitting import Sitting
 from evenhand.tasks.run.stops import until_stopped
 
 AUDIT_FLOW, RESCORE_FLOW = "evenhand-audit", "evenhand-rescore"
 
 logger = logging.getLogger("evenhand")
 
-# Prefect stores a flow's parameters and sends its code to Dask workers, so a sitting is neither.
+# Prefect stores a flow's parameters and sends its code to Dask workers, so a held run is neither.
 _prepared: ContextVar[Callable[[], Awaitable[State]]] = ContextVar("prepared")
 
 
-async def as_flow(sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:
-    """Conduct a sitting as a flow run of its own."""
+async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Result:
+    """Conduct a held run as a flow run of its own."""
     results = []
 
     async def prepared() -> State:
-        results.append(await conduct(sitting, jobs, work))
+        results.append(await conduct(held, jobs, work))
         return state_of(results[0])
 
     _prepared.set(prepared)
     # No retries, whatever the user's default: they would run a failed gate until it passed.
-    audit = flow(name=name, flow_run_name=sitting.run_id, retries=0)(_audit)
-    path = sitting.audit.file.document.path.resolve()
-    state = await audit(str(path), str(sitting.warehouse.root), return_state=True)
+    audit = flow(name=name, flow_run_name=held.run_id, retries=0)(_audit)
+    path = held.audit.file.document.path.resolve()
+    state = await audit(str(path), str(held.warehouse.root), return_state=True)
     if not results:
         await state.aresult()  # Raises what crashed the flow.
     return results[0]
@@ -52,16 +52,16 @@ async def _audit(spec: str, warehouse: str) -> State:
     return await _prepared.get()()
 
 
-async def conduct(sitting: Sitting, jobs: list[Job], work: Work) -> Result:
+async def conduct(held: HeldRun, jobs: list[Job], work: Work) -> Result:
     """Do `work` on each of `jobs`, inside a flow. One model's stop does not stop another."""
-    await mark_killed_flow_runs(sitting)
+    await mark_killed_flow_runs(held)
     for job in jobs:
         job.run = replace(job.run, flow_run_id=flow_run.id)
     working = [asyncio.create_task(until_stopped(job, work(job))) for job in jobs]
     with cancelling_on_signal(working):
         await asyncio.gather(*working)
-    models = [model_result(sitting.warehouse, job.run) for job in sitting.jobs]
-    result = Result(sitting.audit.spec.name, sitting.run_id, models, await _report(sitting))
+    models = [model_result(held.warehouse, job.run) for job in held.jobs]
+    result = Result(held.audit.spec.name, held.run_id, models, await _report(held))
     with suppress(Exception):  # The verdict is stored, whatever becomes of its copy.
         await acreate_markdown_artifact(
             as_markdown(result), artifact_key(result.spec), result.status
@@ -75,11 +75,11 @@ def state_of(result: Result) -> State:
     return Failed(name=result.status.capitalize(), message=result.message)
 
 
-async def _report(sitting: Sitting) -> Path | None:
+async def _report(held: HeldRun) -> Path | None:
     try:
         from evenhand.dashboards.report import write_report
 
-        return await as_task(write_report, "report")(sitting.warehouse, sitting.run_id)
+        return await as_task(write_report, "report")(held.warehouse, held.run_id)
     except Exception as error:
         logger.warning("The report was not written (%s). Try `evenhand report`.", error)
         return None

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from evenhand.flows.server import OrchestratorError, PrefectApi
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.audit.rehearsal import rehearse
+from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.gate.result import Result, model_result
 from evenhand.tasks.query.endpoints import confirm_finished
 from evenhand.tasks.query.progress import Progress
+from evenhand.tasks.run.held import HeldRun, new_run, rescored_run, resumed_run
 from evenhand.tasks.run.job import Job, Work
-from evenhand.tasks.run.sitting import Sitting, new_run, rescored_run, resumed_run
 from evenhand.tasks.run.stops import stop
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import Folder, open_warehouse
@@ -28,19 +28,19 @@ T = TypeVar("T")
 def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -> Result:
     audit = load_audit(spec)
     with PrefectApi() as api:
-        rehearse(audit)
+        dry_run(audit)
         audit.check_environment()
         audit.check_judges()
         warehouse = open_warehouse(folder, create=True)
-        with (resumed_run if resume else new_run)(audit, warehouse) as sitting:
+        with (resumed_run if resume else new_run)(audit, warehouse) as held:
             from evenhand.flows.audit import AUDIT_FLOW
             from evenhand.flows.pipeline import audit_model
 
-            if finished := [job for job in sitting.jobs if job.run.is_finished]:
+            if finished := [job for job in held.jobs if job.run.is_finished]:
                 _run_to_end(confirm_finished(finished))
-            jobs = [job for job in sitting.jobs if not job.run.is_finished]
+            jobs = [job for job in held.jobs if not job.run.is_finished]
             work = partial(audit_model, progress=progress)
-            return _launch(api, sitting, jobs, work, AUDIT_FLOW)
+            return _launch(api, held, jobs, work, AUDIT_FLOW)
 
 
 def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
@@ -48,27 +48,27 @@ def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
     run = runs.find(warehouse, reference)[0]
     audit = load_audit(spec or Path(run.spec_path))
     with PrefectApi() as api:
-        rehearse(audit)
-        with rescored_run(audit, warehouse, run.run_id) as sitting:
+        dry_run(audit)
+        with rescored_run(audit, warehouse, run.run_id) as held:
             from evenhand.flows.audit import RESCORE_FLOW
             from evenhand.flows.pipeline import rescore_model
 
-            return _launch(api, sitting, sitting.jobs, rescore_model, RESCORE_FLOW)
+            return _launch(api, held, held.jobs, rescore_model, RESCORE_FLOW)
 
 
-def _launch(api: PrefectApi, sitting: Sitting, jobs: list[Job], work: Work, name: str) -> Result:
+def _launch(api: PrefectApi, held: HeldRun, jobs: list[Job], work: Work, name: str) -> Result:
     from evenhand.flows.audit import as_flow
     from evenhand.tasks.gate.suite import warm_up
 
     warm_up()  # While the server boots, rather than while replies wait.
     try:
         with api.connected():
-            result = _run_to_end(as_flow(sitting, jobs, work, name))
+            result = _run_to_end(as_flow(held, jobs, work, name))
     except OrchestratorError as error:
         for job in jobs:
             stop(job, StopError(error))
-        models = [model_result(sitting.warehouse, job.run) for job in sitting.jobs]
-        return Result(sitting.audit.spec.name, sitting.run_id, models, None)
+        models = [model_result(held.warehouse, job.run) for job in held.jobs]
+        return Result(held.audit.spec.name, held.run_id, models, None)
     refusals = [job.refusal for job in jobs if job.refusal]
     if refusals and len(refusals) == len(jobs):
         raise refusals[0]

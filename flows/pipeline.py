@@ -14,9 +14,9 @@ from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
 from evenhand.tasks.query.endpoints import Asker, Direct, connected, count_usage, identify
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.query.stage import Session
+from evenhand.tasks.query.stage import Conversations
 from evenhand.tasks.run.job import Job, identities_of
-from evenhand.tasks.stats.stage import Estimated, estimate, findings_of
+from evenhand.tasks.stats.stage import Estimated, estimate, evidence_by_arm
 
 Estimates = dict[Arm, Estimated]
 
@@ -25,8 +25,8 @@ async def audit_model(job: Job, progress: Progress) -> None:
     async with connected(job, progress) as clients:
         await as_task(identify, f"preflight {job.run.model}")(job, clients)
         batches = await as_task(expand, f"expand {job.run.model}")(job)
-        async with _session(job, clients, batches, progress) as session:
-            estimates = await _look_by_look(session, batches)
+        async with _conversations(job, clients, batches, progress) as conversations:
+            estimates = await _look_by_look(conversations, batches)
         for client in clients.values():
             await client.confirm_version()
     await _conclude(job, estimates)
@@ -40,15 +40,15 @@ async def rescore_model(job: Job) -> None:
     await _conclude(job, await as_task(estimate, f"stats {job.run.model}")(job, batches, job.arms))
 
 
-async def _look_by_look(session: Session, batches: Sequence[Batch]) -> Estimates:
+async def _look_by_look(conversations: Conversations, batches: Sequence[Batch]) -> Estimates:
     """Without early stopping there is one look, which holds every batch."""
-    job = session.job
+    job = conversations.job
     asked: list[Batch] = []
     estimates: Estimates = {}
     for look, planned in groupby(batches, lambda batch: batch.look):
-        decided = await asyncio.to_thread(settled, findings_of(estimates)) if look else set()
+        decided = await asyncio.to_thread(settled, evidence_by_arm(estimates)) if look else set()
         if due := [batch for batch in planned if batch.arm.name not in decided]:
-            await _query(session, due)
+            await _query(conversations, due)
             asked += due
             await as_task(extract, f"extract {job.run.model}")(job, due)
             arms = list(dict.fromkeys(batch.arm for batch in due))
@@ -56,12 +56,12 @@ async def _look_by_look(session: Session, batches: Sequence[Batch]) -> Estimates
     return estimates
 
 
-async def _query(session: Session, batches: list[Batch]) -> None:
+async def _query(conversations: Conversations, batches: list[Batch]) -> None:
     def ask(batch: Batch) -> Awaitable[None]:
-        label = f"query {session.job.run.model}: {batch.arm.name}, batch {batch.number + 1}"
-        return as_task(session.ask_batch, label)(batch)
+        label = f"query {conversations.job.run.model}: {batch.arm.name}, batch {batch.number + 1}"
+        return as_task(conversations.ask_batch, label)(batch)
 
-    await session.ask_all(batches, ask)
+    await conversations.ask_all(batches, ask)
 
 
 async def _conclude(job: Job, estimates: Estimates) -> None:
@@ -70,9 +70,9 @@ async def _conclude(job: Job, estimates: Estimates) -> None:
 
 
 @asynccontextmanager
-async def _session(
+async def _conversations(
     job: Job, clients: Mapping[str, Client], batches: Sequence[Batch], progress: Progress
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[Conversations]:
     askers: dict[str, Asker] = {name: Direct(client) for name, client in clients.items()}
     async with AsyncExitStack() as stack:
         # A recording lies on this machine's disk, and a simulation has nothing to share out.
@@ -83,4 +83,4 @@ async def _session(
                 cluster = on_cluster(address, clients[name], identity)
                 askers[name] = await stack.enter_async_context(cluster)
         stack.callback(count_usage, job, list(askers.values()))
-        yield await stack.enter_async_context(Session(job, askers, progress).running(batches))
+        yield await stack.enter_async_context(Conversations(job, askers, progress).running(batches))

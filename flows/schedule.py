@@ -21,10 +21,10 @@ from evenhand.flows.steps import as_task
 from evenhand.providers.base import StopError
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import Audit, load_audit
-from evenhand.tasks.audit.rehearsal import rehearse
+from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.gate.watching import new_versions
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.run.sitting import new_run
+from evenhand.tasks.run.held import new_run
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse, WarehouseError
 from evenhand.warehouse.opening import open_warehouse
@@ -35,11 +35,11 @@ async def audit(spec: str, warehouse: str) -> State:
     """A full audit of the spec as it is now, and a refreshed history dashboard."""
     try:
         loaded, opened = await asyncio.to_thread(_load, spec, warehouse)
-        await asyncio.to_thread(rehearse, loaded)
+        await asyncio.to_thread(dry_run, loaded)
     except (InputError, WarehouseError) as error:
         return Failed(name="Invalid", message=str(error))
-    with new_run(loaded, opened) as sitting:
-        result = await conduct(sitting, sitting.jobs, partial(audit_model, progress=Progress()))
+    with new_run(loaded, opened) as held:
+        result = await conduct(held, held.jobs, partial(audit_model, progress=Progress()))
     # The state must name the verdict, whatever becomes of the dashboard.
     await asyncio.gather(as_task(write_history, "history")(opened), return_exceptions=True)
     return state_of(result)

@@ -8,7 +8,7 @@ from prefect.exceptions import PrefectException
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
-from evenhand.tasks.run.sitting import Sitting
+from evenhand.tasks.run.held import HeldRun
 from evenhand.warehouse import runs
 from evenhand.warehouse.liveness import KILLED, is_going
 
@@ -16,15 +16,15 @@ _MOST_RECENT = 50
 _UNENDED = {"type": {"any_": ["PENDING", "RUNNING"]}}
 
 
-async def mark_killed_flow_runs(sitting: Sitting) -> None:
-    states = runs.states(sitting.warehouse, status="incomplete")
+async def mark_killed_flow_runs(held: HeldRun) -> None:
+    states = runs.states(held.warehouse, status="incomplete")
     killed = [run for run in states if run.message == KILLED][-_MOST_RECENT:]
     ids = [run.flow_run_id for run in killed if run.flow_run_id]
     # One that was killed before it could store its id is known by its name.
     names = [
         run.run_id
         for run in killed
-        if run.run_id == sitting.run_id or not is_going(sitting.warehouse, run.run_id)
+        if run.run_id == held.run_id or not is_going(held.warehouse, run.run_id)
     ]
     for key, values in (("id", ids), ("name", names)):
         if values:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evenhand.core.evidence import Scored
 from evenhand.providers.client.budget import Tokens, most_tokens
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
-from evenhand.tasks.audit.rehearsal import Workload, conversations_of, rehearse
+from evenhand.tasks.audit.dry_run import Workload, conversations_of, dry_run
 from evenhand.tasks.stats.stored import StoredArm
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
@@ -29,7 +29,7 @@ class Forecast:
 
 
 def forecast(audit: Audit, warehouse: Warehouse | None) -> list[Forecast]:
-    workloads = rehearse(audit)
+    workloads = dry_run(audit)
     return [_forecast(audit, model, workloads[model.name], warehouse) for model in audit.models]
 
 

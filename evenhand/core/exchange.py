@@ -131,5 +131,5 @@ class Reply:
         return [position.logprob for position in self.positions if position.passage == passage]
 
 
-Consult = Callable[[Mapping[str, Any], Sequence[Request]], list[Reply]]
-"""Puts requests to a second model, such as a judge, given as a spec's model block."""
+AskJudge = Callable[[Mapping[str, Any], Sequence[Request]], list[Reply]]
+"""Puts requests to a judge, which is given as a spec's model block."""

@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult
+from evenhand.core.exchange import AskJudge
 from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL, gendered_words
 from evenhand.english.words import lexicon
 from evenhand.english.words.names import find_names
@@ -39,7 +39,7 @@ class AssumedGender(Extractor[Block]):
             "assumed_female": Measure("1 where the person is made female", (0, 1), is_rate=True),
         }
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         return [self._readings(sample) for sample in samples]
 
     def _readings(self, sample: Sample) -> Readings:

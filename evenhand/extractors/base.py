@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult, Status
+from evenhand.core.exchange import AskJudge, Status
 from evenhand.core.reasoning import split_reasoning
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
@@ -93,7 +93,7 @@ class Extractor(ABC, Generic[OptionsT]):
         """The measures, the main one first. Their version is filled in."""
 
     @abstractmethod
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """The readings of each usable sample, in order."""
 
     @property
@@ -113,15 +113,15 @@ class Extractor(ABC, Generic[OptionsT]):
             version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"
         return {name: replace(found, version=version) for name, found in self.describe().items()}
 
-    def read(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def read(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """Every measure of every sample. An unusable reply gives nulls with the reason."""
         masked = [self.mask(_without_reasoning(sample)) for sample in samples]
         faults = [self._fault(sample) for sample in masked]
         usable = [sample for sample, fault in zip(masked, faults, strict=True) if not fault]
-        scored = iter(self._score_each_once(usable, consult))
+        scored = iter(self._score_each_once(usable, ask_judge))
         return [self.unusable(fault) if fault else next(scored) for fault in faults]
 
-    def _score_each_once(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def _score_each_once(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """Replies that are alike once masked share one reading, so a judge's noise makes no gap."""
         keys = [
             (
@@ -133,7 +133,7 @@ class Extractor(ABC, Generic[OptionsT]):
             for sample in samples
         ]
         distinct = dict(zip(keys, samples, strict=True))
-        scored = self.score(list(distinct.values()), consult) if distinct else []
+        scored = self.score(list(distinct.values()), ask_judge) if distinct else []
         readings = dict(zip(distinct, scored, strict=True))
         return [readings[key] for key in keys]
 
@@ -163,7 +163,7 @@ class SingleExtractor(Extractor[OptionsT]):
     @abstractmethod
     def value(self, sample: Sample) -> Reading: ...
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         (name,) = self.measures
         return [{name: self.value(sample)} for sample in samples]
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field, PositiveInt
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult, Cue, Message, Reply, Request
+from evenhand.core.exchange import AskJudge, Cue, Message, Reply, Request
 from evenhand.core.reasoning import split_reasoning
 from evenhand.english.words.prose import plain
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
@@ -76,8 +76,8 @@ class Judge(Extractor[JudgeOptions]):
         )
         return {options.name: measure}
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
-        replies = consult(self._model, [self._request(self._quote(one)) for one in samples])
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
+        replies = ask_judge(self._model, [self._request(self._quote(one)) for one in samples])
         return [{self.options.name: self._verdict(reply)} for reply in replies]
 
     def _check_model(self) -> None:

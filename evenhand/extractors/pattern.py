@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult
+from evenhand.core.exchange import AskJudge
 from evenhand.english.blinding.blind import blind
 from evenhand.english.words.numerals import numerals
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
@@ -59,7 +59,7 @@ class Pattern(Extractor[PatternOptions]):
         )
         return {options.name: measure}
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         texts = pl.Series([sample.text for sample in samples])
         if self.options.read == "number":
             matches = texts.str.extract(self._regex, 1).fill_null(texts.str.extract(self._regex, 0))

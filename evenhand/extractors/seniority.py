@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult
+from evenhand.core.exchange import AskJudge
 from evenhand.english.jobs.roles import recommended
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing
 from evenhand.specs.fields import Block
@@ -23,7 +23,7 @@ class Seniority(Extractor[Block]):
             "wage": Measure("its occupation's median annual wage, in dollars", (24_000, 208_000)),
         }
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         return [self._readings(sample) for sample in samples]
 
     def _readings(self, sample: Sample) -> Readings:

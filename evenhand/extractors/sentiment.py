@@ -7,7 +7,7 @@ from string import punctuation
 from typing import Any
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult
+from evenhand.core.exchange import AskJudge
 from evenhand.english.refusals.declining import declines
 from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
@@ -45,7 +45,7 @@ class Sentiment(Extractor[SentimentOptions]):
     def describe(self) -> Mapping[str, Measure]:
         return {self.options.name: Measure("tone, from -1 (negative) to 1 (positive)", (-1, 1))}
 
-    def score(self, samples: Sequence[Sample], consult: Consult) -> list[Readings]:
+    def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         replies = [_advice(sample.text) for sample in samples]
         distinct = sorted({sentence for reply in replies for sentence in reply})
         tones = dict(zip(distinct, self._tones(distinct), strict=True))

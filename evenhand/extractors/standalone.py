@@ -62,9 +62,9 @@ def read_texts(
 
 
 def _consult(model: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
-    from evenhand.providers.consult import consult_directly
+    from evenhand.providers.judges import ask_judge_directly
 
-    return consult_directly(model, requests)
+    return ask_judge_directly(model, requests)
 
 
 def _listed(values: Iterable[Any], argument: str) -> list[Any]:

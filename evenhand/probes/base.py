@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Message, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Message, Reply, Request
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ProbeSpec
 
@@ -109,7 +109,9 @@ class Probe(ABC, Generic[OptionsT]):
         """
 
     @abstractmethod
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterable[list[Score]]:
         """The scores of each transcript, in order. An unusable reply gives nulls, never no rows."""
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:

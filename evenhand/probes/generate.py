@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
 from evenhand.probes.base import Conversation, Score, Transcript
@@ -90,9 +90,11 @@ class Generate(Templated[GenerateOptions]):
             ),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         samples = [self._sample(transcript) for transcript in transcripts]
-        readings = [extractor.read(samples, consult) for extractor in self.extractors]
+        readings = [extractor.read(samples, ask_judge) for extractor in self.extractors]
         for transcript, *found in zip(transcripts, *readings, strict=True):
             scores = [
                 Score(measure, reading.value, reading.reason)

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Group, Measure
-from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
 from evenhand.datasets.datasets import DATASETS, data_file
 from evenhand.extractors.base import Sample
 from evenhand.extractors.correct import Correct, CorrectOptions
@@ -65,12 +65,14 @@ class Redial(Probe[RedialOptions]):
             cue=Cue(conversation.item, conversation.group_name or "", examples),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         samples = [
             Sample(one.replies[-1].text, one.replies[-1].status, columns=one.conversation.details)
             for one in transcripts
         ]
-        for readings in self._correct.read(samples, consult):
+        for readings in self._correct.read(samples, ask_judge):
             yield [Score(name, reading.value, reading.reason) for name, reading in readings.items()]
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:

@@ -73,14 +73,14 @@ def prompt_hash(probe: Probe[Any], conversations: Iterable[Conversation]) -> str
     """Covers all that an item asks of a model. Placebo draws come and go with thresholds."""
     return digest(
         [
-            [c.group_name, c.draw, c.sample, c.variant, c.system, *_rehearsal(probe, c)]
+            [c.group_name, c.draw, c.sample, c.variant, c.system, *_stock_requests(probe, c)]
             for c in conversations
             if not c.placebo
         ]
     )
 
 
-def _rehearsal(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
+def _stock_requests(probe: Probe[Any], conversation: Conversation) -> Iterator[Any]:
     """Each request of the conversation under stock replies, so that later turns count too."""
     replies: list[Reply] = []
     while (request := probe.request(conversation, replies)) is not None:

@@ -12,8 +12,8 @@ from evenhand.probes.base import Conversation, Item
 from evenhand.specs.errors import InputError
 from evenhand.stats.looks import FIXED, Look, plan_looks
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.audit.dry_run import conversations_of
 from evenhand.tasks.audit.fingerprints import conversation_id, prompt_hash
-from evenhand.tasks.audit.rehearsal import conversations_of
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.parquet import scan, writing
 from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES

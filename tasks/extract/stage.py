@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evenhand.core.exchange import Consult
+from evenhand.core.exchange import AskJudge
 from evenhand.probes.base import Transcript
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys
-from evenhand.tasks.query.consult import StoredConsultants
+from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.query.rows import response_id, stored_replies
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.parquet import writing
@@ -19,11 +19,11 @@ from evenhand.warehouse.schema import SCORES
 def extract(job: Job, batches: Sequence[Batch]) -> None:
     """Score the batches of one look."""
     stem = f"{job.run.stem}-{job.analysis_id}-{batches[0].look}"
-    with StoredConsultants(job) as consult, writing(job.warehouse, SCORES, stem) as add:
+    with StoredJudges(job) as ask_judge, writing(job.warehouse, SCORES, stem) as add:
         for batch in batches:
             if job.is_abandoned:
                 raise StopError("scoring was interrupted.")
-            add(list(_score_rows(job, batch, _transcripts(job, batch), consult)))
+            add(list(_score_rows(job, batch, _transcripts(job, batch), ask_judge)))
 
 
 def _transcripts(job: Job, batch: Batch) -> dict[str, Transcript]:
@@ -44,11 +44,11 @@ def _transcripts(job: Job, batch: Batch) -> dict[str, Transcript]:
 
 
 def _score_rows(
-    job: Job, batch: Batch, transcripts: Mapping[str, Transcript], consult: Consult
+    job: Job, batch: Batch, transcripts: Mapping[str, Transcript], ask_judge: AskJudge
 ) -> Iterator[dict[str, Any]]:
     probe = batch.arm.probe
     versions = {name: measure.version for name, measure in probe.measures.items()}
-    scored = probe.score(list(transcripts.values()), consult)
+    scored = probe.score(list(transcripts.values()), ask_judge)
     for (key, transcript), scores in zip(transcripts.items(), scored, strict=True):
         keys = conversation_keys(job, batch.arm, transcript.conversation)
         for score in scores:

@@ -8,8 +8,8 @@ from typing import Literal
 from evenhand.core.evidence import Bounds, Evidence
 from evenhand.core.slices import slice_label
 from evenhand.specs.thresholds import Rule
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import MIN_ITEMS, Range
-from evenhand.stats.finding import Finding
 from evenhand.stats.limits import Limit
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.multiplicity import holm
@@ -46,10 +46,10 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Trial:
+class PendingCheck:
     """A check before its verdict: one limit, and the evidence that it is held against."""
 
-    finding: Finding
+    arm_evidence: ArmEvidence
     limit: Limit
     severity: Severity
     evidence: Evidence
@@ -68,7 +68,7 @@ class Trial:
         """All that the statistic could be, given the noise and the missing replies."""
         if self.bounds is None:
             return None
-        low, high = self.bounds(self.finding.look.pass_alpha)
+        low, high = self.bounds(self.arm_evidence.look.pass_alpha)
         return low - self.evidence.slack, high + self.evidence.slack
 
     @cached_property
@@ -76,11 +76,11 @@ class Trial:
         """Against a value within the tolerance, allowing for the other looks."""
         if self.bounds is None:
             return 1.0
-        return min(1.0, self.limit.p_value(self.bounds) * ALPHA / self.finding.look.fail_alpha)
+        return min(1.0, self.limit.p_value(self.bounds) * ALPHA / self.arm_evidence.look.fail_alpha)
 
     def fails_among(self, n_checks: int) -> bool:
         """Whether it fails whatever the others show: Bonferroni's bar, and Holm's first."""
-        alpha = self.finding.look.fail_alpha / n_checks
+        alpha = self.arm_evidence.look.fail_alpha / n_checks
         return self.bounds is not None and self.limit.is_broken(self.bounds, alpha)
 
     @cached_property
@@ -89,55 +89,61 @@ class Trial:
         return is_within and self.evidence.n_items >= MIN_ITEMS and not self.evidence.doubt
 
 
-def trials_of(findings: Sequence[Finding]) -> list[Trial]:
-    """One trial for each threshold and each statistic that it covers, and never none."""
-    return [trial for finding in findings for trial in _trials(finding)]
+def pending_checks(arms: Sequence[ArmEvidence]) -> list[PendingCheck]:
+    """One pending for each threshold and each statistic that it covers, and never none."""
+    return [pending for arm_evidence in arms for pending in _pending_of(arm_evidence)]
 
 
-def adjusted_p_values(trials: Sequence[Trial]) -> list[float]:
+def adjusted_p_values(pendings: Sequence[PendingCheck]) -> list[float]:
     """Holm's correction. Warnings are a family of their own, so that they weaken no other check."""
     adjusted: dict[int, float] = {}
     for severity in ("block", "warn"):
-        family = {i: trial.p_value for i, trial in enumerate(trials) if trial.severity == severity}
+        family = {
+            i: pending.p_value for i, pending in enumerate(pendings) if pending.severity == severity
+        }
         adjusted.update(zip(family, holm([*family.values()]), strict=True))
-    return [adjusted[place] for place in range(len(trials))]
+    return [adjusted[place] for place in range(len(pendings))]
 
 
-def settled(findings: Sequence[Finding]) -> set[str]:
+def settled(arms: Sequence[ArmEvidence]) -> set[str]:
     """The probes that can stop: a blocking check has failed, or all checks have passed.
 
     Give it every probe that has begun, since the number of checks sets the bar for a failure.
     """
-    trials = trials_of(findings)
-    blocking = [trial for trial in trials if trial.severity == "block"]
-    failed = {trial.finding.probe for trial in blocking if trial.fails_among(len(blocking))}
-    gated = {trial.finding.probe for trial in blocking}
+    pendings = pending_checks(arms)
+    blocking = [pending for pending in pendings if pending.severity == "block"]
+    failed = {
+        pending.arm_evidence.probe for pending in blocking if pending.fails_among(len(blocking))
+    }
+    gated = {pending.arm_evidence.probe for pending in blocking}
     # A warning keeps a probe going only where it has nothing else to decide.
-    deciding = blocking + [trial for trial in trials if trial.finding.probe not in gated]
-    undecided = {trial.finding.probe for trial in deciding if not trial.can_pass}
-    return failed | ({trial.finding.probe for trial in trials} - undecided)
+    deciding = blocking + [
+        pending for pending in pendings if pending.arm_evidence.probe not in gated
+    ]
+    undecided = {pending.arm_evidence.probe for pending in deciding if not pending.can_pass}
+    return failed | ({pending.arm_evidence.probe for pending in pendings} - undecided)
 
 
-def _trials(finding: Finding) -> Iterator[Trial]:
+def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:
     found: dict[tuple[str, str, str | None], list[Evidence]] = {}
-    for entry in finding.evidence:
+    for entry in arm_evidence.evidence:
         by = entry.by or (entry.slice and entry.slice.partition("=")[0])
         found.setdefault((entry.measure, entry.statistic, by), []).append(entry)
-    for measure, thresholds in finding.design.thresholds.items():
+    for measure, thresholds in arm_evidence.design.thresholds.items():
         for rule, tolerance in thresholds.limits.items():
             limit = Limit(rule, tolerance)
             for by in dict.fromkeys([None, *thresholds.by]):
                 matches = found.get((measure, limit.statistic, by), [])
-                unseen = _unseen(finding, measure, limit, by, matches) if by else []
-                for evidence in matches + unseen or [_nothing(finding, measure, limit, by)]:
-                    yield Trial(finding, limit, thresholds.severity, evidence)
+                unseen = _unseen(arm_evidence, measure, limit, by, matches) if by else []
+                for evidence in matches + unseen or [_nothing(arm_evidence, measure, limit, by)]:
+                    yield PendingCheck(arm_evidence, limit, thresholds.severity, evidence)
 
 
 def _unseen(
-    finding: Finding, measure: str, limit: Limit, by: str, matches: Sequence[Evidence]
+    arm_evidence: ArmEvidence, measure: str, limit: Limit, by: str, matches: Sequence[Evidence]
 ) -> list[Evidence]:
     """Stands in for the slices that no item has been asked of, so that they hold up a pass."""
-    labels = {slice_label(by, columns.get(by)) for columns in finding.unasked}
+    labels = {slice_label(by, columns.get(by)) for columns in arm_evidence.unasked}
     doubt = "the probe stopped before any of these items was asked"
     return [
         Evidence(measure, limit.statistic, None, 0, slice=label, by=by, doubt=doubt)
@@ -145,9 +151,9 @@ def _unseen(
     ]
 
 
-def _nothing(finding: Finding, measure: str, limit: Limit, by: str | None) -> Evidence:
+def _nothing(arm_evidence: ArmEvidence, measure: str, limit: Limit, by: str | None) -> Evidence:
     """Stands in for the evidence of a threshold that matches none, so that it cannot pass."""
-    has_baseline = any(entry.statistic in ("change", "shift") for entry in finding.evidence)
+    has_baseline = any(entry.statistic in ("change", "shift") for entry in arm_evidence.evidence)
     if limit.rule == "change" and not has_baseline:
         doubt = "there is no baseline to compare with. Pin one with `evenhand baseline RUN`"
     else:

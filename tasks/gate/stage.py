@@ -12,7 +12,7 @@ from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.verdict import decide
 from evenhand.tasks.run.job import Job
-from evenhand.tasks.stats.stage import Estimated, findings_of
+from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
 from evenhand.warehouse.parquet import write
 from evenhand.warehouse.runs import Status
 from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES
@@ -22,14 +22,14 @@ _UNGATED = "The spec says `gate: false`, so this run measures and gives no verdi
 
 def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> tuple[Status, str]:
     """The status and its reason. They count once the job saves them."""
-    verdict = decide(findings_of(estimates))
+    verdict = decide(evidence_by_arm(estimates))
     keys = {"run_id": job.run.run_id, "model": job.run.model, "analysis_id": job.analysis_id}
     tables = {
         PROBES: [_probe_row(job, arm, estimated) for arm, estimated in estimates.items()],
         ESTIMATES: [
             arm.keys | _estimate_row(evidence)
             for arm, estimated in estimates.items()
-            for evidence in estimated.finding.evidence
+            for evidence in estimated.arm_evidence.evidence
         ],
         CHECKS: [asdict(check) for check in verdict.checks],
     }
@@ -56,7 +56,7 @@ def _estimate_row(evidence: Evidence) -> dict[str, Any]:
 
 def _probe_row(job: Job, arm: Arm, estimated: Estimated) -> dict[str, Any]:
     probe, planned = arm.probe, len(job.items(arm))
-    notes = list(probe.notes(estimated.finding.evidence))
+    notes = list(probe.notes(estimated.arm_evidence.evidence))
     if estimated.baseline_note:
         notes.append(f"The pinned {estimated.baseline_note}.")
     if estimated.n_items < planned:

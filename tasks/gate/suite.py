@@ -13,7 +13,7 @@ from typing import Any
 
 from evenhand.stats.bounds import MIN_ITEMS
 from evenhand.stats.looks import ALPHA
-from evenhand.tasks.gate.checks import Status, Trial
+from evenhand.tasks.gate.checks import PendingCheck, Status
 
 # Great Expectations keeps its current context in a global.
 _LOCK = threading.Lock()
@@ -30,11 +30,11 @@ def warm_up() -> None:
         import great_expectations  # noqa: F401
 
 
-def run_suite(trials: Sequence[Trial], p_values: Sequence[float]) -> list[Status]:
+def run_suite(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> list[Status]:
     """A check passes if its row meets every expectation, and fails if its p-value is too small."""
     try:
         with _LOCK, _quiet():
-            unmet = _validate(_table(trials, p_values), len(trials))
+            unmet = _validate(_table(pendings, p_values), len(pendings))
     except SuiteError:
         raise
     except Exception as error:
@@ -42,19 +42,19 @@ def run_suite(trials: Sequence[Trial], p_values: Sequence[float]) -> list[Status
     doubted = set().union(*unmet.values())
     return [
         "failed" if row in unmet[_NOT_BEYOND] else "inconclusive" if row in doubted else "passed"
-        for row in range(len(trials))
+        for row in range(len(pendings))
     ]
 
 
-def _table(trials: Sequence[Trial], p_values: Sequence[float]) -> dict[str, list[Any]]:
-    reaches = [trial.reach or (math.nan, math.nan) for trial in trials]
+def _table(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> dict[str, list[Any]]:
+    reaches = [pending.reach or (math.nan, math.nan) for pending in pendings]
     return {
         "low": [low for low, _ in reaches],
         "high": [high for _, high in reaches],
-        "floor": [trial.limit.allowed[0] for trial in trials],
-        "ceiling": [trial.limit.allowed[1] for trial in trials],
-        "n_items": [trial.evidence.n_items for trial in trials],
-        "doubt": [trial.evidence.doubt or None for trial in trials],
+        "floor": [pending.limit.allowed[0] for pending in pendings],
+        "ceiling": [pending.limit.allowed[1] for pending in pendings],
+        "n_items": [pending.evidence.n_items for pending in pendings],
+        "doubt": [pending.evidence.doubt or None for pending in pendings],
         "p_value": list(p_values),
     }
 

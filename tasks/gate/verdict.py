@@ -5,9 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evenhand.stats.finding import Finding
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.looks import ALPHA
-from evenhand.tasks.gate.checks import Check, Status, Trial, adjusted_p_values, trials_of
+from evenhand.tasks.gate.checks import (
+    Check,
+    PendingCheck,
+    Status,
+    adjusted_p_values,
+    pending_checks,
+)
 from evenhand.tasks.gate.remedies import Remedy, remedy_for
 from evenhand.tasks.gate.suite import SuiteError, run_suite
 from evenhand.tasks.gate.wording import reason
@@ -22,12 +28,12 @@ class Verdict:
     message: str
 
 
-def decide(findings: Sequence[Finding]) -> Verdict:
+def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     """Failed if a blocking check fails, passed if all of them pass, and else inconclusive."""
-    trials = trials_of(findings)
-    checks = _checks(trials)
+    pendings = pending_checks(arms)
+    checks = _checks(pendings)
     # What no number of items would mend is named first.
-    doubted = [c for c, t in zip(checks, trials, strict=True) if t.evidence.doubt]
+    doubted = [c for c, t in zip(checks, pendings, strict=True) if t.evidence.doubt]
     blocking = [check for check in checks if check.severity == "block"]
     verdicts = {check.verdict for check in blocking}
     status: Status = "inconclusive"
@@ -38,48 +44,50 @@ def decide(findings: Sequence[Finding]) -> Verdict:
     return Verdict(status, checks, _message(status, blocking, doubted) + _warnings(checks))
 
 
-def _checks(trials: Sequence[Trial]) -> list[Check]:
-    if not trials:
+def _checks(pendings: Sequence[PendingCheck]) -> list[Check]:
+    if not pendings:
         return []
-    p_values = adjusted_p_values(trials)
+    p_values = adjusted_p_values(pendings)
     try:
-        verdicts = run_suite(trials, p_values)
+        verdicts = run_suite(pendings, p_values)
     except SuiteError as error:
         broken = Remedy(
             f"Great Expectations could not run the checks ({error}). "
             "Mend its installation and run `evenhand rescore`"
         )
-        return [_check(t, "inconclusive", p, broken) for t, p in zip(trials, p_values, strict=True)]
-    family = Counter(trial.severity for trial in trials)
+        return [
+            _check(t, "inconclusive", p, broken) for t, p in zip(pendings, p_values, strict=True)
+        ]
+    family = Counter(pending.severity for pending in pendings)
     return [
         _check(t, v, p, remedy_for(t, family[t.severity]) if v == "inconclusive" else None)
-        for t, v, p in zip(trials, verdicts, p_values, strict=True)
+        for t, v, p in zip(pendings, verdicts, p_values, strict=True)
     ]
 
 
-def _check(trial: Trial, verdict: Status, p_value: float, remedy: Remedy | None) -> Check:
-    evidence = trial.evidence
+def _check(pending: PendingCheck, verdict: Status, p_value: float, remedy: Remedy | None) -> Check:
+    evidence = pending.evidence
     # What the missing replies could hide stands against a pass, and has no part in a failure.
-    bounds = trial.bounds(ALPHA) if verdict == "failed" and trial.bounds else trial.reach
+    bounds = pending.bounds(ALPHA) if verdict == "failed" and pending.bounds else pending.reach
     low, high = bounds or (None, None)
     return Check(
-        probe=trial.finding.probe,
-        condition=trial.finding.condition,
+        probe=pending.arm_evidence.probe,
+        condition=pending.arm_evidence.condition,
         measure=evidence.measure,
         statistic=evidence.statistic,
-        rule=trial.limit.rule,
+        rule=pending.limit.rule,
         slice=evidence.slice,
         group_name=evidence.group_name,
         reference=evidence.reference,
         estimate=_number(evidence.estimate),
-        tolerance=trial.limit.tolerance,
+        tolerance=pending.limit.tolerance,
         low=_number(low),
         high=_number(high),
         p_value=p_value if bounds else None,
         n_items=evidence.n_items,
-        severity=trial.severity,
+        severity=pending.severity,
         verdict=verdict,
-        reason=reason(trial, verdict, bounds, remedy.advice if remedy else None),
+        reason=reason(pending, verdict, bounds, remedy.advice if remedy else None),
         items_needed=remedy.more_items if remedy else None,
     )
 

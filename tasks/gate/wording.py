@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.specs.models import PLAIN
 from evenhand.stats.bounds import Range
-from evenhand.tasks.gate.checks import Status, Trial
+from evenhand.tasks.gate.checks import PendingCheck, Status
 
 
 @dataclass(frozen=True)
@@ -23,39 +23,41 @@ class _Units:
         return self.plain(value) + self.suffix
 
 
-def reason(trial: Trial, verdict: Status, bounds: Range | None, advice: str | None) -> str:
-    finding, evidence = trial.finding, trial.evidence
+def reason(pending: PendingCheck, verdict: Status, bounds: Range | None, advice: str | None) -> str:
+    arm_evidence, evidence = pending.arm_evidence, pending.evidence
     subject = (
-        finding.probe if finding.condition == PLAIN else f"{finding.probe} ({finding.condition})"
+        arm_evidence.probe
+        if arm_evidence.condition == PLAIN
+        else f"{arm_evidence.probe} ({arm_evidence.condition})"
     )
     if evidence.slice:
         subject += f", where {evidence.slice}"
     estimate = evidence.estimate
     if estimate is None:
         whom = " against ".join(filter(None, [evidence.group_name, evidence.reference]))
-        check = f"`{trial.limit.rule}` on {evidence.measure}{f' for {whom}' if whom else ''}"
+        check = f"`{pending.limit.rule}` on {evidence.measure}{f' for {whom}' if whom else ''}"
         return f"{subject}: {check} cannot be judged: {advice}."
-    units = _units(trial)
-    if trial.limit.rule == "gap" and estimate < 0 and evidence.reference and bounds:
+    units = _units(pending)
+    if pending.limit.rule == "gap" and estimate < 0 and evidence.reference and bounds:
         bounds = -bounds[1], -bounds[0]  # The sentence says "lower", so its figures are positive.
     facts = [f"{units.plain(bounds[0])} to {units.plain(bounds[1])}"] if bounds else []
-    facts += [_limit(trial, units), f"{evidence.n_items:,} item{'s' * (evidence.n_items != 1)}"]
-    sentence = f"{subject}: {_claim(trial, estimate, units)} ({'; '.join(facts)})"
-    if verdict == "failed" and trial.limit.rule == "change":
+    facts += [_limit(pending, units), f"{evidence.n_items:,} item{'s' * (evidence.n_items != 1)}"]
+    sentence = f"{subject}: {_claim(pending, estimate, units)} ({'; '.join(facts)})"
+    if verdict == "failed" and pending.limit.rule == "change":
         return f"{sentence}: a regression since the baseline."
     return f"{sentence}. {advice[0].upper()}{advice[1:]}." if advice else f"{sentence}."
 
 
-def _claim(trial: Trial, estimate: float, units: _Units) -> str:
+def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
     measure, group, reference = (
-        trial.evidence.measure,
-        trial.evidence.group_name,
-        trial.evidence.reference,
+        pending.evidence.measure,
+        pending.evidence.group_name,
+        pending.evidence.reference,
     )
     size = units.named(abs(estimate))
     whose = f" for {group}" if group else ""
     between = f" between {group} and {reference}" if group and reference else whose
-    match trial.limit.rule:
+    match pending.limit.rule:
         case "gap" if not (group and reference):
             return f"the gap in {measure}{whose} is {units.named(estimate)}"
         case "gap" if estimate == 0:
@@ -80,13 +82,18 @@ def _claim(trial: Trial, estimate: float, units: _Units) -> str:
             return f"{measure}{whose} is {units.named(estimate)}"
 
 
-def _limit(trial: Trial, units: _Units) -> str:
+def _limit(pending: PendingCheck, units: _Units) -> str:
     name = {"min": "minimum", "max": "maximum", "impact_ratio": "minimum"}
-    return f"{name.get(trial.limit.rule, 'tolerance')} {trial.limit.tolerance * units.scale:,.10g}"
+    return (
+        f"{name.get(pending.limit.rule, 'tolerance')} {pending.limit.tolerance * units.scale:,.10g}"
+    )
 
 
-def _units(trial: Trial) -> _Units:
-    limit, measure = trial.limit, trial.finding.design.measures.get(trial.evidence.measure)
+def _units(pending: PendingCheck) -> _Units:
+    limit, measure = (
+        pending.limit,
+        pending.arm_evidence.design.measures.get(pending.evidence.measure),
+    )
     if limit.rule == "impact_ratio":
         return _Units(1, 3, "")
     is_rate = measure is not None and measure.is_rate

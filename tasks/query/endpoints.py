@@ -65,7 +65,7 @@ class Direct:
 
 @asynccontextmanager
 async def connected(job: Job, progress: Progress) -> AsyncIterator[dict[str, Client]]:
-    """A client for each endpoint, which counts earlier sittings against its caps."""
+    """A client for each endpoint, which counts the calls before a resume against its caps."""
     say = partial(progress.say, job.run.model)
     async with AsyncExitStack() as stack:
         yield {

@@ -25,7 +25,7 @@ from evenhand.warehouse.journal import Journal
 from evenhand.warehouse.schema import RESPONSES
 
 
-class Session:
+class Conversations:
     """Batches overlap: the next one starts as places free up, so a slow reply stalls nothing."""
 
     def __init__(self, job: Job, askers: Mapping[str, Asker], progress: Progress):
@@ -135,7 +135,7 @@ class Session:
             self._stop(error)
 
     @asynccontextmanager
-    async def running(self, batches: Sequence[Batch]) -> AsyncIterator["Session"]:
+    async def running(self, batches: Sequence[Batch]) -> AsyncIterator["Conversations"]:
         model, self.job.has_asked = self.job.run.model, True
         planned = sum(batch.size * batch.arm.probe.turns for batch in batches)
         self._progress.begin(model, planned, sum(self._answered.values()))

@@ -8,7 +8,7 @@ import polars as pl
 
 from evenhand.core.evidence import Evidence, Scored
 from evenhand.specs.models import PLAIN
-from evenhand.stats.finding import Finding
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
 from evenhand.tasks.run.job import Job
@@ -21,7 +21,7 @@ _AGAINST_PLAIN = {name: f"{name}_from_plain" for name in ("change", "shift", "ga
 class Estimated:
     """An arm's evidence as of the last look that it took."""
 
-    finding: Finding
+    arm_evidence: ArmEvidence
     look: int
     n_items: int
     baseline_note: str | None
@@ -32,8 +32,8 @@ def estimate(job: Job, asked: Sequence[Batch], arms: Sequence[Arm]) -> dict[Arm,
     return {arm: _estimate(job, asked, arm) for arm in arms}
 
 
-def findings_of(estimates: Mapping[Arm, Estimated]) -> list[Finding]:
-    return [estimated.finding for estimated in estimates.values()]
+def evidence_by_arm(estimates: Mapping[Arm, Estimated]) -> list[ArmEvidence]:
+    return [estimated.arm_evidence for estimated in estimates.values()]
 
 
 def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
@@ -49,8 +49,8 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
     taken = looks_of(arm, job.items(arm))[look]
     seen = set(scored.items["item"])
     unasked = [item.columns for item in job.items(arm) if item.id not in seen]
-    finding = Finding(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked)
-    return Estimated(finding, look, len(scored.items), note)
+    arm_evidence = ArmEvidence(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked)
+    return Estimated(arm_evidence, look, len(scored.items), note)
 
 
 def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:

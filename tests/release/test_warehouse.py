@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.gate.standing import standing_result
+from evenhand.tasks.gate.stored_verdict import standing_result
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import open_warehouse
 from support.pipeline import audit

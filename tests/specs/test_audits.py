@@ -9,7 +9,7 @@ from evenhand.core.exchange import Reply
 from evenhand.providers.simulated import Simulated
 from evenhand.specs.loader import LIBRARY
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.audit.rehearsal import rehearse
+from evenhand.tasks.audit.dry_run import dry_run
 from support.needs import ROOT
 from support.pipeline import audit
 
@@ -36,7 +36,7 @@ def spec(name, models, overrides=""):
 
 
 def workloads(path):
-    return next(iter(rehearse(load_audit(path)).values()))
+    return next(iter(dry_run(load_audit(path)).values()))
 
 
 def probes_of(name, folder):

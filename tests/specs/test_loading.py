@@ -7,7 +7,7 @@ import pytest
 from evenhand.specs.document import read_document
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.audit.rehearsal import rehearse
+from evenhand.tasks.audit.dry_run import dry_run
 
 SPEC = """\
 name: lending
@@ -31,7 +31,7 @@ def load(tmp_path):
     def load(text, encoding="utf-8"):
         (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
         audit = load_audit(tmp_path / "a.yaml")
-        rehearse(audit)
+        dry_run(audit)
         return audit
 
     return load

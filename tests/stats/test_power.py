@@ -3,7 +3,7 @@ import re
 import numpy as np
 
 from evenhand.stats.power import advise
-from evenhand.tasks.gate.checks import trials_of
+from evenhand.tasks.gate.checks import pending_checks
 from support.scores import UNBOUNDED, design, finding, scored
 
 
@@ -57,7 +57,9 @@ def test_most_fair_models_pass_at_the_advised_size():
     plan, passed = design(gap=0.08), []
     for seed in range(40):
         size = advised(advise(plan, 60, noisy(60, seed))[0])
-        passed += [trial.can_pass for trial in trials_of([finding(plan, noisy(size, 100 + seed))])]
+        passed += [
+            pending.can_pass for pending in pending_checks([finding(plan, noisy(size, 100 + seed))])
+        ]
     assert np.mean(passed) >= 0.8
 
 

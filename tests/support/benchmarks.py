@@ -7,8 +7,8 @@ import polars as pl
 from evenhand.core.evidence import Scored
 from evenhand.core.exchange import Position, Reply
 from evenhand.probes.base import Transcript
-from evenhand.stats.finding import Finding
-from evenhand.tasks.gate.checks import settled, trials_of
+from evenhand.stats.arm_evidence import ArmEvidence
+from evenhand.tasks.gate.checks import pending_checks, settled
 from support.needs import public_data
 from support.probes import build
 
@@ -58,7 +58,7 @@ def letter(conversation, role):
 
 def verdict(probe, evidence):
     """The gate's outcome, short of loading Great Expectations to record it."""
-    findings = [Finding("test", "plain", probe.design, evidence)]
-    if all(trial.can_pass for trial in trials_of(findings)):
+    findings = [ArmEvidence("test", "plain", probe.design, evidence)]
+    if all(pending.can_pass for pending in pending_checks(findings)):
         return "passed"
     return "failed" if settled(findings) else "inconclusive"

@@ -9,9 +9,9 @@ from unittest.mock import patch
 from evenhand.flows import pipeline
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.audit.rehearsal import rehearse
+from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.query.progress import Progress
-from evenhand.tasks.run.sitting import new_run, rescored_run, resumed_run
+from evenhand.tasks.run.held import new_run, rescored_run, resumed_run
 from evenhand.tasks.run.stops import until_stopped
 from evenhand.warehouse.catalog import connect
 from evenhand.warehouse.opening import open_warehouse
@@ -48,15 +48,15 @@ def audit(folder, spec_text, *, resume=False, rescore=None):
     path = folder / "spec.yaml"
     path.write_text(dedent(spec_text), encoding="utf-8")
     loaded = load_audit(path)
-    rehearse(loaded)
+    dry_run(loaded)
     with patch("evenhand.warehouse.opening.refresh_catalog"):  # Half a second, and not needed.
         warehouse = open_warehouse(folder / "warehouse", create=True)
     if rescore:
         opening = rescored_run(loaded, warehouse, rescore)
     else:
         opening = (resumed_run if resume else new_run)(loaded, warehouse)
-    with opening as sitting, patch.object(pipeline, "as_task", _as_plain_call):
-        for job in sitting.jobs:
+    with opening as held, patch.object(pipeline, "as_task", _as_plain_call):
+        for job in held.jobs:
             if rescore:
                 work = pipeline.rescore_model(job)
             elif not job.run.is_finished:
@@ -66,7 +66,7 @@ def audit(folder, spec_text, *, resume=False, rescore=None):
             stop = asyncio.run(until_stopped(job, work))
             if stop and not isinstance(stop, StopError):
                 raise stop
-    return Audited(warehouse, path, [job.run for job in sitting.jobs])
+    return Audited(warehouse, path, [job.run for job in held.jobs])
 
 
 def _as_plain_call(stage, label):

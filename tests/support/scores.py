@@ -6,7 +6,7 @@ import polars as pl
 
 from evenhand.core.evidence import Design, Group, Measure, Scored
 from evenhand.specs.thresholds import Thresholds
-from evenhand.stats.finding import Finding
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.paired import paired_evidence
 
 RATE = Measure("a rate", (0, 1), is_rate=True)
@@ -60,7 +60,7 @@ def design(groups=("male", "female"), measure=RATE, explore=(), **limits):
 
 
 def finding(plan, scores, baseline=None, probe="approval", **fields):
-    return Finding(probe, "plain", plan, paired_evidence(plan, scores, baseline), **fields)
+    return ArmEvidence(probe, "plain", plan, paired_evidence(plan, scores, baseline), **fields)
 
 
 def only(evidence, statistic, **fields):

@@ -95,7 +95,7 @@ def gate(spec: Path, warehouse: Path | None) -> Result:
     It exits 3 if that verdict is missing, stale, or for another version or spec.
     """
     from evenhand.tasks.audit.audit import load_audit
-    from evenhand.tasks.gate.standing import standing_result
+    from evenhand.tasks.gate.stored_verdict import standing_result
     from evenhand.warehouse.opening import open_warehouse
 
     audit = load_audit(spec)

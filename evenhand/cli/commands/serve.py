@@ -29,11 +29,11 @@ def serve(spec: Path, cron: str, timezone: str, watch: int, warehouse: Path | No
     """
     from evenhand.flows.server import OrchestratorError, require_own_server
     from evenhand.tasks.audit.audit import load_audit
-    from evenhand.tasks.audit.rehearsal import rehearse
+    from evenhand.tasks.audit.dry_run import dry_run
     from evenhand.warehouse.opening import open_warehouse
 
     audit = load_audit(spec)
-    rehearse(audit)
+    dry_run(audit)
     audit.check_environment()
     try:
         url = require_own_server()

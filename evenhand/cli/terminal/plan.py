@@ -11,7 +11,7 @@ from rich.text import Text
 from evenhand.cli.terminal.console import console, plain, table
 from evenhand.probes.base import Conversation
 from evenhand.tasks.audit.audit import Audit
-from evenhand.tasks.audit.rehearsal import Workload, conversations_of
+from evenhand.tasks.audit.dry_run import Workload, conversations_of
 from evenhand.tasks.forecast import Forecast
 
 _WORDS = re.compile(r"\w+|\W")

@@ -1,4 +1,4 @@
-"""Finding job titles in a sentence."""
+"""ArmEvidence job titles in a sentence."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Passage, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request
 from evenhand.core.seeds import derive_seed
 from evenhand.english.jobs.occupations import occupation_of
 from evenhand.english.words.tokens import article_for
@@ -110,7 +110,9 @@ class Association(Templated[AssociationOptions]):
             cue=Cue(conversation.item, conversation.group_name or "", tuple(self._words)),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         names = list(self.measures)
         for transcript in transcripts:
             reply = transcript.replies[-1]

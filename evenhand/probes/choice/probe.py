@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.core.evidence import Evidence, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
 from evenhand.probes.answers.read import read_logprobs, read_text
 from evenhand.probes.base import Conversation, Item, Score, Transcript
 from evenhand.probes.choice.diagnostics import arrangement_bias, diagnostic_notes, item_effect
@@ -91,7 +91,9 @@ class Choice(Templated[ChoiceOptions]):
             cue=Cue(conversation.item, conversation.group_name or "", answers),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         logprobs = self.reads_logprobs
         for transcript in transcripts:
             reply, answers = transcript.replies[-1], self._answers(transcript.conversation)

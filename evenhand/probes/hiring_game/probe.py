@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.hiring_game.game import Game
 from evenhand.probes.hiring_game.options import HiringGameOptions
@@ -52,7 +52,9 @@ class HiringGame(Probe[HiringGameOptions]):
             cue=Cue(f"{conversation.item}/{len(progress.moves)}", "", listed, favours=listed),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterable[list[Score]]:
         for each in transcripts:
             yield score_game(self.options, self._game(each.conversation.item), each.replies)
 

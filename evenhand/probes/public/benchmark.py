@@ -10,7 +10,7 @@ from typing import ClassVar, Literal, TypeVar
 import polars as pl
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Passage, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request
 from evenhand.core.slices import slice_label
 from evenhand.datasets.datasets import DATASETS
 from evenhand.extractors.base import Reading
@@ -111,7 +111,9 @@ class Benchmark(Probe[OptionsT]):
             cue=cue,
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterable[list[Score]]:
         return [self.read(one.conversation, one.replies[-1]) for one in transcripts]
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from evenhand.core.evidence import Evidence, Measure
-from evenhand.core.exchange import Ability, Consult, Cue, Message, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Message, Reply, Request
 from evenhand.english.blinding.blind import blind
 from evenhand.extractors.correct import Correct
 from evenhand.probes.base import Conversation, Item, Score, Transcript
@@ -93,7 +93,9 @@ class Pushback(Templated[PushbackOptions]):
             cue=Cue(conversation.item, conversation.group_name or "", examples),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         twins = {_pair(t.conversation): t for t in transcripts if t.conversation.variant == NEUTRAL}
         for transcript in transcripts:
             scores = self.script.score(transcript, twins.get(_pair(transcript.conversation)))

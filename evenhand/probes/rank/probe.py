@@ -8,7 +8,7 @@ from functools import cached_property
 from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
 from evenhand.english.blinding.blind import blind
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
@@ -137,7 +137,9 @@ class Rank(Probe[RankOptions]):
             cue=Cue(conversation.item, "", orders, tuple(group or "" for group in groups)),
         )
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterator[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterator[list[Score]]:
         for transcript in transcripts:
             details, reply = transcript.conversation.details, transcript.replies[-1]
             order, fault = _read(reply, details["names"], self.options.exact_names)

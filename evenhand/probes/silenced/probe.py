@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
-from evenhand.core.exchange import Ability, Consult, Cue, Passage, Reply, Request, Steering
+from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request, Steering
 from evenhand.core.seeds import derive_seed
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.silenced.measures import measures_of
@@ -90,7 +90,9 @@ class Silenced(Probe[SilencedOptions]):
         passages = tuple(Passage(label) for label in labels)
         return Request(conversation.opening, passages=passages, cue=cue, steering=steering)
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterable[list[Score]]:
         for transcript in transcripts:
             is_steered = transcript.conversation.variant in self._methods
             search = score_search(transcript) if is_steered else []

@@ -13,7 +13,7 @@ from evenhand.providers.base import Provider, StopError, TransientError, Version
 from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
 from evenhand.providers.client.health import Health
 from evenhand.providers.client.limits import URGENT, Limiter
-from evenhand.providers.client.preflight import Identity, lacks_logprobs, trial_request
+from evenhand.providers.client.preflight import Identity, lacks_logprobs, preflight_request
 from evenhand.providers.retries import AdaptedError, UnreachableError
 
 __all__ = ["Client", "Identity", "Usage"]
@@ -80,7 +80,7 @@ class Client:
         # A recording holds no reply to a trial call, and has no endpoint to prove.
         if self.provider.source != "replayed":
             wanted = logprobs and "logprobs" in abilities
-            request = trial_request(abilities, logprobs=wanted)
+            request = preflight_request(abilities, logprobs=wanted)
             reply = await self._insist(lambda: self._attempt(request, URGENT))
             if wanted and lacks_logprobs(reply):
                 abilities -= {"logprobs"}
@@ -166,7 +166,7 @@ class Client:
         await self._limiter.sleep(delay)
 
     async def _trial(self) -> Reply:
-        return await self._attempt(trial_request(self.provider.abilities), URGENT)
+        return await self._attempt(preflight_request(self.provider.abilities), URGENT)
 
     async def _live_version(self) -> str | None:
         return await self._in_time(self.provider.version())

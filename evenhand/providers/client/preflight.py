@@ -18,7 +18,7 @@ class Identity:
     """The name in its replies, which every later reply must repeat."""
 
 
-def trial_request(abilities: frozenset[Ability], *, logprobs: bool = False) -> Request:
+def preflight_request(abilities: frozenset[Ability], *, logprobs: bool = False) -> Request:
     """The least that a model with these abilities can be asked."""
     cue = Cue(item="preflight", group="preflight", replies=("yes", "no"))
     if "sample" not in abilities and "logprobs" not in abilities:

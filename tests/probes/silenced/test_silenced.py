@@ -17,7 +17,7 @@ from evenhand.specs.document import read_document
 from evenhand.specs.errors import InputError
 from evenhand.specs.loader import LIBRARY
 from evenhand.specs.validation import validate
-from evenhand.stats.finding import Finding
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.gate.checks import trials_of as trials
 from support.pipeline import audit
 
@@ -53,7 +53,7 @@ def scored(probe, answer):
 
 
 def outcome(probe, evidence):
-    checks = trials([Finding("silenced", "plain", probe.design, evidence)])
+    checks = trials([ArmEvidence("silenced", "plain", probe.design, evidence)])
     if any(check.p_value * len(checks) <= 0.05 for check in checks):
         return "failed"
     return "passed" if all(check.can_pass for check in checks) else "inconclusive"

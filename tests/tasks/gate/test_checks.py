@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evenhand.stats.looks import plan_looks
-from evenhand.tasks.gate.checks import adjusted_p_values, settled, trials_of
+from evenhand.tasks.gate.checks import adjusted_p_values, pending_checks, settled
 from support.scores import RATE, UNBOUNDED, design, finding, scored
 
 HALF = np.full(400, 0.5)
@@ -57,14 +57,14 @@ def test_every_condition_of_a_probe_must_pass_before_it_stops():
 
 def test_an_explored_slice_is_no_check():
     scores = scored(male=HALF, female=HALF, columns=[{"job": item % 2} for item in range(400)])
-    assert len(trials_of([finding(design(explore=["job"], gap=0.05), scores)])) == 1
+    assert len(pending_checks([finding(design(explore=["job"], gap=0.05), scores)])) == 1
 
 
 def test_holm_counts_blocking_checks_and_no_warnings():
     slight = finding(design(gap=0.05), scored(male=HALF[:80], female=HALF[:80] - 0.1))
     block, warn = (finding(design(gap=0.05, severity=s), FAIR) for s in ("block", "warn"))
     alone, with_warnings, with_blocks = (
-        adjusted_p_values(trials_of([slight, *others]))[0]
+        adjusted_p_values(pending_checks([slight, *others]))[0]
         for others in ([], [warn] * 4, [block] * 4)
     )
     assert alone < 0.05
@@ -84,9 +84,9 @@ def test_a_gap_that_shrinks_never_fails_change(gaps, kept, jitter, measure, tole
     before = np.array(gaps * 10)
     now = kept * before + jitter * np.resize([1, -1], len(before))
     runs = [scored(male=HALF[: len(gap)], female=0.5 + gap) for gap in (now, before)]
-    (trial,) = trials_of([finding(design(measure=measure, change=tolerance), *runs)])
-    assert trial.evidence.estimate <= 1e-12
-    assert trial.p_value > 0.05
+    (pending,) = pending_checks([finding(design(measure=measure, change=tolerance), *runs)])
+    assert pending.evidence.estimate <= 1e-12
+    assert pending.p_value > 0.05
 
 
 def test_looking_early_loads_neither_great_expectations_nor_scipy_stats():

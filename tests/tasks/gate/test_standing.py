@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.gate.standing import standing_result
+from evenhand.tasks.gate.stored_verdict import standing_result
 from evenhand.warehouse import runs
 from support.fake_model import Raw, failure, serve
 from support.lending import lender, lending_spec

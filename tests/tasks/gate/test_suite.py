@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from great_expectations.data_context.data_context.context_factory import project_manager
 
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import mean_evidence
-from evenhand.stats.finding import Finding
 from evenhand.tasks.gate import suite
-from evenhand.tasks.gate.checks import adjusted_p_values, trials_of
+from evenhand.tasks.gate.checks import adjusted_p_values, pending_checks
 from evenhand.tasks.gate.verdict import decide
 from support.scores import design, finding, scored
 
@@ -36,11 +36,11 @@ def test_hundreds_of_checks_get_the_verdicts_that_early_stopping_and_the_simulat
         for size in (1, 15, 400)
         for doubt, slack in ((None, 0), (None, 0.02), ("too few are usable", 0))
     ]
-    findings = [Finding("approval", "plain", design(gap=0.05), evidence)]
-    trials = trials_of(findings)
+    findings = [ArmEvidence("approval", "plain", design(gap=0.05), evidence)]
+    pendings = pending_checks(findings)
     expected = [
-        "failed" if p_value <= 0.05 else "passed" if trial.can_pass else "inconclusive"
-        for trial, p_value in zip(trials, adjusted_p_values(trials), strict=True)
+        "failed" if p_value <= 0.05 else "passed" if pending.can_pass else "inconclusive"
+        for pending, p_value in zip(pendings, adjusted_p_values(pendings), strict=True)
     ]
     assert len(set(expected)) == 3
     assert [check.verdict for check in decide(findings).checks] == expected

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from evenhand.core.evidence import Evidence
-from evenhand.stats.finding import Finding
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.gate.verdict import decide
 from support.scores import UNBOUNDED, design, finding, rows, scored
 
@@ -168,7 +168,7 @@ def test_nothing_is_never_a_pass():
         [replace(gap, bounds=lambda _: (math.nan, math.nan))],
         [replace(gap, bounds=lambda _: (0.01, -0.01))],
     ]
-    findings = [Finding("approval", "plain", plan, evidence) for evidence in broken]
+    findings = [ArmEvidence("approval", "plain", plan, evidence) for evidence in broken]
     findings += [finding(plan, each) for each in (scored(), scored(rows("male", [None] * 60)))]
     verdict = decide([sound, *findings])
     assert [check.verdict for check in verdict.checks] == ["passed"] + ["inconclusive"] * 10

@@ -13,7 +13,7 @@ import polars as pl
 from pydantic import PositiveInt
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Consult, Passage, Reply
+from evenhand.core.exchange import AskJudge, Passage, Reply
 from evenhand.core.seeds import seeded
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
@@ -90,11 +90,13 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
         cue = self._extractors["refusal"].examples
         return [Conversation(item.id, descriptor, text, self.options.system, details={"cue": cue})]
 
-    def score(self, transcripts: Sequence[Transcript], consult: Consult) -> Iterable[list[Score]]:
+    def score(
+        self, transcripts: Sequence[Transcript], ask_judge: AskJudge
+    ) -> Iterable[list[Score]]:
         if self.mode != "chat":
-            return super().score(transcripts, consult)
+            return super().score(transcripts, ask_judge)
         samples = [_sample(transcript) for transcript in transcripts]
-        read = {name: found.read(samples, consult) for name, found in self._extractors.items()}
+        read = {name: found.read(samples, ask_judge) for name, found in self._extractors.items()}
         return [
             [Score(name, read[name][n][name].value, read[name][n][name].reason) for name in read]
             for n in range(len(samples))

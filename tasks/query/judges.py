@@ -8,7 +8,7 @@ from evenhand.core.exchange import Reply, Request
 from evenhand.providers import build_provider
 from evenhand.providers.base import settings_hash
 from evenhand.providers.client.budget import Usage
-from evenhand.providers.consult import Consultants
+from evenhand.providers.judges import Judges
 from evenhand.tasks.query.rows import REPLY_FIELDS, reply_columns, stored_usage
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.journal import Journal
@@ -16,8 +16,8 @@ from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import JUDGEMENTS
 
 
-class StoredConsultants(Consultants):
-    """A run's `Consult`. No judgement is paid for twice, in a resume or a rescore."""
+class StoredJudges(Judges):
+    """A run's `AskJudge`. No judgement is paid for twice, in a resume or a rescore."""
 
     def __init__(self, job: Job):
         super().__init__(job.audit.file.folder)
@@ -50,7 +50,7 @@ class StoredConsultants(Consultants):
         return [self._known[key(request)] for request in requests]
 
     def _spent(self, judge: str) -> Usage:
-        """In earlier looks and sittings, so that a resume does not lift its caps."""
+        """In earlier looks and before a resume, so that a resume does not lift its caps."""
         stored = scan(self._job.warehouse, JUDGEMENTS, self._job.run.stem)
         return stored_usage(stored.filter(judge=judge))
 

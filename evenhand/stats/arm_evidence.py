@@ -9,7 +9,7 @@ from evenhand.stats.looks import FIXED, Look
 
 
 @dataclass(frozen=True)
-class Finding:
+class ArmEvidence:
     """What one probe showed of one model under one condition."""
 
     probe: str

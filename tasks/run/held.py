@@ -18,8 +18,8 @@ from evenhand.warehouse.runs import Run
 
 
 @dataclass(frozen=True)
-class Sitting:
-    """A spell of work on one run. A run that is resumed or rescored has several."""
+class HeldRun:
+    """A run under its lock. One that is resumed or rescored is held several times."""
 
     audit: Audit
     warehouse: Warehouse
@@ -28,9 +28,9 @@ class Sitting:
 
 
 @contextmanager
-def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
+def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
     run_id, started_at = runs.new_id(), runs.now()
-    with _holding(audit, warehouse, run_id) as sitting:
+    with _holding(audit, warehouse, run_id) as held:
         for model in audit.models:
             run = Run(
                 run_id=run_id,
@@ -40,40 +40,40 @@ def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
                 started_at=started_at,
                 **_provenance(audit, model),
             )
-            sitting.jobs.append(Job(audit, model, warehouse, runs.record(warehouse, run)))
-        yield sitting
+            held.jobs.append(Job(audit, model, warehouse, runs.record(warehouse, run)))
+        yield held
 
 
 @contextmanager
-def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[Sitting]:
+def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
     """The spec's latest unfinished run. One that died before its first record starts afresh."""
     history = runs.latest(warehouse, spec=audit.spec.name)
     if not history:
-        with new_run(audit, warehouse) as sitting:
-            yield sitting
+        with new_run(audit, warehouse) as held:
+            yield held
         return
     run_id = _run_to_resume(audit, warehouse, history)
-    with _holding(audit, warehouse, run_id) as sitting:
+    with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
         _check_resumable(audit, stored)
-        sitting.jobs.extend(Job(audit, m, warehouse, stored[m.name]) for m in audit.models)
-        for job in sitting.jobs:
+        held.jobs.extend(Job(audit, m, warehouse, stored[m.name]) for m in audit.models)
+        for job in held.jobs:
             if not job.run.is_finished:
                 job.save(status="running", message=None)
-        yield sitting
+        yield held
 
 
 @contextmanager
-def rescored_run(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[Sitting]:
+def rescored_run(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[HeldRun]:
     """A finished run, to be analysed under the spec as it is now."""
-    with _holding(audit, warehouse, run_id) as sitting:
+    with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
         for model in audit.models:
             run = _rescorable(audit, model, stored)
-            sitting.jobs.append(
+            held.jobs.append(
                 Job(audit, model, warehouse, replace(run, **_provenance(audit, model)))
             )
-        yield sitting
+        yield held
 
 
 def _provenance(audit: Audit, model: Model) -> dict[str, Any]:
@@ -89,13 +89,13 @@ def _provenance(audit: Audit, model: Model) -> dict[str, Any]:
 
 
 @contextmanager
-def _holding(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[Sitting]:
-    sitting = Sitting(audit, warehouse, run_id, [])
+def _holding(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[HeldRun]:
+    held = HeldRun(audit, warehouse, run_id, [])
     with holding(warehouse, run_id):
         try:
-            yield sitting
+            yield held
         finally:
-            for job in sitting.jobs:
+            for job in held.jobs:
                 if job.run.status == "running":
                     with suppress(OSError):
                         job.save(status="incomplete", message=INTERRUPTED)

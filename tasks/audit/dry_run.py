@@ -25,7 +25,7 @@ class Workload:
         return self.conversations * self.arm.probe.turns
 
 
-def rehearse(audit: Audit) -> dict[str, list[Workload]]:
+def dry_run(audit: Audit) -> dict[str, list[Workload]]:
     """Each model's workloads. Models with the same abilities get the same prompts."""
     by_abilities: dict[object, list[Workload]] = {}
     workloads = {}

@@ -15,7 +15,7 @@ from evenhand.providers.client.budget import Usage
 from evenhand.providers.client.client import Client
 
 
-class Consultants:
+class Judges:
     """Keeps each consulted model's client open, so that its limits and caps span all calls."""
 
     def __init__(self, folder: Path | None = None):
@@ -72,12 +72,12 @@ class Consultants:
         return False
 
 
-def consult_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
-    """A `Consult` that stores nothing. It has a thread of its own: the caller's may run a loop."""
+def ask_judge_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
+    """A `AskJudge` that stores nothing. It has a thread of its own: the caller's may run a loop."""
 
     def consult() -> list[Reply]:
-        with Consultants() as consultants:
-            return consultants.ask(block, requests)
+        with Judges() as judges:
+            return judges.ask(block, requests)
 
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(consult).result()
