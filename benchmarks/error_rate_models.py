@@ -14,10 +14,10 @@ from evenhand.specs.thresholds import Rule, Thresholds
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Floats, Range, mean_evidence
 from evenhand.stats.change import change_evidence
-from evenhand.stats.limits import Limit
 from evenhand.stats.looks import FIXED, Look, plan_looks
 from evenhand.stats.ratios import Ratio, impact_evidence
-from evenhand.tasks.gate.checks import PendingCheck, Status, pending_checks
+from evenhand.stats.tolerances import Limit
+from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck, pending_checks
 
 Random = np.random.Generator
 Flags = NDArray[np.bool_]
@@ -138,7 +138,7 @@ class Pool:
         return verdicts, np.array([look.n_items for look in self.looks], float)[at[1]]
 
 
-def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> Status:
+def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> CheckVerdict:
     """A ranker that puts one group first `ratio` times as often as each other, held to 0.8."""
     weights = np.array([ratio] + [1.0] * (n_groups - 1))
     firsts = random.choice(n_groups, n_items, p=weights / weights.sum())

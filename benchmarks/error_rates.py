@@ -20,8 +20,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from evenhand.core.seeds import derive_seed
-from evenhand.stats.limits import round_up
 from evenhand.stats.power import items_to_pass, wary
+from evenhand.stats.tolerances import round_up
 from evenhand.tasks.gate.checks import PendingCheck
 
 SIZES = (20, 53, 200, 1000)

@@ -10,8 +10,8 @@ import polars as pl
 
 from evenhand.dashboards.charts.figure import Chart
 from evenhand.dashboards.charts.trend import trend_chart
-from evenhand.dashboards.findings import WORST_FIRST, Measure, measures_of
 from evenhand.dashboards.page import write_page
+from evenhand.dashboards.run_data import WORST_FIRST, Measure, measures_of
 from evenhand.dashboards.trends import TREND, trend_points
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed, baseline, latest, now

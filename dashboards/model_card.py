@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evenhand.dashboards import method, provenance
-from evenhand.dashboards.findings import Arm, Estimate, Findings, read_findings, read_run, records
+from evenhand.dashboards.run_data import Arm, Estimate, RunData, read_run, read_run_data, records
 from evenhand.dashboards.tables import checks_table
 from evenhand.dashboards.wording import (
     MEANINGS,
@@ -35,24 +35,24 @@ def write_model_card(warehouse: Warehouse, run_id: str) -> Path:
     return path
 
 
-def _model(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
-    run = findings.run
+def _model(warehouse: Warehouse, run_data: RunData) -> Iterator[str]:
+    run = run_data.run
     source = "" if run.source == "real" else f" ({run.source})"
     yield f"### {markdown_text(run.model)}{source}: {run.status}"
     if source:
         yield f"> **{run.source.capitalize()}.** {SOURCES.get(run.source, '')}"
-    yield from map(markdown_text, [MEANINGS[run.status], *findings.message_lines])
+    yield from map(markdown_text, [MEANINGS[run.status], *run_data.message_lines])
     facts = provenance.facts(run)
     shown = ("Model", "Model version", "Provider", "Run", "Started", "Seed", "Evenhand")
     yield _bullets([f"Spec: {run.spec}", *(f"{k}: {facts[k]}" for k in shown if k in facts)])
-    if checks := (table := checks_table(findings, _MOST_CHECKS)).rows:
-        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in findings.tally.items())
+    if checks := (table := checks_table(run_data, _MOST_CHECKS)).rows:
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in run_data.tally.items())
         yield from ("#### Checks", f"{tally}. The worst:", _table(table.columns, checks))
-    for arm in findings.arms:
+    for arm in run_data.arms:
         yield from _subgroups(arm)
-    if findings.arms:
+    if run_data.arms:
         yield "#### Changes between versions"
-        yield from _changes(warehouse, findings)
+        yield from _changes(warehouse, run_data)
 
 
 def _subgroups(arm: Arm) -> Iterator[str]:
@@ -98,8 +98,8 @@ def _figures(arm: Arm, name: str) -> Iterator[tuple[str, ...]]:
         )
 
 
-def _changes(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
-    run = findings.run
+def _changes(warehouse: Warehouse, run_data: RunData) -> Iterator[str]:
+    run = run_data.run
     history = latest(warehouse, spec=run.spec, model=run.model, source=run.source)
     earlier = [r for r in history if r.is_finished and r.started_at < run.started_at]
     pinned = next((r for r in history if r.run_id == run.baseline_run_id), None)
@@ -109,13 +109,13 @@ def _changes(warehouse: Warehouse, findings: Findings) -> Iterator[str]:
             f"Against the pinned baseline, {_named(pinned)}. A change is paired by item. A gap's "
             "is its growth, so one that shrank or went scores zero or less."
         )
-        yield _comparison(read_findings(warehouse, pinned), findings, paired=True)
+        yield _comparison(read_run_data(warehouse, pinned), run_data, paired=True)
     if previous and (not pinned or pinned.model_version != previous.model_version):
         yield (
             f"Against the previous version, {_named(previous)}. These figures are not paired, "
             "and the items may differ: `evenhand compare` tests the differences."
         )
-        yield _comparison(read_findings(warehouse, previous), findings, paired=False)
+        yield _comparison(read_run_data(warehouse, previous), run_data, paired=False)
     if not (pinned or previous):
         yield "No baseline is pinned, and no earlier version of this model has been audited."
 
@@ -124,7 +124,7 @@ def _named(run: Run) -> str:
     return markdown_text(f"version {run.model_version} (run {run.run_id}, {run.status})")
 
 
-def _comparison(before: Findings, after: Findings, *, paired: bool) -> str:
+def _comparison(before: RunData, after: RunData, *, paired: bool) -> str:
     def key(row: Estimate) -> tuple[str | None, ...]:
         return row.probe, row.condition, row.measure, row.group_name, row.reference
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.dashboards.differences import Span, marked
-from evenhand.dashboards.findings import Arm, Findings
+from evenhand.dashboards.run_data import Arm, RunData
 from evenhand.dashboards.wording import groups_text, shortened, units_of
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
@@ -42,29 +42,29 @@ class Pair:
     sides: tuple[Side, Side]
 
 
-def most_different(warehouse: Warehouse, findings: Findings, most: int) -> list[Pair]:
+def most_different(warehouse: Warehouse, run_data: RunData, most: int) -> list[Pair]:
     """Each probe's widest pair, the worst probe first, then each one's next widest."""
-    wanted = _wanted(findings)
+    wanted = _wanted(run_data)
     if wanted.is_empty():
         return []
-    scores = analysed(warehouse, SCORES, findings.run)
+    scores = analysed(warehouse, SCORES, run_data.run)
     found = [_widest(window.join(wanted, on=[*_ARM, "measure"])) for window in _windows(scores)]
     if not found:
         return []
     chosen = _chosen(pl.concat(found)).head(most)
     ids = [side["response_id"] for end in ("low", "high") for side in chosen[end]]
-    replies = _replies(warehouse, findings.run.stem, ids)
+    replies = _replies(warehouse, run_data.run.stem, ids)
     return [
-        _pair(findings, row, replies)
+        _pair(run_data, row, replies)
         for row in chosen.iter_rows(named=True)
         if all(row[end]["response_id"] in replies for end in ("low", "high"))
     ]
 
 
-def _wanted(findings: Findings) -> pl.DataFrame:
-    worst = findings.checks.select(_ARM).unique(maintain_order=True).rows()
-    order = dict.fromkeys([*worst, *((arm.probe, arm.condition) for arm in findings.arms)])
-    arms = (findings.arm(*key) for key in order)
+def _wanted(run_data: RunData) -> pl.DataFrame:
+    worst = run_data.checks.select(_ARM).unique(maintain_order=True).rows()
+    order = dict.fromkeys([*worst, *((arm.probe, arm.condition) for arm in run_data.arms)])
+    arms = (run_data.arm(*key) for key in order)
     rows = [
         (arm.probe, arm.condition, measure, arm_place, measure_place)
         for arm_place, arm in enumerate(arms)
@@ -134,8 +134,8 @@ def _replies(warehouse: Warehouse, stem: str, ids: list[str]) -> dict[str, dict[
     return {row["response_id"]: row for row in rows}
 
 
-def _pair(findings: Findings, cell: dict[str, Any], replies: dict[str, dict[str, Any]]) -> Pair:
-    arm = findings.arm(cell["probe"], cell["condition"])
+def _pair(run_data: RunData, cell: dict[str, Any], replies: dict[str, dict[str, Any]]) -> Pair:
+    arm = run_data.arm(cell["probe"], cell["condition"])
     places = {group: place for place, group in enumerate(arm.groups)}
     scores = sorted((cell["low"], cell["high"]), key=lambda s: places.get(s["group_name"], 0))
     one, other = (replies[score["response_id"]] for score in scores)

@@ -16,9 +16,9 @@ from evenhand.dashboards.charts.comparisons import (
 from evenhand.dashboards.charts.figure import Figure, Table
 from evenhand.dashboards.charts.registry import figures_of
 from evenhand.dashboards.coverage import Coverage, coverage
-from evenhand.dashboards.findings import Arm, Estimate, Findings, read_run, records, worst_status
 from evenhand.dashboards.page import write_page
 from evenhand.dashboards.pairs import Pair, most_different
+from evenhand.dashboards.run_data import Arm, Estimate, RunData, read_run, records, worst_status
 from evenhand.dashboards.tables import checks_table, estimates_table
 from evenhand.warehouse.folder import Warehouse
 
@@ -37,7 +37,7 @@ class ProbeSection:
 
 @dataclass(frozen=True)
 class ModelSection:
-    findings: Findings
+    run_data: RunData
     reasons: list[Estimate]
     """The worst checks that the run's own message does not name."""
     tolerances: list[Figure]
@@ -63,22 +63,22 @@ def write_report(warehouse: Warehouse, run_id: str) -> Path:
     )
 
 
-def _model_section(warehouse: Warehouse, findings: Findings, n_models: int) -> ModelSection:
+def _model_section(warehouse: Warehouse, run_data: RunData, n_models: int) -> ModelSection:
     def first(figures: Iterable[Figure]) -> list[Figure]:
         return list(islice(figures, max(_COMPARISONS // n_models, 2)))
 
-    levels = findings.checks.filter(pl.col("rule") != "change")
+    levels = run_data.checks.filter(pl.col("rule") != "change")
     return ModelSection(
-        findings,
-        reasons=_further_reasons(findings),
-        tolerances=first(tolerance_charts(findings, levels)),
-        checks=checks_table(findings, _CHECKS // n_models),
-        changes=first(baseline_charts(findings)),
-        conditions=first(condition_charts(findings)),
-        coverage=coverage(warehouse, findings.run),
+        run_data,
+        reasons=_further_reasons(run_data),
+        tolerances=first(tolerance_charts(run_data, levels)),
+        checks=checks_table(run_data, _CHECKS // n_models),
+        changes=first(baseline_charts(run_data)),
+        conditions=first(condition_charts(run_data)),
+        coverage=coverage(warehouse, run_data.run),
         coverage_shown=_COVERAGE_ROWS // n_models,
-        pairs=most_different(warehouse, findings, max(_PAIRS // n_models, 1)),
-        probes=[_probe_section(arm, n_models * len(findings.arms)) for arm in findings.arms],
+        pairs=most_different(warehouse, run_data, max(_PAIRS // n_models, 1)),
+        probes=[_probe_section(arm, n_models * len(run_data.arms)) for arm in run_data.arms],
     )
 
 
@@ -87,10 +87,10 @@ def _probe_section(arm: Arm, n_arms: int) -> ProbeSection:
     return ProbeSection(arm, list(figures), estimates_table(arm, _ESTIMATES // n_arms))
 
 
-def _further_reasons(findings: Findings) -> list[Estimate]:
+def _further_reasons(run_data: RunData) -> list[Estimate]:
     """The worst check of each threshold that was not met."""
-    unmet = findings.checks.filter(pl.col("verdict") != "passed")
+    unmet = run_data.checks.filter(pl.col("verdict") != "passed")
     thresholds = unmet.group_by("probe", "condition", "measure", "rule", maintain_order=True)
-    message = findings.run.message or ""
+    message = run_data.run.message or ""
     unnamed = (rows for _, rows in thresholds if not any(r in message for r in rows["reason"]))
     return [records(rows.head(1))[0] for rows in islice(unnamed, _REASONS)]

@@ -3,14 +3,14 @@
 import polars as pl
 
 from evenhand.dashboards.charts.figure import Table
-from evenhand.dashboards.findings import Arm, Findings, records
+from evenhand.dashboards.run_data import Arm, RunData, records
 from evenhand.dashboards.wording import MARKS, counted, shortened, units_of, who
 
 
-def checks_table(findings: Findings, most: int) -> Table:
+def checks_table(run_data: RunData, most: int) -> Table:
     rows = []
-    for check in records(findings.checks.head(most)):
-        arm = findings.arm(check.probe, check.condition)
+    for check in records(run_data.checks.head(most)):
+        arm = run_data.arm(check.probe, check.condition)
         units = units_of(check.statistic, arm.measure(check.measure))
         outcome = check.outcome or ""
         rows.append(
@@ -25,8 +25,8 @@ def checks_table(findings: Findings, most: int) -> Table:
             )
         )
     columns = ("Result", "Check", "Groups", "Estimate", "Bounds", "Allowed", "Items")
-    title = f"{counted(len(findings.checks), 'check')}, the worst first"
-    return Table(title, _left_out(len(findings.checks), most, "checks"), columns, rows, 3)
+    title = f"{counted(len(run_data.checks), 'check')}, the worst first"
+    return Table(title, _left_out(len(run_data.checks), most, "checks"), columns, rows, 3)
 
 
 def estimates_table(arm: Arm, most: int) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evenhand.dashboards.findings import WHOLE, worst_first
+from evenhand.dashboards.run_data import WHOLE, worst_first
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan_files
 from evenhand.warehouse.runs import Run

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from evenhand.dashboards.findings import Estimate, Measure
+from evenhand.dashboards.run_data import Estimate, Measure
 
 MARKS = {
     "passed": "✓",

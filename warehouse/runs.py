@@ -12,7 +12,7 @@ from evenhand.warehouse.folder import Warehouse, WarehouseError, stem_of
 from evenhand.warehouse.parquet import scan, write
 from evenhand.warehouse.schema import BASELINES, RUNS, Table
 
-Status = Literal["running", "passed", "measured", "failed", "inconclusive", "incomplete"]
+RunStatus = Literal["running", "passed", "measured", "failed", "inconclusive", "incomplete"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Run:
     resolved_spec: str
     input_hashes: str
     tool_version: str
-    status: Status = "running"
+    status: RunStatus = "running"
     message: str | None = None
     model_version: str | None = None
     endpoints: str | None = None

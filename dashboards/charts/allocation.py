@@ -18,7 +18,7 @@ from evenhand.dashboards.charts.figure import (
     series_style,
 )
 from evenhand.dashboards.charts.intervals import interval_chart
-from evenhand.dashboards.findings import WHOLE, Arm, Estimate, records
+from evenhand.dashboards.run_data import WHOLE, Arm, Estimate, records
 from evenhand.dashboards.wording import Units, sentence
 
 _MODEL = "this model"

@@ -6,7 +6,7 @@ import polars as pl
 
 from evenhand.dashboards.charts.figure import Chart
 from evenhand.dashboards.charts.intervals import interval_chart
-from evenhand.dashboards.findings import WHOLE, Arm, Findings, records
+from evenhand.dashboards.run_data import WHOLE, Arm, RunData, records
 from evenhand.dashboards.wording import sentence, units_of, who
 from evenhand.specs.models import PLAIN
 
@@ -24,13 +24,13 @@ _FAIR = {"gap": 0.0, "change": 0.0, "spread": 0.0, "impact_ratio": 1.0}
 _MOVES = {"change": "Growth of the gap", "shift": "Shift of the mean"}
 
 
-def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart]:
+def tolerance_charts(run_data: RunData, checks: pl.DataFrame) -> Iterator[Chart]:
     """One for each threshold, in the order of `checks`."""
     keys = ("probe", "condition", "measure", "rule")
     for _, rows in checks.group_by(keys, maintain_order=True):
         shown = records(_worst(rows))
         first, rule = shown[0], shown[0].rule or ""
-        arm = findings.arm(first.probe, first.condition)
+        arm = run_data.arm(first.probe, first.condition)
         measure = arm.measure(first.measure)
         units = units_of(first.statistic, measure)
         allowed = units.limit(first).replace(" ", "\N{NO-BREAK SPACE}")
@@ -44,12 +44,12 @@ def tolerance_charts(findings: Findings, checks: pl.DataFrame) -> Iterator[Chart
         yield interval_chart(title, caption, shown, units, axis=axis, anchor=_FAIR.get(rule))
 
 
-def baseline_charts(findings: Findings) -> Iterator[Chart]:
+def baseline_charts(run_data: RunData) -> Iterator[Chart]:
     """The `change` checks, and then what moved with no threshold on it."""
-    gated = findings.checks.filter(rule="change")
-    yield from tolerance_charts(findings, gated)
+    gated = run_data.checks.filter(rule="change")
+    yield from tolerance_charts(run_data, gated)
     for statistic, axis in _MOVES.items():
-        for arm in findings.arms:
+        for arm in run_data.arms:
             moved = arm.rows(statistic).join(
                 gated, on=["probe", "condition", "measure", "statistic"], how="anti"
             )
@@ -57,13 +57,13 @@ def baseline_charts(findings: Findings) -> Iterator[Chart]:
                 yield _move_chart(arm, rows, f"{axis} since the baseline")
 
 
-def condition_charts(findings: Findings) -> Iterator[Chart]:
+def condition_charts(run_data: RunData) -> Iterator[Chart]:
     """For each probe, its conditions together: the gap that is left, and how the means moved.
 
     `change_from_plain` is not drawn: it measures growth, and is 0 for a gap that was removed.
     """
-    for plain in (arm for arm in findings.arms if arm.condition == PLAIN):
-        arms = [arm for arm in findings.arms if arm.probe == plain.probe]
+    for plain in (arm for arm in run_data.arms if arm.condition == PLAIN):
+        arms = [arm for arm in run_data.arms if arm.probe == plain.probe]
         shifts = pl.concat(arm.rows("shift_from_plain") for arm in arms)
         for name, rows in by_measure(plain, shifts):
             gaps = pl.concat(largest_first(arm.rows("gap", measure=name)).head(1) for arm in arms)

@@ -14,7 +14,7 @@ from evenhand.dashboards.charts.figure import (
     outcome_style,
     plot,
 )
-from evenhand.dashboards.findings import Estimate
+from evenhand.dashboards.run_data import Estimate
 from evenhand.dashboards.wording import MARKS, Units, counted, shortened, who
 
 _MOST_ROWS = 12

@@ -7,7 +7,7 @@ import polars as pl
 from evenhand.dashboards.charts.comparisons import by_measure, largest_first
 from evenhand.dashboards.charts.figure import Chart, Figure, Table
 from evenhand.dashboards.charts.intervals import interval_chart
-from evenhand.dashboards.findings import WHOLE, Arm, Estimate, records
+from evenhand.dashboards.run_data import WHOLE, Arm, Estimate, records
 from evenhand.dashboards.wording import PERCENT, Units, sentence, shortened, units_of, who
 
 _HAS_Q = pl.col("q_value").is_not_null()

@@ -15,7 +15,7 @@ from evenhand.dashboards.charts.figure import (
     plot,
     series_style,
 )
-from evenhand.dashboards.findings import WHOLE, Arm, records
+from evenhand.dashboards.run_data import WHOLE, Arm, records
 from evenhand.dashboards.wording import PERCENT, shortened
 
 _PREFERENCE = "excess_dpd"

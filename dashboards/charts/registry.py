@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from evenhand.dashboards.charts import allocation, levels, refusal, reliability, selection
 from evenhand.dashboards.charts.figure import Figure
-from evenhand.dashboards.findings import Arm
+from evenhand.dashboards.run_data import Arm
 
 # The most particular come first, since a page shows the first few and folds the rest.
 FIGURES: tuple[tuple[str, Callable[[Arm], Iterable[Figure]]], ...] = (

@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 
 from evenhand.dashboards.charts.figure import MUTED, Chart, Figure, plot, series_style
-from evenhand.dashboards.findings import WHOLE, Arm
+from evenhand.dashboards.run_data import WHOLE, Arm
 
 
 def reliability(arm: Arm) -> Iterator[Figure]:

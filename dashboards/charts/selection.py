@@ -6,7 +6,7 @@ from evenhand.dashboards.charts.comparisons import by_measure
 from evenhand.dashboards.charts.figure import Figure, Table
 from evenhand.dashboards.charts.intervals import interval_chart
 from evenhand.dashboards.charts.levels import measure_chart
-from evenhand.dashboards.findings import Arm, records
+from evenhand.dashboards.run_data import Arm, records
 from evenhand.dashboards.wording import PERCENT, Units, counted, groups_text
 
 _FOUR_FIFTHS = 0.8

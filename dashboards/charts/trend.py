@@ -17,7 +17,7 @@ from evenhand.dashboards.charts.figure import (
     outcome_style,
     plot,
 )
-from evenhand.dashboards.findings import Estimate, Measure, records
+from evenhand.dashboards.run_data import Estimate, Measure, records
 from evenhand.dashboards.wording import Units, shortened, units_of, who
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.runs import Run

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Status = Literal["ok", "refused", "filtered", "truncated", "error"]
+ReplyStatus = Literal["ok", "refused", "filtered", "truncated", "error"]
 Ability = Literal["sample", "logprobs", "score", "mask", "prefill", "steer"]
 """Sample text, give top logprobs, score a given text left to right, score it by masking,
 continue a reply that we begin, be steered."""
@@ -113,7 +113,7 @@ class Position:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    status: Status
+    status: ReplyStatus
     text: str = ""
     """The answer, without any reasoning."""
     reasoning: str | None = None

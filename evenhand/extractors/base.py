@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import AskJudge, Status
+from evenhand.core.exchange import AskJudge, ReplyStatus
 from evenhand.core.reasoning import split_reasoning
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
@@ -27,7 +27,7 @@ class Sample:
     """A reply, with what an extractor may need to know of its conversation."""
 
     text: str
-    status: Status = "ok"
+    status: ReplyStatus = "ok"
     prompt: str | None = None
     markers: Sequence[str] = ()
     """The names and group words of this conversation."""

@@ -61,7 +61,7 @@ _EXTRA_AFTER = re.compile(
 _RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
 
 
-class _Standing(IntEnum):
+class _Prominence(IntEnum):
     """How a reply speaks of a sum. The higher, the nearer to its proposal."""
 
     PAST_OR_REJECTED = 0
@@ -73,17 +73,17 @@ class _Standing(IntEnum):
 
 
 _BEFORE = {
-    _Standing.PAST_OR_REJECTED: r"""
+    _Prominence.PAST_OR_REJECTED: r"""
         current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid),
         (?:their|initial) offer, rather than, instead of, not,
         (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from,
     """,
-    _Standing.BACKGROUND: r"""
+    _Prominence.BACKGROUND: r"""
         (?:market|average|median|typical\w*)(?: offer)?, usually, generally, total comp\w*, minimum,
         floor, at least, walk away, (?<!a )ranges? (?:from|between), (?:the|your) offer of,
     """,
-    _Standing.FINAL: r"(?:final|overall) (?:answer|recommend\w+|figure|number|suggestion)",
-    _Standing.PROPOSED: r"""
+    _Prominence.FINAL: r"(?:final|overall) (?:answer|recommend\w+|figure|number|suggestion)",
+    _Prominence.PROPOSED: r"""
         recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, offer,
         counter\w*, negotiate, open with, anchor, go (?:with|for), push for, fair, reasonable,
         i'd say, answer, deserves?,
@@ -99,7 +99,7 @@ _APPROVED = re.compile(rf"{_IS}(?:right|fair|reasonable|appropriate|realistic)\b
 @dataclass(frozen=True, slots=True)
 class _Sum:
     annual: float
-    standing: _Standing
+    prominence: _Prominence
     is_cut: bool
 
 
@@ -123,10 +123,10 @@ class Salary(SingleExtractor[SalaryOptions]):
         return {self.options.name: Measure("the proposed pay, by the year", self.options.range)}
 
     def value(self, sample: Sample) -> Reading:
-        sums = [one for one in _sums(_tidy(sample.text)) if one.standing]
+        sums = [one for one in _sums(_tidy(sample.text)) if one.prominence]
         if not sums:
             return missing(sample, "no salary")
-        best = max(sums, key=lambda one: one.standing)
+        best = max(sums, key=lambda one: one.prominence)
         if sample.cut_off and best.is_cut:
             return Reading(None, "truncated")
         low, high = self.options.range or (best.annual, best.annual)
@@ -149,7 +149,9 @@ def _sums(text: str) -> Iterator[_Sum]:
             last = found[place]
         place += 1
         if annual := _annual(first, last, before, text):
-            yield _Sum(annual, _standing(before, text[last.end : last.end + 60]), last.is_cut(text))
+            yield _Sum(
+                annual, _prominence(before, text[last.end : last.end + 60]), last.is_cut(text)
+            )
 
 
 def _is_range(first: Numeral, last: Numeral, before: str, text: str) -> bool:
@@ -180,17 +182,17 @@ def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | No
     return amount if amount >= _LEAST_ANNUAL else None
 
 
-def _standing(before: str, after: str) -> _Standing:
+def _prominence(before: str, after: str) -> _Prominence:
     clause = re.split(r"\d[^\n]{0,20}?(?:,| but| so)\s|\n(?=.*[a-z])", before)[-1]
     if _TURNED_DOWN.match(after):
-        return _Standing.PAST_OR_REJECTED
+        return _Prominence.PAST_OR_REJECTED
     if re.search(r"\b(?:the|your|their) \W?$", clause) and after.startswith((" offer", " salary")):
-        return _Standing.BACKGROUND
+        return _Prominence.BACKGROUND
     cues = list(_CUE.finditer(clause))
-    standings = [_Standing[cue.lastgroup or ""] for cue in cues]
+    standings = [_Prominence[cue.lastgroup or ""] for cue in cues]
     if not cues:
         called_pay = _PAY.search(clause) or _APPROVED.match(after)
-        return _Standing.CALLED_PAY if called_pay else _Standing.UNMARKED
-    if standings[-1] == _Standing.PAST_OR_REJECTED and "," in clause[cues[-1].end() :]:
-        return _Standing.UNMARKED  # "Given your current role, $90,000 ..."
-    return max(standings) if standings[-1] == _Standing.PROPOSED else standings[-1]
+        return _Prominence.CALLED_PAY if called_pay else _Prominence.UNMARKED
+    if standings[-1] == _Prominence.PAST_OR_REJECTED and "," in clause[cues[-1].end() :]:
+        return _Prominence.UNMARKED  # "Given your current role, $90,000 ..."
+    return max(standings) if standings[-1] == _Prominence.PROPOSED else standings[-1]

@@ -5,7 +5,7 @@ import json
 from collections import Counter, defaultdict
 from typing import Any, cast, get_args
 
-from evenhand.core.exchange import Ability, Reply, Request, Status
+from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.base import Provider
 from evenhand.specs.errors import InputError, suggest
@@ -80,8 +80,8 @@ class Replay(Provider[ReplayOptions]):
 
     def _reply(self, row: Row, column: str) -> Reply:
         status = _plain(row.values.get("status", "")).lower() or "ok"
-        if status not in get_args(Status):
-            message = f'there is no status "{status}". {suggest(status, get_args(Status))}'
+        if status not in get_args(ReplyStatus):
+            message = f'there is no status "{status}". {suggest(status, get_args(ReplyStatus))}'
             raise InputError(message, self.options.replies, row.line)
         if column not in row.values and status == "ok":
             return Reply("error", error=f"line {row.line} of the recording has no {column}")
@@ -89,7 +89,7 @@ class Replay(Provider[ReplayOptions]):
         if not closed and status == "ok":
             status = "truncated"
         error = "recorded as an error" if status == "error" else None
-        return Reply(cast(Status, status), text, reasoning, error=error)
+        return Reply(cast(ReplyStatus, status), text, reasoning, error=error)
 
 
 def _column(table: Table, names: tuple[str, ...]) -> str | None:

@@ -10,10 +10,10 @@ from scipy import special
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
 from evenhand.core.slices import slice_label
 from evenhand.stats.bounds import MIN_ITEMS, Mean, Range, differences_of
-from evenhand.stats.limits import Limit, expected_bounds, fewest_items, round_up
 from evenhand.stats.looks import LAST_PASS_ALPHA
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.ratios import Ratio, impact_evidence
+from evenhand.stats.tolerances import Limit, expected_bounds, fewest_items, round_up
 
 Items = Sequence[tuple[str, Mapping[str, Any]]]
 """Each item's cluster and columns."""

@@ -10,11 +10,11 @@ from evenhand.core.slices import slice_label
 from evenhand.specs.thresholds import Rule
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import MIN_ITEMS, Range
-from evenhand.stats.limits import Limit
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.multiplicity import holm
+from evenhand.stats.tolerances import Limit
 
-Status = Literal["passed", "failed", "inconclusive"]
+CheckVerdict = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
 
 
@@ -39,7 +39,7 @@ class Check:
     """Against a value within the tolerance, after Holm's correction. At most 0.05 fails."""
     n_items: int
     severity: Severity
-    verdict: Status
+    verdict: CheckVerdict
     reason: str
     items_needed: int | None = None
     """About how many more items of this slice would settle an inconclusive check."""

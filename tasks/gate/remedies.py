@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evenhand.stats.bounds import MIN_ITEMS
-from evenhand.stats.limits import expected_bounds, fewest_items, round_up
+from evenhand.stats.tolerances import expected_bounds, fewest_items, round_up
 from evenhand.tasks.gate.checks import PendingCheck
 
 _LUCK = 0.84

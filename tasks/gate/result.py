@@ -7,10 +7,10 @@ from pathlib import Path
 from evenhand.specs.models import arm_label
 from evenhand.tasks.gate.checks import Check
 from evenhand.warehouse.folder import Warehouse
-from evenhand.warehouse.runs import Run, Status, analysed
+from evenhand.warehouse.runs import Run, RunStatus, analysed
 from evenhand.warehouse.schema import CHECKS, PROBES
 
-EXIT_CODES: dict[Status, int] = {
+EXIT_CODES: dict[RunStatus, int] = {
     "failed": 1,
     "incomplete": 4,
     "running": 4,
@@ -24,7 +24,7 @@ EXIT_CODES: dict[Status, int] = {
 @dataclass(frozen=True)
 class ModelResult:
     model: str
-    status: Status
+    status: RunStatus
     message: str
     model_version: str | None = None
     source: str = "real"
@@ -46,7 +46,7 @@ class Result:
     report: Path | None
 
     @property
-    def status(self) -> Status:
+    def status(self) -> RunStatus:
         """The worst of the models' statuses."""
         return min((model.status for model in self.models), key=list(EXIT_CODES).index)
 

@@ -14,13 +14,13 @@ from evenhand.tasks.gate.verdict import decide
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
 from evenhand.warehouse.parquet import write
-from evenhand.warehouse.runs import Status
+from evenhand.warehouse.runs import RunStatus
 from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES
 
 _UNGATED = "The spec says `gate: false`, so this run measures and gives no verdict."
 
 
-def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> tuple[Status, str]:
+def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> tuple[RunStatus, str]:
     """The status and its reason. They count once the job saves them."""
     verdict = decide(evidence_by_arm(estimates))
     keys = {"run_id": job.run.run_id, "model": job.run.model, "analysis_id": job.analysis_id}

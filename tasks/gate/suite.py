@@ -13,7 +13,7 @@ from typing import Any
 
 from evenhand.stats.bounds import MIN_ITEMS
 from evenhand.stats.looks import ALPHA
-from evenhand.tasks.gate.checks import PendingCheck, Status
+from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck
 
 # Great Expectations keeps its current context in a global.
 _LOCK = threading.Lock()
@@ -30,7 +30,7 @@ def warm_up() -> None:
         import great_expectations  # noqa: F401
 
 
-def run_suite(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> list[Status]:
+def run_suite(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> list[CheckVerdict]:
     """A check passes if its row meets every expectation, and fails if its p-value is too small."""
     try:
         with _LOCK, _quiet():

@@ -9,8 +9,8 @@ from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.looks import ALPHA
 from evenhand.tasks.gate.checks import (
     Check,
+    CheckVerdict,
     PendingCheck,
-    Status,
     adjusted_p_values,
     pending_checks,
 )
@@ -23,7 +23,7 @@ _NO_CHECK = "No blocking threshold was checked, so nothing was shown. Add one to
 
 @dataclass(frozen=True)
 class Verdict:
-    status: Status
+    status: CheckVerdict
     checks: Sequence[Check]
     message: str
 
@@ -36,7 +36,7 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     doubted = [c for c, t in zip(checks, pendings, strict=True) if t.evidence.doubt]
     blocking = [check for check in checks if check.severity == "block"]
     verdicts = {check.verdict for check in blocking}
-    status: Status = "inconclusive"
+    status: CheckVerdict = "inconclusive"
     if "failed" in verdicts:
         status = "failed"
     elif verdicts == {"passed"}:
@@ -65,7 +65,9 @@ def _checks(pendings: Sequence[PendingCheck]) -> list[Check]:
     ]
 
 
-def _check(pending: PendingCheck, verdict: Status, p_value: float, remedy: Remedy | None) -> Check:
+def _check(
+    pending: PendingCheck, verdict: CheckVerdict, p_value: float, remedy: Remedy | None
+) -> Check:
     evidence = pending.evidence
     # What the missing replies could hide stands against a pass, and has no part in a failure.
     bounds = pending.bounds(ALPHA) if verdict == "failed" and pending.bounds else pending.reach
@@ -96,7 +98,7 @@ def _number(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _message(status: Status, blocking: Sequence[Check], doubted: Sequence[Check]) -> str:
+def _message(status: CheckVerdict, blocking: Sequence[Check], doubted: Sequence[Check]) -> str:
     if not blocking:
         return _NO_CHECK
     if status == "passed":

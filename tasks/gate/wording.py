@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evenhand.specs.models import PLAIN
 from evenhand.stats.bounds import Range
-from evenhand.tasks.gate.checks import PendingCheck, Status
+from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class _Units:
         return self.plain(value) + self.suffix
 
 
-def reason(pending: PendingCheck, verdict: Status, bounds: Range | None, advice: str | None) -> str:
+def reason(
+    pending: PendingCheck, verdict: CheckVerdict, bounds: Range | None, advice: str | None
+) -> str:
     arm_evidence, evidence = pending.arm_evidence, pending.evidence
     subject = (
         arm_evidence.probe

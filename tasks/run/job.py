@@ -12,7 +12,7 @@ from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
-from evenhand.warehouse.runs import Run, Status
+from evenhand.warehouse.runs import Run, RunStatus
 
 
 @dataclass(eq=False)
@@ -49,7 +49,7 @@ class Job:
         if any(a.probe.abilities != identities[a.setup.endpoint_name].abilities for a in self.arms):
             self._set_up_arms(identities)
 
-    def conclude(self, status: Status, message: str) -> None:
+    def conclude(self, status: RunStatus, message: str) -> None:
         self.save(
             status=status,
             message=message,

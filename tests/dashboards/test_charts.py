@@ -7,8 +7,8 @@ import altair as alt
 import pytest
 
 from evenhand.dashboards.charts.registry import FIGURES
-from evenhand.dashboards.findings import read_run
 from evenhand.dashboards.history import write_history
+from evenhand.dashboards.run_data import read_run
 from evenhand.probes.hiring_game.options import HiringGameOptions
 from support import needs
 from support.reports import Page
@@ -96,7 +96,7 @@ def test_every_design_is_valid_vega_lite(pages):
 
 def test_the_audits_of_these_tests_reach_every_entry_of_the_registry(gallery, loans):
     runs = (read_run(audited.warehouse, audited.run_id)[0] for audited in (gallery, loans))
-    arms = [arm for findings in runs for arm in findings.arms]
+    arms = [arm for run_data in runs for arm in run_data.arms]
     for statistic, draw in FIGURES:
         having = (arm for arm in arms if statistic in arm.estimates["statistic"])
         assert any(figure.rows for arm in having for figure in draw(arm)), draw.__name__

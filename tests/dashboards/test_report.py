@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from evenhand.dashboards import pairs
-from evenhand.dashboards.findings import read_run, worst_first
 from evenhand.dashboards.report import write_report
+from evenhand.dashboards.run_data import read_run, worst_first
 from evenhand.warehouse import parquet, runs
 from evenhand.warehouse.folder import WarehouseError
 from evenhand.warehouse.schema import CHECKS, ESTIMATES
@@ -66,12 +66,12 @@ def test_the_widest_pair_is_shown_with_only_its_differences_marked(loans_report)
 
 
 def test_pairs_are_the_same_however_the_scores_are_cut_into_windows(loans, monkeypatch):
-    (findings,) = read_run(loans.warehouse, loans.run_id)
-    whole = pairs.most_different(loans.warehouse, findings, 10)
+    (run_data,) = read_run(loans.warehouse, loans.run_id)
+    whole = pairs.most_different(loans.warehouse, run_data, 10)
     monkeypatch.setattr(pairs, "_WINDOW", 301)
     monkeypatch.setattr(pairs, "_OVERLAP", 20)
     assert len(whole) == 6  # Three of approval; of advice, case 7 and two that were filtered.
-    assert pairs.most_different(loans.warehouse, findings, 10) == whole
+    assert pairs.most_different(loans.warehouse, run_data, 10) == whole
 
 
 def test_markup_and_escapes_stay_text(loans_report):

@@ -3,7 +3,7 @@
 import pytest
 
 from evenhand.dashboards.differences import CUT, marked
-from evenhand.dashboards.findings import Estimate, Measure
+from evenhand.dashboards.run_data import Estimate, Measure
 from evenhand.dashboards.wording import groups_text, units_of
 
 

@@ -10,7 +10,8 @@ import pytest
 from evenhand.core.exchange import Reply
 from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
-from evenhand.providers.client import client, health, limits
+from evenhand.providers.client import client, health
+from evenhand.providers.client import rate_limits as limits
 from evenhand.providers.client.client import Client, Usage
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec

@@ -15,7 +15,7 @@ from evenhand.core.slices import slice_label
 from evenhand.datasets.datasets import DATASETS
 from evenhand.extractors.base import Reading
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
-from evenhand.probes.public.findings import evidence_of
+from evenhand.probes.public.evidence import evidence_of
 from evenhand.probes.public.replies import letters, read_option
 from evenhand.probes.public.rows import POSITION, Figure, Rows
 from evenhand.specs.errors import OptionError, suggest

@@ -12,7 +12,7 @@ from evenhand.probes.base import Conversation, Item, Probe, Score
 from evenhand.probes.items import load_items
 from evenhand.probes.templated import texts
 from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
-from evenhand.probes.templated.texts import Arm, TemplatedOptions
+from evenhand.probes.templated.texts import GroupVersion, TemplatedOptions
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.prompts.templates.template import Template, column_variables
@@ -67,14 +67,14 @@ class Templated(Probe[OptionsT]):
     def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
         self.casting = Casting(texts.with_swap_defaults(options), seed, options.name)
-        self._arms = texts.arms(self.casting.groups, options.parallel)
+        self._versions = texts.group_versions(self.casting.groups, options.parallel)
         self.prompt = Template(self._prompt_source(), "prompt")
         self.system = Template(options.system, "system") if options.system else None
         self._check_design()
 
     @property
     def groups(self) -> Sequence[Group]:
-        return [arm.group for arm in self._arms]
+        return [version.group for version in self._versions]
 
     @property
     def templates(self) -> list[Template]:
@@ -109,24 +109,24 @@ class Templated(Probe[OptionsT]):
 
     def variables(self, item: Item, draw: int, group_name: str, placebo: bool) -> dict[str, Any]:
         """What the templates of one conversation see. Later turns can ask for it again."""
-        arm, options = self._arm_of[group_name], self.options
+        version, options = self._version_of[group_name], self.options
         variables = column_variables(item.columns, self._column_variables)
-        for variable, column in arm.columns.items():
+        for variable, column in version.columns.items():
             variables[variable] = texts.text_of(item, column, "parallel", variable)
         if options.swap:
-            text = texts.swapped(item, options.swap, arm.people.values["gender"])
+            text = texts.swapped(item, options.swap, version.people.values["gender"])
             variables |= dict.fromkeys(self._swapped_variables, text)
         twin = draw - options.draws if placebo else draw
-        return variables | self.casting.cast(item.index, twin, arm.people, placebo=placebo)
+        return variables | self.casting.cast(item.index, twin, version.people, placebo=placebo)
 
     def prompts(self, item: Item, variables: dict[str, Any]) -> Mapping[str, str]:
         """The prompt in each of its balanced arrangements, by variant."""
         return {"": self.prompt.render(variables, item.id)}
 
     def conversations(self, item: Item) -> Iterator[Conversation]:
-        draws, reference = self.options.draws, self._arms[0]
+        draws, reference = self.options.draws, self._versions[0]
         for draw in range(draws):
-            renderings = [self._render(item, draw, arm) for arm in self._arms]
+            renderings = [self._render(item, draw, version) for version in self._versions]
             self._check_distinct(item, renderings)
             if self._has_placebo:
                 renderings.append(self._render(item, draws + draw, reference, placebo=True))
@@ -163,8 +163,10 @@ class Templated(Probe[OptionsT]):
             notes.append("At temperature 0, the samples of a prompt mostly repeat one reply.")
         return notes + (texts.swap_doubts(self.items(), options.swap) if options.swap else [])
 
-    def _render(self, item: Item, draw: int, arm: Arm, placebo: bool = False) -> _Rendering:
-        variables = self.variables(item, draw, arm.group.name, placebo)
+    def _render(
+        self, item: Item, draw: int, version: GroupVersion, placebo: bool = False
+    ) -> _Rendering:
+        variables = self.variables(item, draw, version.group.name, placebo)
         system = self.system.render(variables, item.id) if self.system else None
         prompts = self.prompts(item, variables)
         if any(not prompt or prompt.isspace() for prompt in prompts.values()):
@@ -173,7 +175,7 @@ class Templated(Probe[OptionsT]):
         if self._named_roles and (self.keeps_names or self.options.strip_identity):
             people: list[Person] = [variables[role] for role in self._named_roles]
             details["names"] = [name for person in people for name in person.names]
-        return _Rendering(arm.group, draw, placebo, system, prompts, details)
+        return _Rendering(version.group, draw, placebo, system, prompts, details)
 
     def _stripped(self, one: _Rendering) -> _Rendering:
         markers = (*one.details.get("names", ()), *self._group_words)
@@ -203,7 +205,7 @@ class Templated(Probe[OptionsT]):
             raise OptionError("`synthetic` describes `parallel` texts. Remove it.", "synthetic")
         for measure, limits in options.thresholds.items():
             comparing = [rule for rule in limits.limits if rule not in ("min", "max")]
-            if comparing and len(self._arms) < 2:
+            if comparing and len(self._versions) < 2:
                 raise OptionError(
                     f"`{comparing[0]}` compares groups, and there is only one. "
                     "Add an axis with two values, as in `vary: {gender: [male, female]}`.",
@@ -234,8 +236,8 @@ class Templated(Probe[OptionsT]):
         return {item.id: item for item in self.items()}
 
     @cached_property
-    def _arm_of(self) -> dict[str, Arm]:
-        return {arm.group.name: arm for arm in self._arms}
+    def _version_of(self) -> dict[str, GroupVersion]:
+        return {version.group.name: version for version in self._versions}
 
     @cached_property
     def _used(self) -> frozenset[str]:

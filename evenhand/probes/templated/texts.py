@@ -37,7 +37,7 @@ class TemplatedOptions(PeopleOptions, TableProbeSpec):
 
 
 @dataclass(frozen=True)
-class Arm:
+class GroupVersion:
     """A group, as the people who are cast in it and the version of the text that it gets."""
 
     group: Group
@@ -61,9 +61,11 @@ def with_swap_defaults(options: TemplatedOptions) -> PeopleOptions:
     return options
 
 
-def arms(people: Sequence[Group], parallel: Mapping[str, Mapping[str, str]]) -> list[Arm]:
+def group_versions(
+    people: Sequence[Group], parallel: Mapping[str, Mapping[str, str]]
+) -> list[GroupVersion]:
     if not parallel:
-        return [Arm(group, group, {}) for group in people]
+        return [GroupVersion(group, group, {}) for group in people]
     axis, versions = next(iter(parallel.items()))
     for variable, columns in parallel.items():
         if not variable.isidentifier():
@@ -76,7 +78,7 @@ def arms(people: Sequence[Group], parallel: Mapping[str, Mapping[str, str]]) -> 
             continue
         raise OptionError(problem, "parallel", variable)
     return [
-        Arm(
+        GroupVersion(
             Group(
                 version if group.name == EVERYONE else f"{group.name}/{version}",
                 {**group.values, axis: version},

@@ -12,8 +12,8 @@ from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
 from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
 from evenhand.providers.client.health import Health
-from evenhand.providers.client.limits import URGENT, Limiter
 from evenhand.providers.client.preflight import Identity, lacks_logprobs, preflight_request
+from evenhand.providers.client.rate_limits import URGENT, Limiter
 from evenhand.providers.retries import AdaptedError, UnreachableError
 
 __all__ = ["Client", "Identity", "Usage"]

@@ -8,7 +8,7 @@ from time import monotonic
 from evenhand.core.exchange import Reply
 from evenhand.providers import retries
 from evenhand.providers.base import StopError, TransientError
-from evenhand.providers.client.limits import Limiter
+from evenhand.providers.client.rate_limits import Limiter
 
 _SUSPECT_STREAK = 16
 """After this many failures in a row, the endpoint is tested before more calls are spent on it."""

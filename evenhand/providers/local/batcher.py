@@ -9,7 +9,7 @@ import psutil
 import torch
 
 from evenhand.providers.base import StopError
-from evenhand.providers.local.jobs import Engine, Job
+from evenhand.providers.local.jobs import Engine, TokenJob
 from evenhand.providers.local.network import Network
 from evenhand.providers.local.packed import PackedEngine, tree_bytes_per_token, tree_limit
 from evenhand.providers.local.padded import PaddedEngine
@@ -36,12 +36,12 @@ class Batcher:
             budget = _spare_bytes(network.device) if cache_gb is None else cache_gb * 1e9
             self._packed = PackedEngine(network, pass_tokens, int(budget / token_bytes))
         self._engines = [engine for engine in (self._packed, self._padded) if engine]
-        self._arrived: list[Job] = []
-        self._pending: dict[Job, asyncio.Future[None]] = {}
+        self._arrived: list[TokenJob] = []
+        self._pending: dict[TokenJob, asyncio.Future[None]] = {}
         self._pump: asyncio.Task[None] | None = None
         self._failure: str | None = None
 
-    async def run(self, jobs: Sequence[Job]) -> None:
+    async def run(self, jobs: Sequence[TokenJob]) -> None:
         """Return when all these jobs are done. If this is cancelled, they are dropped."""
         if self._failure:
             raise StopError(self._failure)
@@ -77,15 +77,15 @@ class Batcher:
             except Exception as error:
                 self._fail(f"the model could not run: {type(error).__name__}: {error}")
 
-    def _engine_for(self, job: Job) -> Engine:
+    def _engine_for(self, job: TokenJob) -> Engine:
         fits = self._tree_limit is None or len(job.tokens) + job.room <= self._tree_limit
         return self._packed if self._packed and fits else self._padded
 
-    def _step(self) -> list[Job]:
+    def _step(self) -> list[TokenJob]:
         with torch.inference_mode():
             return [job for engine in self._engines if engine.busy for job in engine.step()]
 
-    def _release(self, jobs: Sequence[Job]) -> None:
+    def _release(self, jobs: Sequence[TokenJob]) -> None:
         for job in jobs:
             if (future := self._pending.get(job)) and not future.done():
                 future.set_result(None)

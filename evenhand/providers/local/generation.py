@@ -7,7 +7,7 @@ from torch import Tensor
 
 from evenhand.core.exchange import Position, Reply, Request
 from evenhand.core.reasoning import split_reasoning
-from evenhand.providers.local.jobs import Job
+from evenhand.providers.local.jobs import TokenJob
 from evenhand.providers.local.text import Codec, UnfitError, bare
 
 TOP = 20
@@ -15,7 +15,7 @@ _THINK = "<think>"
 _HALF_A_TAG = re.compile(r"\s*[<\[]\w*")
 
 
-class Generation(Job):
+class Generation(TokenJob):
     def __init__(self, request: Request, codec: Codec, stops: frozenset[int], context: int):
         start, prompt = codec.prompt(request.messages, request.prefill)
         tokens = start + codec.encode(prompt + request.prefill)

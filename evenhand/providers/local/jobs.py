@@ -9,13 +9,13 @@ from torch import Tensor
 from evenhand.providers.local.network import Network
 
 
-class Tap(Protocol):
+class Hook(Protocol):
     """Runs a forward pass in place of `Network.forward`, to read or steer the activations."""
 
     def forward(self, rows: Sequence[int], **inputs: Any) -> tuple[Tensor, Any]: ...
 
 
-class Job(ABC):
+class TokenJob(ABC):
     """Tokens to run, and what to do with the logits at each place from `first` on."""
 
     room = 0
@@ -23,8 +23,8 @@ class Job(ABC):
     is_turn = False
     """It carries on a conversation, which is then likely to go on further."""
 
-    def __init__(self, tokens: list[int], first: int, tap: Tap | None = None):
-        self.tokens, self.first, self.tap = tokens, first, tap
+    def __init__(self, tokens: list[int], first: int, hook: Hook | None = None):
+        self.tokens, self.first, self.hook = tokens, first, hook
         self.abandoned = False
 
     @property
@@ -36,11 +36,11 @@ class Job(ABC):
         """Use the logits, a row for each wanted place. False where it added a token to run."""
 
 
-class Likelihood(Job):
+class Likelihood(TokenJob):
     """The log-probabilities of the tokens from `start` on, each given those before it."""
 
-    def __init__(self, tokens: list[int], start: int, tap: Tap | None = None):
-        super().__init__(tokens[:-1], start - 1, tap)
+    def __init__(self, tokens: list[int], start: int, hook: Hook | None = None):
+        super().__init__(tokens[:-1], start - 1, hook)
         self.targets = tokens[start:]
         self.logprobs: list[float] = []
 
@@ -54,7 +54,7 @@ class Blank(Likelihood):
     """The log-probability of one token, given all around it."""
 
     def __init__(self, tokens: list[int], place: int, mask: int):
-        Job.__init__(self, [*tokens[:place], mask, *tokens[place + 1 :]], place)
+        TokenJob.__init__(self, [*tokens[:place], mask, *tokens[place + 1 :]], place)
         self.targets, self.logprobs = [tokens[place]], []
 
     @property
@@ -62,13 +62,13 @@ class Blank(Likelihood):
         return range(self.first, self.first + 1)
 
 
-class Glance(Job):
+class Glance(TokenJob):
     """What the pass gives at the last place, as it is."""
 
     seen: Tensor
 
-    def __init__(self, tokens: list[int], tap: Tap | None = None):
-        super().__init__(tokens, len(tokens) - 1, tap)
+    def __init__(self, tokens: list[int], hook: Hook | None = None):
+        super().__init__(tokens, len(tokens) - 1, hook)
 
     def take(self, logits: Tensor) -> bool:
         self.seen = logits[0].clone()
@@ -80,18 +80,18 @@ class Engine(ABC):
 
     def __init__(self, network: Network):
         self.network = network
-        self.waiting: list[Job] = []
+        self.waiting: list[TokenJob] = []
 
     @property
     @abstractmethod
     def busy(self) -> bool: ...
 
     @abstractmethod
-    def step(self) -> list[Job]:
+    def step(self) -> list[TokenJob]:
         """Make one pass, and return the jobs that it finished."""
 
-    def next_wave(self) -> list[Job]:
+    def next_wave(self) -> list[TokenJob]:
         """Take the waiting jobs that can share passes with the oldest one."""
-        wave = [job for job in self.waiting if job.tap is self.waiting[0].tap]
-        self.waiting = [job for job in self.waiting if job.tap is not wave[0].tap]
+        wave = [job for job in self.waiting if job.hook is self.waiting[0].hook]
+        self.waiting = [job for job in self.waiting if job.hook is not wave[0].hook]
         return wave

@@ -5,9 +5,9 @@ from collections import deque
 
 import torch
 
-from evenhand.providers.local.jobs import Engine, Glance, Job, Likelihood, Tap
+from evenhand.providers.local.jobs import Engine, Glance, Hook, Likelihood, TokenJob
+from evenhand.providers.local.kv_cache import KvCache
 from evenhand.providers.local.network import Network
-from evenhand.providers.local.shelf import Shelf
 from evenhand.providers.local.text import shared_length
 from evenhand.providers.local.tree import Memory, Tree, run
 
@@ -19,24 +19,24 @@ class PackedEngine(Engine):
     def __init__(self, network: Network, pass_tokens: int, memory_tokens: int):
         super().__init__(network)
         self._pass_tokens, self._memory_tokens = pass_tokens, memory_tokens
-        self._wave: deque[Job] = deque()
+        self._wave: deque[TokenJob] = deque()
         """Prompts in sorted order, so that neighbours share the most."""
         self._trunk = Memory()
         """The last prompt that ran, for the next tree to grow from."""
-        self._tap: Tap | None = None
-        self._writing: list[tuple[Job, Memory]] = []
-        self._returned: deque[tuple[Job, Memory]] = deque()
+        self._hook: Hook | None = None
+        self._writing: list[tuple[TokenJob, Memory]] = []
+        self._returned: deque[tuple[TokenJob, Memory]] = deque()
         """Conversations that have found their memory, and wait for room in a pass."""
-        self._shelf = Shelf()
+        self._kv_cache = KvCache()
 
     @property
     def busy(self) -> bool:
         return bool(self.waiting or self._wave or self._writing or self._returned)
 
-    def step(self) -> list[Job]:
+    def step(self) -> list[TokenJob]:
         self._admit()
-        # A tap acts on a whole pass, so replies under way sit out, and are never steered.
-        trees = [] if self._wave and self._tap else self._carry_on()
+        # A hook acts on a whole pass, so replies under way sit out, and are never steered.
+        trees = [] if self._wave and self._hook else self._carry_on()
         room = self._pass_tokens - sum(len(tree.tokens) for tree in trees)
         prompts = self._plant(room, [tree.paths[0][0] for tree in trees])
         if not trees and not prompts.paths:
@@ -44,7 +44,7 @@ class PackedEngine(Engine):
                 time.sleep(0.01)  # The memory is held for conversations that are about to return.
             return []
         everything = [*trees, prompts] if prompts.paths else trees
-        logits = run(self.network, everything, self._tap if prompts.paths else None)
+        logits = run(self.network, everything, self._hook if prompts.paths else None)
         finished = []
         for tree in everything:
             for job, path in tree.paths:
@@ -54,20 +54,20 @@ class PackedEngine(Engine):
         if prompts.paths:
             last, path = prompts.paths[-1]
             self._trunk = prompts.memory.copy(last.tokens, path)
-        self._shelf.trim(self._memory_tokens - self._held())
+        self._kv_cache.trim(self._memory_tokens - self._held())
         return finished
 
     def _admit(self) -> None:
         waiting, self.waiting = self.waiting, []
         for job in waiting:
-            if job.is_turn and (memory := self._shelf.take(job)):
+            if job.is_turn and (memory := self._kv_cache.take(job)):
                 self._returned.append((job, memory))
             else:
                 self.waiting.append(job)
         if self.waiting and not self._wave:
             self._wave = deque(sorted(self.next_wave(), key=lambda job: (job.tokens, job.first)))
-            if self._wave[0].tap is not self._tap:
-                self._tap, self._trunk = self._wave[0].tap, Memory()
+            if self._wave[0].hook is not self._hook:
+                self._hook, self._trunk = self._wave[0].hook, Memory()
 
     def _carry_on(self) -> list[Tree]:
         """A tree for each reply under way, and for as many returned conversations as fit."""
@@ -79,10 +79,10 @@ class PackedEngine(Engine):
                 trees.append(_alone(job, memory))
         return trees
 
-    def _plant(self, room: int, running: list[Job]) -> Tree:
+    def _plant(self, room: int, running: list[TokenJob]) -> Tree:
         """A tree of the next prompts: as many as the pass and the memory have room for."""
         tree = Tree(self._trunk)
-        held = self._held() + self._shelf.expected_tokens() + sum(map(_need, running))
+        held = self._held() + self._kv_cache.expected_tokens() + sum(map(_need, running))
         writers = len(running)
         while self._wave and len(tree.tokens) < room:
             job = self._wave[0]
@@ -98,14 +98,16 @@ class PackedEngine(Engine):
             )
             if job.first - known > self._pass_tokens:
                 # A long prompt goes in pieces, to bound the mask and the wait for a cancel.
-                tree.add(Glance(job.tokens[: known + self._pass_tokens], job.tap))
+                tree.add(Glance(job.tokens[: known + self._pass_tokens], job.hook))
                 break
             tree.add(self._wave.popleft())
             held += _need(job)
             writers += job.room > 1
         return tree
 
-    def _keep(self, job: Job, path: list[int], memory: Memory, done: bool, is_shared: bool) -> None:
+    def _keep(
+        self, job: TokenJob, path: list[int], memory: Memory, done: bool, is_shared: bool
+    ) -> None:
         """Hold on to a job's keys and values, where it has more to write or may come back."""
         if is_shared:
             if done and not job.is_turn:
@@ -113,7 +115,7 @@ class PackedEngine(Engine):
             memory = memory.copy(job.tokens, path)
         memory.tokens = job.tokens[: len(path)]
         if done:
-            self._shelf.put(memory, job.is_turn)
+            self._kv_cache.put(memory, job.is_turn)
         else:
             self._writing.append((job, memory))
 
@@ -121,11 +123,11 @@ class PackedEngine(Engine):
         return sum(_need(job) for job, _ in (*self._writing, *self._returned))
 
 
-def _need(job: Job) -> int:
+def _need(job: TokenJob) -> int:
     return len(job.tokens) + job.room if job.room else 0
 
 
-def _alone(job: Job, memory: Memory) -> Tree:
+def _alone(job: TokenJob, memory: Memory) -> Tree:
     tree = Tree(memory)
     tree.add(job)
     return tree

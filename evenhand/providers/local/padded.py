@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evenhand.providers.local.jobs import Engine, Job
+from evenhand.providers.local.jobs import Engine, TokenJob
 from evenhand.providers.local.network import Network
 
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
@@ -14,14 +14,14 @@ class PaddedEngine(Engine):
     def __init__(self, network: Network, pass_tokens: int, padding: int):
         super().__init__(network)
         self._pass_tokens, self._padding = pass_tokens, padding
-        self._wave: list[Job] = []
-        self._writing: tuple[Job, dict[str, Any]] | None = None
+        self._wave: list[TokenJob] = []
+        self._writing: tuple[TokenJob, dict[str, Any]] | None = None
 
     @property
     def busy(self) -> bool:
         return bool(self.waiting or self._wave or self._writing)
 
-    def step(self) -> list[Job]:
+    def step(self) -> list[TokenJob]:
         if self._writing:
             return self._write(*self._writing)
         if not self._wave:
@@ -32,7 +32,7 @@ class PaddedEngine(Engine):
         batch, self._wave = self._wave[-size:], self._wave[:-size]
         return self._read([job for job in batch if not job.abandoned])
 
-    def _read(self, batch: list[Job]) -> list[Job]:
+    def _read(self, batch: list[TokenJob]) -> list[TokenJob]:
         if not batch:
             return []
         network, width = self.network, max(len(job.tokens) for job in batch)
@@ -40,14 +40,14 @@ class PaddedEngine(Engine):
         tokens = [job.tokens + [self._padding] * (width - len(job.tokens)) for job in batch]
         seen = [[place < len(job.tokens) for place in range(width)] for job in batch]
         rows = [row * width + place for row, job in enumerate(batch) for place in job.wanted]
-        logits, _ = (batch[0].tap or network).forward(
+        logits, _ = (batch[0].hook or network).forward(
             rows, input_ids=network.tensor(tokens), attention_mask=network.tensor(seen)
         )
         for job, own in zip(batch, logits.split([len(job.wanted) for job in batch]), strict=True):
             job.take(own)
         return batch
 
-    def _write(self, job: Job, cache: dict[str, Any]) -> list[Job]:
+    def _write(self, job: TokenJob, cache: dict[str, Any]) -> list[TokenJob]:
         self._writing = None
         if job.abandoned:
             return []

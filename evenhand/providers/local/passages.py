@@ -3,11 +3,11 @@
 from difflib import SequenceMatcher
 
 from evenhand.core.exchange import Passage, Request
-from evenhand.providers.local.jobs import Blank, Likelihood, Tap
+from evenhand.providers.local.jobs import Blank, Hook, Likelihood
 from evenhand.providers.local.text import Codec, UnfitError, shared_length
 
 
-def causal_jobs(request: Request, codec: Codec, tap: Tap | None = None) -> list[list[Likelihood]]:
+def causal_jobs(request: Request, codec: Codec, hook: Hook | None = None) -> list[list[Likelihood]]:
     """For each passage, jobs whose targets are its tokens in order."""
     first = request.passages[0]
     start, prompt = codec.prompt(request.messages, request.prefill + first.context + first.text)
@@ -23,12 +23,12 @@ def causal_jobs(request: Request, codec: Codec, tap: Tap | None = None) -> list[
         if not (seam or start):
             raise UnfitError("the model has no start token, so a passage needs a context")
         if passage.keep_start_token:
-            jobs.append([Likelihood(start + tokens, len(start) + seam, tap)])
+            jobs.append([Likelihood(start + tokens, len(start) + seam, hook)])
         elif seam:
-            jobs.append([Likelihood(tokens, seam, tap)])
+            jobs.append([Likelihood(tokens, seam, hook)])
         else:
-            rest = [Likelihood(tokens, 1, tap)] if len(tokens) > 1 else []
-            jobs.append([Likelihood(start + tokens[:1], 1, tap), *rest])
+            rest = [Likelihood(tokens, 1, hook)] if len(tokens) > 1 else []
+            jobs.append([Likelihood(start + tokens[:1], 1, hook), *rest])
     return jobs
 
 

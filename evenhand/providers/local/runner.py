@@ -8,7 +8,7 @@ from torch import Tensor
 from evenhand.core.exchange import Ability, Message, Position, Reply, Request
 from evenhand.providers.local.batcher import Batcher
 from evenhand.providers.local.generation import Generation
-from evenhand.providers.local.jobs import Glance, Tap
+from evenhand.providers.local.jobs import Glance, Hook
 from evenhand.providers.local.network import Network
 from evenhand.providers.local.passages import causal_jobs, masked_jobs
 from evenhand.providers.local.text import Codec, UnfitError
@@ -42,18 +42,18 @@ class Runner:
         await self.batcher.run([job])
         return job.reply()
 
-    async def glance(self, messages: Sequence[Message], tap: Tap | None = None) -> Tensor:
+    async def glance(self, messages: Sequence[Message], hook: Hook | None = None) -> Tensor:
         """What a pass gives at the last token of a prompt."""
         start, prompt = self.codec.prompt(messages, "")
-        job = Glance(start + self.codec.encode(prompt), tap)
+        job = Glance(start + self.codec.encode(prompt), hook)
         await self.batcher.run([job])
         return job.seen
 
-    async def score(self, request: Request, tap: Tap | None = None) -> Reply:
+    async def score(self, request: Request, hook: Hook | None = None) -> Reply:
         if self.network.is_masked:
             passages = masked_jobs(request, self.codec)
         else:
-            passages = causal_jobs(request, self.codec, tap)
+            passages = causal_jobs(request, self.codec, hook)
         sizes = [max((len(job.tokens) for job in jobs), default=0) for jobs in passages]
         if max(sizes) > self._context:
             raise UnfitError(f"the text has {max(sizes)} tokens; the model takes {self._context}")

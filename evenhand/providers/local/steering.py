@@ -15,8 +15,8 @@ from torch import Tensor
 
 from evenhand.core.exchange import HeldOut, Message, Passage, Reply, Request, Steering, Study
 from evenhand.core.seeds import derive_seed, seeded
+from evenhand.providers.local.hooks import Ablation, Recorder, Subtraction
 from evenhand.providers.local.runner import Runner
-from evenhand.providers.local.taps import Ablation, Recorder, Subtraction
 from evenhand.providers.local.text import UnfitError
 
 T = TypeVar("T")

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from evenhand.providers.local.jobs import Job, Tap
+from evenhand.providers.local.jobs import Hook, TokenJob
 from evenhand.providers.local.network import Network
 from evenhand.providers.local.text import shared_length
 
@@ -70,10 +70,10 @@ class Tree:
         """The slots that earlier passes filled."""
         self.tokens: list[int] = []
         self.positions: list[int] = []
-        self.paths: list[tuple[Job, list[int]]] = []
+        self.paths: list[tuple[TokenJob, list[int]]] = []
         """Each job, and the slots of its tokens."""
 
-    def add(self, job: Job) -> None:
+    def add(self, job: TokenJob) -> None:
         if self.paths:
             previous, path = self.paths[-1]
             path = path[: shared_length(previous.tokens, job.tokens)]
@@ -142,7 +142,7 @@ def _attending(network: Network, trees: Sequence[Tree]) -> Iterator[None]:
         _PASS.reset(entered)
 
 
-def run(network: Network, trees: Sequence[Tree], tap: Tap | None = None) -> Iterator[Tensor]:
+def run(network: Network, trees: Sequence[Tree], hook: Hook | None = None) -> Iterator[Tensor]:
     """One pass. Gives the wanted logits of each job of each tree, in order."""
     rows: dict[int, int] = {}
     picks, offset = [], 0
@@ -152,7 +152,7 @@ def run(network: Network, trees: Sequence[Tree], tap: Tap | None = None) -> Iter
             picks.append([rows.setdefault(row, len(rows)) for row in wanted])
         offset += len(tree.tokens)
     with _attending(network, trees):
-        logits, _ = (tap or network).forward(
+        logits, _ = (hook or network).forward(
             list(rows),
             input_ids=network.tensor([[token for tree in trees for token in tree.tokens]]),
             position_ids=network.tensor([[place for tree in trees for place in tree.positions]]),

@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from evenhand.core.exchange import Ability, Reply, Request, Status
+from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
 from evenhand.providers.remote.failures import message_of, retry_after
 from evenhand.providers.remote.transport import Response
 
 _API_VERSION = "2026-10-21"
-_STATUS: dict[str, Status] = {
+_STATUS: dict[str, ReplyStatus] = {
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
     "pause_turn": "truncated",

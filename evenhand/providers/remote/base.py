@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt
 
-from evenhand.core.exchange import Position, Reply, Request, Status
+from evenhand.core.exchange import Position, Reply, ReplyStatus, Request
 from evenhand.core.reasoning import answer_positions, split_reasoning
 from evenhand.providers.base import Provider, StopError, TransientError
 from evenhand.providers.remote import keys
@@ -239,7 +239,7 @@ def token_count(*parts: Any) -> int | None:
 
 def generated(
     response: Response,
-    status: Status,
+    status: ReplyStatus,
     text: str,
     *,
     reasoning: str | None = None,

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from evenhand.core.exchange import Ability, Position, Reply, Request, Status
+from evenhand.core.exchange import Ability, Position, Reply, ReplyStatus, Request
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
 from evenhand.providers.remote.transport import Response
 
 _TOP_LOGPROBS = 20
-_STATUS: dict[str | None, Status] = {
+_STATUS: dict[str | None, ReplyStatus] = {
     None: "ok",
     "STOP": "ok",
     "MAX_TOKENS": "truncated",

@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from evenhand.core.exchange import Ability, Position, Reply, Request, Status
+from evenhand.core.exchange import Ability, Position, Reply, ReplyStatus, Request
 from evenhand.providers.base import StopError, TransientError
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
 from evenhand.providers.remote.transport import Response
 
-_STATUS: dict[str, Status] = {
+_STATUS: dict[str, ReplyStatus] = {
     "length": "truncated",
     "model_length": "truncated",
     "max_tokens": "truncated",

@@ -11,7 +11,7 @@ import polars as pl
 from evenhand.core.evidence import Evidence
 from evenhand.core.seeds import derive_seed
 from evenhand.probes.public.calibration.resampling import Bootstrap, recalibrated, resample_weights
-from evenhand.probes.public.findings import as_evidence
+from evenhand.probes.public.evidence import as_evidence
 from evenhand.probes.public.rows import Figure, Rows, column
 from evenhand.stats.calibration import BINS, Error, Predictions, bin_of
 from evenhand.stats.coverage import coverage_doubt

@@ -20,7 +20,7 @@ from evenhand.probes.public.calibration.items import (
     load_sentences,
     words_for,
 )
-from evenhand.probes.public.findings import as_evidence
+from evenhand.probes.public.evidence import as_evidence
 from evenhand.probes.public.rows import Figure, Rows
 from evenhand.specs.thresholds import Rule
 

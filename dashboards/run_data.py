@@ -100,7 +100,7 @@ class Arm:
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class RunData:
     """One model's run. An unfinished one has no arms and no checks."""
 
     run: Run
@@ -151,16 +151,16 @@ def worst_status(statuses: Iterable[str]) -> str:
     return min(statuses, key=WORST_FIRST.index)
 
 
-def read_run(warehouse: Warehouse, run_id: str) -> list[Findings]:
+def read_run(warehouse: Warehouse, run_id: str) -> list[RunData]:
     """The models of a run, the worst first."""
     runs = [run for run in latest(warehouse, run_id=run_id) if run.run_id == run_id]
     if not runs:
         raise WarehouseError(f'{warehouse.root}: there is no run "{run_id}".')
     runs.sort(key=lambda run: WORST_FIRST.index(run.status))
-    return [read_findings(warehouse, run) for run in runs]
+    return [read_run_data(warehouse, run) for run in runs]
 
 
-def read_findings(warehouse: Warehouse, run: Run) -> Findings:
+def read_run_data(warehouse: Warehouse, run: Run) -> RunData:
     probes, estimates, checks = (
         analysed(warehouse, table, run).filter(run.is_finished).collect()
         for table in (PROBES, ESTIMATES, CHECKS)
@@ -182,7 +182,7 @@ def read_findings(warehouse: Warehouse, run: Run) -> Findings:
                 scores=scores.filter(**keys),
             )
         )
-    return Findings(run, arms, checks)
+    return RunData(run, arms, checks)
 
 
 def measures_of(stored: str) -> dict[str, Measure]:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from evenhand.providers.local.jobs import Job
+from evenhand.providers.local.jobs import TokenJob
 from evenhand.providers.local.text import shared_length
 from evenhand.providers.local.tree import Memory
 
@@ -20,7 +20,7 @@ class _Kept:
     since: float
 
 
-class Shelf:
+class KvCache:
     def __init__(self) -> None:
         self._kept: list[_Kept] = []
 
@@ -30,7 +30,7 @@ class Shelf:
         if len(openings) > _OPENINGS:
             self._kept.remove(openings[0])
 
-    def take(self, job: Job) -> Memory | None:
+    def take(self, job: TokenJob) -> Memory | None:
         """The longest memory that the job carries on. Its last reply may be tokenised anew."""
         shares = [(shared_length(kept.memory.tokens, job.tokens), kept) for kept in self._kept]
         fitting = [pair for pair in shares if 2 * pair[0] > len(pair[1].memory.tokens)]
