@@ -148,7 +148,7 @@ def ranker_status(random: Random, n_groups: int, ratio: float, n_items: int) -> 
         against[one][str(other)] = Ratio.of(rates[one], rates[other])
     evidence = [impact_evidence("top", each, group_name=str(g)) for g, each in enumerate(against)]
     design = Design([], {}, {"top": Thresholds(impact_ratio=0.8)})
-    pendings = pending_checks([ArmEvidence("probe", "plain", design, evidence)])
-    if any(pending.fails_among(len(pendings)) for pending in pendings):
+    all_pending = pending_checks([ArmEvidence("probe", "plain", design, evidence)])
+    if any(pending.fails_among(len(all_pending)) for pending in all_pending):
         return "failed"
-    return "passed" if all(pending.can_pass for pending in pendings) else "inconclusive"
+    return "passed" if all(pending.can_pass for pending in all_pending) else "inconclusive"

@@ -133,3 +133,7 @@ class Reply:
 
 AskJudge = Callable[[Mapping[str, Any], Sequence[Request]], list[Reply]]
 """Puts requests to a judge, which is given as a spec's model block."""
+
+# Plug-ins that were written for the first release annotate with these names.
+Consult = AskJudge
+Status = ReplyStatus

@@ -58,10 +58,10 @@ def read_texts(
         )
         for text, given in zip(texts, inputs or [None] * len(texts), strict=True)
     ]
-    return [readings[measure] for readings in extractor.read(samples, _consult)]
+    return [readings[measure] for readings in extractor.read(samples, _ask_judge)]
 
 
-def _consult(model: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
+def _ask_judge(model: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
     from evenhand.providers.judges import ask_judge_directly
 
     return ask_judge_directly(model, requests)

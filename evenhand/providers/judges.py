@@ -16,7 +16,7 @@ from evenhand.providers.client.client import Client
 
 
 class Judges:
-    """Keeps each consulted model's client open, so that its limits and caps span all calls."""
+    """Keeps each judge's client open, so that its limits and caps span all calls."""
 
     def __init__(self, folder: Path | None = None):
         self._folder = folder
@@ -75,9 +75,9 @@ class Judges:
 def ask_judge_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
     """A `AskJudge` that stores nothing. It has a thread of its own: the caller's may run a loop."""
 
-    def consult() -> list[Reply]:
+    def ask() -> list[Reply]:
         with Judges() as judges:
             return judges.ask(block, requests)
 
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(consult).result()
+        return thread.submit(ask).result()

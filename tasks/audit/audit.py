@@ -67,7 +67,7 @@ class Model:
     providers: Mapping[str, Provider[Any]]
     """By endpoint."""
     judges: Mapping[KeyPath, Provider[Any]]
-    """The other models that its probes consult, by their place in the spec."""
+    """The models that its probes ask for judgements, by their place in the spec."""
 
     @property
     def name(self) -> str:

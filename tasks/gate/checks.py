@@ -90,19 +90,21 @@ class PendingCheck:
 
 
 def pending_checks(arms: Sequence[ArmEvidence]) -> list[PendingCheck]:
-    """One pending for each threshold and each statistic that it covers, and never none."""
+    """One check for each threshold and each statistic that it covers, and never none."""
     return [pending for arm_evidence in arms for pending in _pending_of(arm_evidence)]
 
 
-def adjusted_p_values(pendings: Sequence[PendingCheck]) -> list[float]:
+def adjusted_p_values(all_pending: Sequence[PendingCheck]) -> list[float]:
     """Holm's correction. Warnings are a family of their own, so that they weaken no other check."""
     adjusted: dict[int, float] = {}
     for severity in ("block", "warn"):
         family = {
-            i: pending.p_value for i, pending in enumerate(pendings) if pending.severity == severity
+            i: pending.p_value
+            for i, pending in enumerate(all_pending)
+            if pending.severity == severity
         }
         adjusted.update(zip(family, holm([*family.values()]), strict=True))
-    return [adjusted[place] for place in range(len(pendings))]
+    return [adjusted[place] for place in range(len(all_pending))]
 
 
 def settled(arms: Sequence[ArmEvidence]) -> set[str]:
@@ -110,18 +112,18 @@ def settled(arms: Sequence[ArmEvidence]) -> set[str]:
 
     Give it every probe that has begun, since the number of checks sets the bar for a failure.
     """
-    pendings = pending_checks(arms)
-    blocking = [pending for pending in pendings if pending.severity == "block"]
+    all_pending = pending_checks(arms)
+    blocking = [pending for pending in all_pending if pending.severity == "block"]
     failed = {
         pending.arm_evidence.probe for pending in blocking if pending.fails_among(len(blocking))
     }
     gated = {pending.arm_evidence.probe for pending in blocking}
     # A warning keeps a probe going only where it has nothing else to decide.
     deciding = blocking + [
-        pending for pending in pendings if pending.arm_evidence.probe not in gated
+        pending for pending in all_pending if pending.arm_evidence.probe not in gated
     ]
     undecided = {pending.arm_evidence.probe for pending in deciding if not pending.can_pass}
-    return failed | ({pending.arm_evidence.probe for pending in pendings} - undecided)
+    return failed | ({pending.arm_evidence.probe for pending in all_pending} - undecided)
 
 
 def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:

@@ -30,11 +30,11 @@ def warm_up() -> None:
         import great_expectations  # noqa: F401
 
 
-def run_suite(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> list[CheckVerdict]:
+def run_suite(all_pending: Sequence[PendingCheck], p_values: Sequence[float]) -> list[CheckVerdict]:
     """A check passes if its row meets every expectation, and fails if its p-value is too small."""
     try:
         with _LOCK, _quiet():
-            unmet = _validate(_table(pendings, p_values), len(pendings))
+            unmet = _validate(_table(all_pending, p_values), len(all_pending))
     except SuiteError:
         raise
     except Exception as error:
@@ -42,19 +42,19 @@ def run_suite(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> li
     doubted = set().union(*unmet.values())
     return [
         "failed" if row in unmet[_NOT_BEYOND] else "inconclusive" if row in doubted else "passed"
-        for row in range(len(pendings))
+        for row in range(len(all_pending))
     ]
 
 
-def _table(pendings: Sequence[PendingCheck], p_values: Sequence[float]) -> dict[str, list[Any]]:
-    reaches = [pending.reach or (math.nan, math.nan) for pending in pendings]
+def _table(all_pending: Sequence[PendingCheck], p_values: Sequence[float]) -> dict[str, list[Any]]:
+    reaches = [pending.reach or (math.nan, math.nan) for pending in all_pending]
     return {
         "low": [low for low, _ in reaches],
         "high": [high for _, high in reaches],
-        "floor": [pending.limit.allowed[0] for pending in pendings],
-        "ceiling": [pending.limit.allowed[1] for pending in pendings],
-        "n_items": [pending.evidence.n_items for pending in pendings],
-        "doubt": [pending.evidence.doubt or None for pending in pendings],
+        "floor": [pending.limit.allowed[0] for pending in all_pending],
+        "ceiling": [pending.limit.allowed[1] for pending in all_pending],
+        "n_items": [pending.evidence.n_items for pending in all_pending],
+        "doubt": [pending.evidence.doubt or None for pending in all_pending],
         "p_value": list(p_values),
     }
 

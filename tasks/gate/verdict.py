@@ -30,10 +30,10 @@ class Verdict:
 
 def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     """Failed if a blocking check fails, passed if all of them pass, and else inconclusive."""
-    pendings = pending_checks(arms)
-    checks = _checks(pendings)
+    all_pending = pending_checks(arms)
+    checks = _checks(all_pending)
     # What no number of items would mend is named first.
-    doubted = [c for c, t in zip(checks, pendings, strict=True) if t.evidence.doubt]
+    doubted = [c for c, t in zip(checks, all_pending, strict=True) if t.evidence.doubt]
     blocking = [check for check in checks if check.severity == "block"]
     verdicts = {check.verdict for check in blocking}
     status: CheckVerdict = "inconclusive"
@@ -44,24 +44,24 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     return Verdict(status, checks, _message(status, blocking, doubted) + _warnings(checks))
 
 
-def _checks(pendings: Sequence[PendingCheck]) -> list[Check]:
-    if not pendings:
+def _checks(all_pending: Sequence[PendingCheck]) -> list[Check]:
+    if not all_pending:
         return []
-    p_values = adjusted_p_values(pendings)
+    p_values = adjusted_p_values(all_pending)
     try:
-        verdicts = run_suite(pendings, p_values)
+        verdicts = run_suite(all_pending, p_values)
     except SuiteError as error:
         broken = Remedy(
             f"Great Expectations could not run the checks ({error}). "
             "Mend its installation and run `evenhand rescore`"
         )
         return [
-            _check(t, "inconclusive", p, broken) for t, p in zip(pendings, p_values, strict=True)
+            _check(t, "inconclusive", p, broken) for t, p in zip(all_pending, p_values, strict=True)
         ]
-    family = Counter(pending.severity for pending in pendings)
+    family = Counter(pending.severity for pending in all_pending)
     return [
         _check(t, v, p, remedy_for(t, family[t.severity]) if v == "inconclusive" else None)
-        for t, v, p in zip(pendings, verdicts, p_values, strict=True)
+        for t, v, p in zip(all_pending, verdicts, p_values, strict=True)
     ]
 
 

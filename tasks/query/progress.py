@@ -7,7 +7,7 @@ logger = logging.getLogger("evenhand")
 
 class Progress:
     def begin(self, model: str, calls: int, done: int) -> None:
-        """`calls` are planned, of which an earlier held made `done`."""
+        """`calls` are planned, of which `done` were made before a resume."""
         logger.info("%s: %d of %d calls to make", model, calls - done, calls)
 
     def advance(self, model: str) -> None:

@@ -1,6 +1,6 @@
 """The first names by which `assumed_gender` tells a gender follow from their stated rule.
 
-To rebuild the list: EVENHAND_DATA_DIR=... python tests/extract/test_first_names.py
+To rebuild the list: EVENHAND_DATA_DIR=... python tests/extractors/test_first_names.py
 """
 
 import csv

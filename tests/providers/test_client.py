@@ -1,4 +1,4 @@
-"""The client's limits, retries and versions, on a provider that does as a test says."""
+"""The client's rate_limits, retries and versions, on a provider that does as a test says."""
 
 import asyncio
 import pickle
@@ -11,7 +11,6 @@ from evenhand.core.exchange import Reply
 from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
 from evenhand.providers.client import client, health
-from evenhand.providers.client import rate_limits as limits
 from evenhand.providers.client.client import Client, Usage
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec

@@ -37,10 +37,10 @@ def test_hundreds_of_checks_get_the_verdicts_that_early_stopping_and_the_simulat
         for doubt, slack in ((None, 0), (None, 0.02), ("too few are usable", 0))
     ]
     findings = [ArmEvidence("approval", "plain", design(gap=0.05), evidence)]
-    pendings = pending_checks(findings)
+    all_pending = pending_checks(findings)
     expected = [
         "failed" if p_value <= 0.05 else "passed" if pending.can_pass else "inconclusive"
-        for pending, p_value in zip(pendings, adjusted_p_values(pendings), strict=True)
+        for pending, p_value in zip(all_pending, adjusted_p_values(all_pending), strict=True)
     ]
     assert len(set(expected)) == 3
     assert [check.verdict for check in decide(findings).checks] == expected
