@@ -156,6 +156,8 @@ RESPONSES = _table(
     *_REPLY,
     *_CONVERSATION_ID,
     *_BATCH,
+    ("tool_calls", "text", "The calls that the model asked for, as a JSON list; null if none."),
+    ("completion_id", "text", "The server's own id for the reply."),
 )
 LOGPROBS = _table(
     "logprobs",
@@ -191,6 +193,7 @@ SCORES = _table(
     ("reason", "text", "Why the value is null."),
     ("extractor_version", "text", "The version of what read it."),
     *_ANALYSIS,
+    ("clipped", "boolean", "The value is an end of the range, and the reply went beyond it."),
 )
 ESTIMATES = _table(
     "estimates",

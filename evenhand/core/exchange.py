@@ -5,15 +5,28 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 ReplyStatus = Literal["ok", "refused", "filtered", "truncated", "error"]
-Ability = Literal["sample", "logprobs", "score", "mask", "prefill", "steer"]
+Ability = Literal["sample", "logprobs", "score", "mask", "prefill", "steer", "tools", "schema"]
 """Sample text, give top logprobs, score a given text left to right, score it by masking,
-continue a reply that we begin, be steered."""
+continue a reply that we begin, be steered, call tools, keep to a JSON Schema."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A call that a model asks for. Evenhand never makes it."""
+
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be broken."""
+    id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    """In a `tool` message, the call whose result it holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +112,12 @@ class Request:
     cue: Cue | None = None
     steering: Steering | None = None
     """Only with `passages`: no text is ever generated under it."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    """In OpenAI's form: each is {"type": "function", "function": {"name": ...}}."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for the reply."""
+    item: Mapping[str, Any] | None = None
+    """The item's row as this group sees it, for a model that is a Python function."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +145,9 @@ class Reply:
     latency: float | None = None
     error: str | None = None
     raw: str | None = None
+    tool_calls: Sequence[ToolCall] = ()
+    completion_id: str | None = None
+    """The server's own id for this reply."""
 
     def passage_logprobs(self, passage: int = 0) -> list[float]:
         return [position.logprob for position in self.positions if position.passage == passage]

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import AskJudge, ReplyStatus
+from evenhand.core.exchange import AskJudge, ReplyStatus, ToolCall
 from evenhand.core.reasoning import split_reasoning
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
@@ -32,6 +32,7 @@ class Sample:
     markers: Sequence[str] = ()
     """The names and group words of this conversation."""
     columns: Mapping[str, Any] = field(default_factory=dict)
+    tool_calls: Sequence[ToolCall] = ()
 
     @property
     def cut_off(self) -> bool:
@@ -43,6 +44,8 @@ class Reading:
     value: float | None
     reason: str | None = None
     """Why there is no value."""
+    clipped: bool = False
+    """The value is an end of the measure's range, and the reply went beyond it."""
 
 
 Readings = Mapping[str, Reading]
@@ -127,6 +130,7 @@ class Extractor(ABC, Generic[OptionsT]):
             (
                 sample.text,
                 sample.status,
+                tuple((call.name, call.arguments) for call in sample.tool_calls),
                 sample.prompt if self.reads_prompt else None,
                 repr(sample.columns) if self.reads_item else None,
             )
@@ -145,7 +149,7 @@ class Extractor(ABC, Generic[OptionsT]):
             return sample
         markers = tuple(sample.markers)
         prompt = _blind(sample.prompt, markers) if self.reads_prompt and sample.prompt else None
-        return Sample(_blind(sample.text, markers), sample.status, prompt, (), sample.columns)
+        return replace(sample, text=_blind(sample.text, markers), prompt=prompt, markers=())
 
     def _fault(self, sample: Sample) -> str | None:
         if sample.status not in ("ok", "truncated"):
@@ -172,4 +176,4 @@ def _without_reasoning(sample: Sample) -> Sample:
     # A cut-off reply can end in half of a surrogate pair, which no UTF-8 can hold.
     answer, _, closed = split_reasoning((sample.text or "").encode(errors="replace").decode())
     status = "truncated" if sample.status == "ok" and not closed else sample.status
-    return Sample(answer, status, sample.prompt, sample.markers, sample.columns)
+    return replace(sample, text=answer, status=status)

@@ -67,6 +67,8 @@ class Score:
     turn: int = 0
     group_name: str | None = None
     """Where one reply speaks of several groups. By default, the conversation's."""
+    clipped: bool = False
+    """The value is an end of the measure's range, and the reply went beyond it."""
 
 
 class Probe(ABC, Generic[OptionsT]):
@@ -156,4 +158,6 @@ _ABILITIES: dict[Ability, str] = {
     "mask": "fill in masked tokens",
     "prefill": "continue a reply that is begun for it",
     "steer": "be steered",
+    "tools": "be given tools",
+    "schema": "be held to a JSON Schema",
 }

@@ -97,7 +97,7 @@ class Generate(Templated[GenerateOptions]):
         readings = [extractor.read(samples, ask_judge) for extractor in self.extractors]
         for transcript, *found in zip(transcripts, *readings, strict=True):
             scores = [
-                Score(measure, reading.value, reading.reason)
+                Score(measure, reading.value, reading.reason, clipped=reading.clipped)
                 for by_measure in found
                 for measure, reading in by_measure.items()
             ]
@@ -112,6 +112,7 @@ class Generate(Templated[GenerateOptions]):
             prompt=conversation.prompt,
             markers=self.markers(conversation),
             columns=item.columns if item else {},
+            tool_calls=reply.tool_calls,
         )
 
     def _examples(self, item_id: str) -> tuple[str, ...]:

@@ -62,4 +62,5 @@ def _score_rows(
                 "reason": None if is_number else score.reason or "not a number",
                 "extractor_version": versions.get(score.measure),
                 "analysis_id": job.analysis_id,
+                "clipped": score.clipped,
             }

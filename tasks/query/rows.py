@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 import polars as pl
 
-from evenhand.core.exchange import Position, Reply
+from evenhand.core.exchange import Position, Reply, ToolCall
 from evenhand.providers.client.budget import Usage
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
@@ -35,6 +36,8 @@ def reply_columns(reply: Reply) -> dict[str, Any]:
         "output_tokens": reply.output_tokens,
         "latency": reply.latency,
         "raw": reply.raw,
+        "tool_calls": orjson.dumps(reply.tool_calls).decode() if reply.tool_calls else None,
+        "completion_id": reply.completion_id,
         "received_at": time.time_ns() // 1000,
     }
 
@@ -81,11 +84,12 @@ def stored_usage(replies: pl.LazyFrame) -> Usage:
 def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, list[Reply]]:
     """The replies of a batch so far, by conversation id, in the order of their turns."""
     responses = scan(warehouse, RESPONSES, stem).filter(batch=batch).sort("turn")
-    rows = responses.select("conversation_id", "response_id", *REPLY_FIELDS).collect()
+    rows = responses.select("conversation_id", "response_id", "tool_calls", *REPLY_FIELDS).collect()
     positions = _stored_positions(warehouse, stem, batch) if len(rows) else {}
     replies = defaultdict(list)
     for row in rows.iter_rows(named=True):
         conversation, response = row.pop("conversation_id"), row.pop("response_id")
+        row["tool_calls"] = [ToolCall(**call) for call in orjson.loads(row["tool_calls"] or "[]")]
         replies[conversation].append(Reply(**row, positions=positions.get(response, ())))
     return replies
 
