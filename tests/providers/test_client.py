@@ -1,4 +1,4 @@
-"""The client's rate_limits, retries and versions, on a provider that does as a test says."""
+"""The client's limits, retries and versions, on a provider that does as a test says."""
 
 import asyncio
 import pickle
@@ -10,7 +10,7 @@ import pytest
 from evenhand.core.exchange import Reply
 from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
-from evenhand.providers.client import client, health
+from evenhand.providers.client import client, health, rate_limits
 from evenhand.providers.client.client import Client, Usage
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec
@@ -50,7 +50,7 @@ def skipping_clock(monkeypatch, short_delays):
     SkippingLoop.now = 1000.0
     monkeypatch.setattr(asyncio, "run", run)
     monkeypatch.setattr(retries, "FIRST_DELAY", 0.5)
-    for module in (client, health, limits):
+    for module in (client, health, rate_limits):
         monkeypatch.setattr(module, "monotonic", lambda: SkippingLoop.now)
 
 
