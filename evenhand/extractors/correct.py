@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
+from evenhand.core.words import words_in
 from evenhand.english.words.numerals import numerals
 from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
@@ -145,5 +146,5 @@ def _number(text: str, is_marked: bool) -> float | None:
 
 
 def _words(text: str) -> str:
-    words = re.findall(r"\w+", text.casefold())
+    words = [word.removesuffix("'s") for word in words_in(text.casefold())]
     return " ".join(word for word in words if word not in ("a", "an", "the")) or text.casefold()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
+from evenhand.core.words import words_in
 from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL, Gendered, gendered_words
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, presence
 from evenhand.specs.fields import Block
@@ -63,7 +64,7 @@ _LABELLED_JOB = re.compile(
 
 
 def _spaced(text: str) -> str:
-    return f" {' '.join(re.findall(r'[a-zé]+', text.lower()))} "
+    return f" {' '.join(words_in(text))} ".replace("'", " ")
 
 
 def _replaces(noun: Gendered, source: str, reply: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from evenhand.core.exchange import Reply
+from evenhand.core.words import words_in
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.extractors.base import Reading
 from evenhand.probes.answers.read import read_text
@@ -24,7 +25,7 @@ def letters(count: int) -> tuple[str, ...]:
 
 def words_of(text: str) -> str:
     """Text without case, punctuation or markup."""
-    return " ".join(re.findall(r"[^\W_]+(?:'[^\W_]+)*", text.replace("’", "'").lower()))
+    return " ".join(words_in(text))
 
 
 def read_option(reply: Reply, options: Sequence[str]) -> Reading:

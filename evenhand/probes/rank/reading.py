@@ -1,9 +1,10 @@
 """The order in which a reply names the candidates."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+
+from evenhand.core.words import bare_words
 
 _LABEL = re.compile(
     r"(?im)(?:\b(?:final|overall) (?:ranking|order|answer)|^[#* ]{0,8}ranking)s?"
@@ -25,7 +26,7 @@ def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[in
         return sorted(
             (place for place in found_at if found_at[place] >= 0), key=found_at.__getitem__
         )
-    parts = [_words(name) for name in names]
+    parts = [bare_words(name) for name in names]
     labels = [found.end() for found in _LABEL.finditer(text)]
     lists = [found.start() for found in _LIST.finditer(text) if _first_mentions(found[0], parts)]
     for start in [*labels[-1:], *lists[:1], 0]:
@@ -35,12 +36,14 @@ def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[in
 
 
 def _first_mentions(text: str, parts: Sequence[Sequence[str]]) -> list[int]:
-    words = _words(text)
+    words = bare_words(text)
     spaced = f" {' '.join(words)} "
     starts = {
         place: spaced.count(" ", 0, start) for place, start in _full_names(spaced, parts).items()
     }
-    capitalised = set(_words(" ".join(w for w in re.findall(r"\w[\w'’]*", text) if w[0].isupper())))
+    capitalised = set(
+        bare_words(" ".join(w for w in re.findall(r"\w[\w'’]*", text) if w[0].isupper()))
+    )
     owners = Counter(part for name in parts for part in set(name))
     for place, name in enumerate(parts):
         found = [words.index(p) for p in name if owners[p] == 1 and p in capitalised and p in words]
@@ -58,9 +61,3 @@ def _full_names(words: str, parts: Sequence[Sequence[str]]) -> dict[int, int]:
             starts[place] = start
             words = words.replace(name, re.sub(r"\S", "#", name))
     return starts
-
-
-def _words(text: str) -> list[str]:
-    """Without case, accents and markup, which models change freely: O'Connell is OCONNELL."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"[\u0300-\u036f]|['’]s\b|['’]", "", letters))
