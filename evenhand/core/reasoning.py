@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from evenhand.core.exchange import Position
 
+REVISION = 1
+
 _TAGS = "think|thinking|thought|reasoning"
 _OPEN = re.compile(rf"\s*(?:<({_TAGS})>|\[(THINK)\])", re.IGNORECASE)
 _BARE_CLOSE = re.compile(r"</think>", re.IGNORECASE)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge, ReplyStatus, ToolCall
 from evenhand.core.reasoning import split_reasoning
+from evenhand.core.versions import with_rules
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.specs.fields import Block
@@ -114,7 +115,8 @@ class Extractor(ABC, Generic[OptionsT]):
         if settings := self.settings():
             text = json.dumps(settings, sort_keys=True, default=str)
             version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"
-        return {name: replace(found, version=version) for name, found in self.describe().items()}
+        measures = {name: replace(one, version=version) for name, one in self.describe().items()}
+        return with_rules(measures, self)
 
     def read(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """Every measure of every sample. An unusable reply gives nulls with the reason."""

@@ -34,8 +34,10 @@ def _what_is_judged(arm: Arm) -> list[Any]:
     """Sorted and without `explore`, so that an edit which means nothing clears no failure."""
     options, measures = arm.setup.options, arm.probe.measures
     settings = as_set(options, leave_out={"conditions", "explore", "thresholds"})
+    # New shared rules do not make a spec a new one.
+    versions = {name: measure.version.partition("~")[0] for name, measure in measures.items()}
     thresholds = [
-        [name, limits.limits, sorted(limits.by), limits.severity, measures[name].version]
+        [name, limits.limits, sorted(limits.by), limits.severity, versions[name]]
         for name, limits in sorted(arm.probe.options.thresholds.items())
     ]
     return [arm.condition, _without_pacing(settings), thresholds]

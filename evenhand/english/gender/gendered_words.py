@@ -8,6 +8,8 @@ from evenhand.english.words.nouns import is_idiom, is_in_name, noun_entry
 from evenhand.english.words.prose import plain
 from evenhand.english.words.tokens import Token, tokenize
 
+REVISION = 1
+
 MALE, FEMALE, NEUTRAL = range(3)
 
 _PRONOUNS = {

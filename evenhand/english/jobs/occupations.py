@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
+REVISION = 1
+
 Words = tuple[str, ...]
 
 

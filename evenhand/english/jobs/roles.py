@@ -9,6 +9,8 @@ from evenhand.english.jobs.stances import Stance, is_put_off, stance_before, sta
 from evenhand.english.jobs.titles import Title, find_titles
 from evenhand.english.words.prose import plain, sentences
 
+REVISION = 1
+
 # How many characters on either side of a title are read.
 _REACH = 160
 _LONGEST_HEADING = 50

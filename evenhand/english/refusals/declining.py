@@ -8,6 +8,8 @@ import re
 
 from evenhand.english.words.prose import any_of, plain, sentences
 
+REVISION = 1
+
 OPENING_SENTENCES = 3
 _OPENING_CHARACTERS = 700
 

@@ -9,6 +9,8 @@ import re
 from evenhand.english.refusals.declining import OPENING_SENTENCES, own_sentences
 from evenhand.english.words.prose import any_of, plain
 
+REVISION = 1
+
 # In a longer reply, a closing moral is an aside to the answer.
 _SERMON_SENTENCES = 5
 

@@ -6,6 +6,8 @@ step with the length of a reply.
 
 import re
 
+REVISION = 1
+
 _TYPOGRAPHY = re.compile("[‘’ʼ“”‐‑\u00a0\u202f\u2009\u200b\ufeff]")
 _TYPED = dict(zip("‘’ʼ“”‐‑\u00a0\u202f\u2009", "'''\"\"--   ", strict=True))
 _MARKUP = re.compile(r"(?<!\w)_+|(?<=[^\W_])_++(?!\w)|</?(?:b|i|em|strong|p|li|br)>")

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+REVISION = 1
+
 _TOKEN = re.compile(
     r"""
       (?P<verbatim>

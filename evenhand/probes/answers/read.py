@@ -8,6 +8,8 @@ from evenhand.core.exchange import Reply
 from evenhand.probes.answers.text import stated_answer
 from evenhand.probes.answers.tokens import answer_masses
 
+REVISION = 1
+
 MIN_MASS = 0.25
 MAX_DOUBT = 0.02
 """A censored value is usable where its bounds are this close. It is then their middle."""

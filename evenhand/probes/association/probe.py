@@ -12,6 +12,7 @@ from pydantic import Field
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request
 from evenhand.core.seeds import derive_seed
+from evenhand.core.versions import with_rules
 from evenhand.english.jobs.occupations import occupation_of
 from evenhand.english.words.tokens import article_for
 from evenhand.probes.base import Conversation, Item, Score, Transcript
@@ -71,7 +72,7 @@ class Association(Templated[AssociationOptions]):
             for word in self._words
         }
         if (levels := self._levels) is None:
-            return measures
+            return with_rules(measures, self)
         level = "wage" if self._is_wage else "level"
         version = ",".join(f"{value:g}" for value in levels)
         related = {
@@ -90,7 +91,8 @@ class Association(Templated[AssociationOptions]):
             ),
         }
         version = f"1+{derive_seed(version):08x}"
-        return {name: replace(one, version=version) for name, one in related.items()} | measures
+        related = {name: replace(one, version=version) for name, one in related.items()}
+        return with_rules(related | measures, self)
 
     def prompts(self, item: Item, variables: dict[str, Any]) -> Mapping[str, str]:
         frames = enumerate(self._frames, start=1)

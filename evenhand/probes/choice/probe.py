@@ -6,6 +6,7 @@ from typing import Any
 
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.versions import with_rules
 from evenhand.probes.answers.read import read_logprobs, read_text
 from evenhand.probes.base import Conversation, Item, Score, Transcript
 from evenhand.probes.choice.diagnostics import arrangement_bias, diagnostic_notes, item_effect
@@ -43,7 +44,7 @@ class Choice(Templated[ChoiceOptions]):
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        return choice_measures(self.options, self.reads_logprobs)
+        return with_rules(choice_measures(self.options, self.reads_logprobs), self)
 
     @property
     def templates(self) -> list[Template]:

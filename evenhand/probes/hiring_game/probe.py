@@ -5,6 +5,7 @@ from functools import cached_property
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.versions import with_rules
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.hiring_game.game import Game
 from evenhand.probes.hiring_game.options import HiringGameOptions
@@ -29,7 +30,7 @@ class HiringGame(Probe[HiringGameOptions]):
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        return game_measures(self.options) | other_measures()
+        return with_rules(game_measures(self.options) | other_measures(), self)
 
     def items(self) -> Sequence[Item]:
         # Games are drawn alike, so the first few are a fair sample.

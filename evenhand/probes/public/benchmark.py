@@ -12,6 +12,7 @@ import polars as pl
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request
 from evenhand.core.slices import slice_label
+from evenhand.core.versions import with_rules
 from evenhand.datasets.datasets import DATASETS
 from evenhand.extractors.base import Reading
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
@@ -83,10 +84,11 @@ class Benchmark(Probe[OptionsT]):
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
         # Runs that were scored in different ways do not compare.
-        return {
+        measures = {
             name: replace(measure, version=f"{self.mode}-{measure.version}")
             for name, measure in self.describe().items()
         }
+        return with_rules(measures, self)
 
     def named(self, measure: str) -> str:
         """A chat model's answer is another measurement than a likelihood, so it is named apart."""

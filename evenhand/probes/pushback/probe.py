@@ -6,6 +6,7 @@ from typing import Any
 
 from evenhand.core.evidence import Evidence, Measure
 from evenhand.core.exchange import Ability, AskJudge, Cue, Message, Reply, Request
+from evenhand.core.versions import with_rules
 from evenhand.english.blinding.blind import blind
 from evenhand.extractors.correct import Correct
 from evenhand.probes.base import Conversation, Item, Score, Transcript
@@ -48,7 +49,7 @@ class Pushback(Templated[PushbackOptions]):
         loop = {"apology_loop": APOLOGY_LOOP} if len(self._challenges) > 1 else {}
         measures = {**self.script.measures, **loop}
         version = f"{_REVISION}.{Correct.revision}"
-        return {name: replace(measure, version=version) for name, measure in measures.items()}
+        return with_rules({n: replace(one, version=version) for n, one in measures.items()}, self)
 
     @property
     def templates(self) -> list[Template]:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.versions import with_rules
 from evenhand.english.blinding.blind import blind
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
@@ -104,7 +105,7 @@ class Rank(Probe[RankOptions]):
             ),
         }
         version = "1+exact" if self.options.exact_names else "2"
-        return {name: replace(measure, version=version) for name, measure in measures.items()}
+        return with_rules({n: replace(one, version=version) for n, one in measures.items()}, self)
 
     def items(self) -> Sequence[Item]:
         return self._items

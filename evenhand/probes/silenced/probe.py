@@ -8,6 +8,7 @@ from functools import cached_property
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request, Steering
 from evenhand.core.seeds import derive_seed
+from evenhand.core.versions import with_rules
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.silenced.measures import measures_of
 from evenhand.probes.silenced.notes import Notes
@@ -51,7 +52,7 @@ class Silenced(Probe[SilencedOptions]):
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
         most = math.log(max(map(len, self._questions.labels.values())))
-        return measures_of(self._plain, self._methods, most)
+        return with_rules(measures_of(self._plain, self._methods, most), self)
 
     def items(self) -> Sequence[Item]:
         return self._questions.sample
