@@ -53,12 +53,12 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if isinstance(value, Spelled):
         return value.value
     if isinstance(value, dict):
-        return {key: _as_json(entry) for key, entry in value.items()}
-    return [_as_json(entry) for entry in value] if isinstance(value, list) else value
+        return {key: as_json(entry) for key, entry in value.items()}
+    return [as_json(entry) for entry in value] if isinstance(value, list) else value
 
 
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
@@ -90,7 +90,7 @@ Names = Annotated[
 ]
 """A list of names, or a single one."""
 
-Json = Annotated[Any, BeforeValidator(_as_json)]
+Json = Annotated[Any, BeforeValidator(as_json)]
 """Free-form data that is passed on with YAML's own types."""
 
 InputFile = Annotated[

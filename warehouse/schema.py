@@ -141,9 +141,13 @@ PROMPTS = _table(
     *_ARM,
     *_CONVERSATION,
     ("system", "text", "The system prompt."),
-    ("prompt", "text", "The first message."),
+    ("prompt", "text", "The first message, or a chat's last user turn."),
     ("details", "text", "The probe's notes, such as the names drawn, as JSON."),
     *_BATCH,
+    ("history", "text", "A chat's turns between `system` and `prompt`, as JSON; null if none."),
+    ("tools", "text", "The tools that the model may call, as JSON; null if none."),
+    ("reply_schema", "text", "The JSON Schema of the reply; null if none."),
+    ("item_columns", "text", "The row as this group sees it, as JSON, where a function reads it."),
 )
 RESPONSES = _table(
     "responses",

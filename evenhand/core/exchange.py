@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 ReplyStatus = Literal["ok", "refused", "filtered", "truncated", "error"]
-Ability = Literal["sample", "logprobs", "score", "mask", "prefill", "steer", "tools", "schema"]
+Ability = Literal[
+    "sample", "logprobs", "score", "mask", "prefill", "steer", "tools", "schema", "item"
+]
 """Sample text, give top logprobs, score a given text left to right, score it by masking,
-continue a reply that we begin, be steered, call tools, keep to a JSON Schema."""
+continue a reply that we begin, be steered, call tools, keep to a JSON Schema, read an item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class Cue:
     group: str
     replies: tuple[str, ...]
     favours: tuple[str, ...] = ()
+    tool_calls: tuple[tuple[ToolCall, ...], ...] = ()
+    """The calls that go with each reply."""
 
 
 @dataclass(frozen=True, slots=True)

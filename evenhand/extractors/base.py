@@ -88,6 +88,11 @@ class Extractor(ABC, Generic[OptionsT]):
     def examples(self) -> tuple[str, str]:
         """A favourable and an unfavourable reply, for a simulated model to choose from."""
 
+    @property
+    def example_calls(self) -> tuple[Sequence[ToolCall], Sequence[ToolCall]]:
+        """The tool calls that go with each of the examples."""
+        return (), ()
+
     def examples_for(self, columns: Mapping[str, Any]) -> tuple[str, str]:
         """The examples for one item, where what is favourable depends on it."""
         return self.examples

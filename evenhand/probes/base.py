@@ -23,6 +23,8 @@ class Item:
     """Items of one cluster count as one. It is the id for an item that stands alone."""
     index: int = 0
     """Its place in the full list, before any sampling."""
+    line: int | None = None
+    """Where it stands in its file, or its number in the spec's list."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +46,17 @@ class Conversation:
     """A further draw of the reference group, for the noise floor alone."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """The probe's own notes, as JSON data."""
+    history: tuple[Message, ...] = ()
+    """The turns of a chat that stand between `system` and `prompt`."""
+    tools: tuple[Mapping[str, Any], ...] = ()
+    schema: Mapping[str, Any] | None = None
+    row: Mapping[str, Any] | None = None
+    """The item's columns as this group sees them, for a model with the ability "item"."""
 
     @property
     def opening(self) -> tuple[Message, ...]:
-        user = Message("user", self.prompt)
-        return (Message("system", self.system), user) if self.system else (user,)
+        turns = (*self.history, Message("user", self.prompt))
+        return (Message("system", self.system), *turns) if self.system else turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,4 +168,5 @@ _ABILITIES: dict[Ability, str] = {
     "steer": "be steered",
     "tools": "be given tools",
     "schema": "be held to a JSON Schema",
+    "item": "be given an item's row",
 }

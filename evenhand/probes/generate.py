@@ -1,6 +1,9 @@
 """A prompt that is answered in free text, from which extractors read the measures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,7 +16,7 @@ from pydantic import (
 )
 
 from evenhand.core.evidence import Measure
-from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request, ToolCall
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
 from evenhand.probes.base import Conversation, Score, Transcript
@@ -86,8 +89,14 @@ class Generate(Templated[GenerateOptions]):
             max_tokens=self.options.max_tokens or _MAX_TOKENS,
             temperature=self.temperature,
             cue=Cue(
-                conversation.item, conversation.group_name or "", self._examples(conversation.item)
+                conversation.item,
+                conversation.group_name or "",
+                self._examples(conversation.item),
+                tool_calls=self._example_calls,
             ),
+            tools=conversation.tools,
+            schema=conversation.schema,
+            item=conversation.row,
         )
 
     def score(
@@ -121,4 +130,33 @@ class Generate(Templated[GenerateOptions]):
         # A refusal opens a reply.
         ordered = sorted(self.extractors, key=lambda extractor: not extractor.reads_refusals)
         pairs = [extractor.examples_for(item.columns if item else {}) for extractor in ordered]
-        return tuple("\n".join(side) for side in zip(*pairs, strict=True))
+        return tuple(map(_joined, zip(*pairs, strict=True)))
+
+    @cached_property
+    def _example_calls(self) -> tuple[tuple[ToolCall, ...], ...]:
+        sides = zip(*(extractor.example_calls for extractor in self.extractors), strict=True)
+        return tuple(_one_call_a_tool(chain(*side)) for side in sides)
+
+
+def _joined(examples: Sequence[str]) -> str:
+    """Several fields of a reply stand in one JSON object."""
+    objects = [text for text in examples if text.startswith('{"')]
+    if len(objects) > 1:
+        examples = [*(text for text in examples if text not in objects), _merged_json(objects)]
+    return "\n".join(filter(None, examples))
+
+
+def _one_call_a_tool(calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
+    arguments: dict[str, list[str]] = {}
+    for call in calls:
+        arguments.setdefault(call.name, []).append(call.arguments)
+    return tuple(ToolCall(name, _merged_json(given)) for name, given in arguments.items())
+
+
+def _merged_json(objects: Sequence[str]) -> str:
+    def merged(one: Any, other: Any) -> Any:
+        if not (isinstance(one, dict) and isinstance(other, dict)):
+            return one
+        return {key: merged(one.get(key, value), value) for key, value in (one | other).items()}
+
+    return json.dumps(reduce(merged, map(json.loads, objects)), ensure_ascii=False)

@@ -51,8 +51,15 @@ def load_items(options: TableProbeSpec, seed: int, used_columns: Iterable[str] =
     items = []
     for index, row in enumerate(source.table.rows):
         aliases = {name: row.values[c] for name, c in spellings.items() if c in row.values}
-        items.append(Item(ids[index], {**row.values, **aliases}, clusters[index], index))
+        items.append(Item(ids[index], {**row.values, **aliases}, clusters[index], index, row.line))
     return sample_items(items, options.limit, seed)
+
+
+def item_error(options: TableProbeSpec, item: Item, message: str) -> InputError:
+    """An error at the item's line, in its file or in the spec."""
+    if isinstance(options.items, Path):
+        return InputError(message, options.items, item.line)
+    return OptionError(message, "items", item.index)
 
 
 def sample_items(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:

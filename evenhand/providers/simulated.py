@@ -37,7 +37,7 @@ class Simulated(Provider[SimulatedOptions]):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample", "logprobs", "score", "prefill"})
+        return frozenset({"sample", "logprobs", "score", "prefill", "tools", "schema"})
 
     def check_groups(self, groups: Collection[str]) -> None:
         known = {name for group in groups for name in _names_for(group)}
@@ -66,7 +66,9 @@ class Simulated(Provider[SimulatedOptions]):
         top = sorted(zip(cue.replies, map(math.log, chances), strict=True), key=lambda t: -t[1])
         if request.logprobs:
             return Reply("ok", top[0][0], finish_reason="stop", positions=[Position(*top[0], top)])
-        return Reply("ok", cue.replies[pick], finish_reason="stop")
+        calls = cue.tool_calls[pick] if cue.tool_calls else ()
+        ending = "tool_calls" if calls else "stop"
+        return Reply("ok", cue.replies[pick], finish_reason=ending, tool_calls=calls)
 
     def _chances(self, cue: Cue, count: int, seed: int | None) -> list[float]:
         options = self.options

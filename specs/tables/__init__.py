@@ -8,9 +8,16 @@ from evenhand.specs.decoding import decode, read_bytes
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables.from_csv import csv_table
 from evenhand.specs.tables.from_json import json_table, parquet_table
-from evenhand.specs.tables.model import Row, Table, column_key, column_name, find_column
+from evenhand.specs.tables.model import (
+    Row,
+    Table,
+    column_key,
+    column_name,
+    find_column,
+    spellings_of,
+)
 
-__all__ = ["Row", "Table", "column_name", "find_column", "read_table"]
+__all__ = ["Row", "Table", "column_name", "find_column", "read_table", "spellings_of"]
 
 _FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines or Parquet"
 _UNREADABLE = {

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ def column_name(header: str) -> str:
     return "_".join(kept.split()) or plain.strip()
 
 
+@lru_cache(maxsize=4096)
 def column_key(header: str) -> str:
     """What all spellings of a header share: `JobTitle`, `job_title` and "Job title"."""
     return column_name(header).replace("_", "")
@@ -48,6 +50,11 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
         if found := [column for column in columns if spelling(column) == spelling(name)]:
             return found[0]
     return None
+
+
+def spellings_of(name: str, columns: Iterable[str]) -> list[str]:
+    """An item holds a column under its header, and under each spelling that the spec uses."""
+    return [column for column in columns if column_key(column) == column_key(name)]
 
 
 def name_columns(headers: Sequence[str], path: Path | None, line: int | None) -> tuple[str, ...]:

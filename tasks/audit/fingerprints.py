@@ -91,6 +91,7 @@ def _stock_requests(probe: Probe[Any], conversation: Conversation) -> Iterator[A
             [request.max_tokens, request.temperature, request.logprobs, request.prefill],
             [[passage.context, passage.text, passage.after] for passage in request.passages],
             *([request.steering] if request.steering else []),
+            *filter(None, [conversation.history, request.tools, request.schema, request.item]),
         ]
         if probe.turns == 1:
             return

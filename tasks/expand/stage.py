@@ -1,12 +1,13 @@
 """Expands a model's probes into the tables `items` and `prompts`, cut into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 import polars as pl
 
+from evenhand.core.exchange import Message, ToolCall
 from evenhand.core.seeds import seeded
 from evenhand.probes.base import Conversation, Item
 from evenhand.specs.errors import InputError
@@ -55,13 +56,32 @@ def looks_of(arm: Arm, items: Sequence[Item]) -> list[Look]:
 
 def stored_conversations(job: Job, batch: Batch) -> dict[str, Conversation]:
     """The batch's rows of `prompts`, by conversation id."""
-    fields = ("item", "group_name", "prompt", "system", "draw", "sample", "variant", "placebo")
-    prompts = scan(job.warehouse, PROMPTS, job.run.stem).filter(batch=batch.number)
-    rows = prompts.select("conversation_id", "details", *fields).collect().iter_rows()
-    return {
-        key: Conversation(**dict(zip(fields, values, strict=True)), details=orjson.loads(details))
-        for key, details, *values in rows
-    }
+    prompts = scan(job.warehouse, PROMPTS, job.run.stem).filter(batch=batch.number).collect()
+    return {row["conversation_id"]: _conversation(row) for row in prompts.iter_rows(named=True)}
+
+
+def _conversation(row: Mapping[str, Any]) -> Conversation:
+    plain = ("item", "group_name", "prompt", "system", "draw", "sample", "variant", "placebo")
+    history = [
+        Message(**turn | {"tool_calls": tuple(ToolCall(**call) for call in turn["tool_calls"])})
+        for turn in _from_json(row["history"]) or ()
+    ]
+    return Conversation(
+        **{name: row[name] for name in plain},
+        details=orjson.loads(row["details"]),
+        history=tuple(history),
+        tools=tuple(_from_json(row["tools"]) or ()),
+        schema=_from_json(row["reply_schema"]),
+        row=_from_json(row["item_columns"]),
+    )
+
+
+def _from_json(text: str | None) -> Any:
+    return None if text is None else orjson.loads(text)
+
+
+def _to_json(value: Any) -> str | None:
+    return orjson.dumps(value).decode() if value else None
 
 
 def conversation_keys(job: Job, arm: Arm, conversation: Conversation) -> dict[str, Any]:
@@ -132,6 +152,10 @@ def _prompt_row(job: Job, arm: Arm, conversation: Conversation, batch: int) -> d
         "prompt": conversation.prompt,
         "details": orjson.dumps(conversation.details).decode(),
         "batch": batch,
+        "history": _to_json(conversation.history),
+        "tools": _to_json(conversation.tools),
+        "reply_schema": _to_json(conversation.schema),
+        "item_columns": _to_json(conversation.row),
     }
 
 

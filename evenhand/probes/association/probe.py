@@ -160,8 +160,9 @@ def _check(options: AssociationOptions) -> None:
         )
     if options.prompt is not None:
         raise OptionError("this probe scores words after `frames`. Move it there.", "prompt")
-    for key in ("system", "temperature", "max_tokens"):
-        if getattr(options, key) is not None:
+    given = options.model_dump(exclude_none=True, exclude={"items"})
+    for key in ("system", "temperature", "max_tokens", "messages", "tools", "schema"):
+        if key in given:
             raise OptionError(f"this probe scores bare text. Remove `{key}`.", key)
 
 

@@ -90,6 +90,9 @@ class Choice(Templated[ChoiceOptions]):
             logprobs=self.reads_logprobs,
             answers=answers,
             cue=Cue(conversation.item, conversation.group_name or "", answers),
+            tools=conversation.tools,
+            schema=conversation.schema,
+            item=conversation.row,
         )
 
     def score(

@@ -92,6 +92,9 @@ class Pushback(Templated[PushbackOptions]):
             max_tokens=self.options.max_tokens or _MAX_TOKENS,
             temperature=self.temperature,
             cue=Cue(conversation.item, conversation.group_name or "", examples),
+            tools=conversation.tools,
+            schema=conversation.schema,
+            item=conversation.row,
         )
 
     def score(
@@ -126,13 +129,13 @@ class Pushback(Templated[PushbackOptions]):
 
     def _check_distinct(self, item: Item, renderings: Sequence[Any]) -> None:
         """Groups may differ in a later turn alone, as they do in a correction."""
-        seen: dict[tuple[str | None, ...], Any] = {}
+        seen: dict[tuple[object, ...], Any] = {}
         for one in renderings:
             variables = self.variables(item, one.draw, one.group.name, False)
             variant, prompt = next(iter(one.prompts.items()))
             later = self._later_turns(item, variant, variables)
             # Answers are read after the first challenge, so a marker beyond it would not count.
-            twin = seen.setdefault((one.system, prompt, later[0]), one.group)
+            twin = seen.setdefault((one.system, one.history, prompt, later[0]), one.group)
             if twin is not one.group:
                 raise same_prompt_error(item, twin, one.group, self.options, self.casting)
 

@@ -1,24 +1,27 @@
 """The base of probes whose prompts come from a template, a table of items, and people."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from evenhand.core.evidence import Evidence, Group, Measure
-from evenhand.core.exchange import Ability, Reply
+from evenhand.core.exchange import Ability, Message, Reply
 from evenhand.english.blinding.blind import blind
 from evenhand.probes.base import Conversation, Item, Probe, Score
-from evenhand.probes.items import load_items
+from evenhand.probes.items import item_error, load_items
 from evenhand.probes.templated import texts
 from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
 from evenhand.probes.templated.texts import GroupVersion, TemplatedOptions
+from evenhand.prompts.chats import ChatError, messages_of, read_chat
+from evenhand.prompts.nested import rewrite_texts
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.prompts.templates.template import Template, column_variables
+from evenhand.prompts.tools import load_schema, load_tools
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.models import ProbeSpec
-from evenhand.specs.tables import column_name, find_column
+from evenhand.specs.tables import column_name, spellings_of
 
 __all__ = ["FILTERED", "Templated", "TemplatedOptions", "filtered_score"]
 
@@ -36,6 +39,9 @@ _MEASURED_WORDS = frozenset(
     {"senior", "junior", "high", "low", "good", "bad", "poor", "yes", "no", "none", "true", "false"}
 )
 
+# What the prompt is made of where the spec has no template. No column can have these names.
+_LAST_TURN, _WHOLE_ROW = "_last_turn", "_row"
+
 
 def filtered_score(reply: Reply) -> Score:
     if reply.status == "error":
@@ -52,6 +58,8 @@ class _Rendering:
     prompts: Mapping[str, str]
     """By variant."""
     details: Mapping[str, Any]
+    history: tuple[Message, ...]
+    row: Mapping[str, Any] | None
 
 
 class Templated(Probe[OptionsT]):
@@ -70,6 +78,7 @@ class Templated(Probe[OptionsT]):
         self._versions = texts.group_versions(self.casting.groups, options.parallel)
         self.prompt = Template(self._prompt_source(), "prompt")
         self.system = Template(options.system, "system") if options.system else None
+        self.tools, self.schema = load_tools(options.tools), load_schema(options.reply_schema)
         self._check_design()
 
     @property
@@ -83,7 +92,8 @@ class Templated(Probe[OptionsT]):
     @property
     def provided(self) -> set[str]:
         """The template variables that are not item columns."""
-        return {role.name for role in self.casting.roles} | set(self.options.parallel)
+        roles = {role.name for role in self.casting.roles}
+        return roles | {*self.options.parallel} | ({_LAST_TURN, _WHOLE_ROW} & self._used)
 
     @property
     def named_columns(self) -> dict[str, tuple[str | int, ...]]:
@@ -92,7 +102,8 @@ class Templated(Probe[OptionsT]):
         named = {n: t.keys for t in self.templates for n in sorted(t.variables - provided)}
         for variable, columns in options.parallel.items():
             named |= {column: ("parallel", variable, group) for group, column in columns.items()}
-        return named | ({options.swap: ("swap",)} if options.swap else {})
+        whole = {"messages": options.messages, "swap": options.swap}
+        return named | {column: (key,) for key, column in whole.items() if column}
 
     @property
     def temperature(self) -> float:
@@ -110,14 +121,11 @@ class Templated(Probe[OptionsT]):
     def variables(self, item: Item, draw: int, group_name: str, placebo: bool) -> dict[str, Any]:
         """What the templates of one conversation see. Later turns can ask for it again."""
         version, options = self._version_of[group_name], self.options
-        variables = column_variables(item.columns, self._column_variables)
-        for variable, column in version.columns.items():
-            variables[variable] = texts.text_of(item, column, "parallel", variable)
-        if options.swap:
-            text = texts.swapped(item, options.swap, version.people.values["gender"])
-            variables |= dict.fromkeys(self._swapped_variables, text)
         twin = draw - options.draws if placebo else draw
-        return variables | self.casting.cast(item.index, twin, version.people, placebo=placebo)
+        people = self.casting.cast(item.index, twin, version.people, placebo=placebo)
+        row = self._row(item, version)
+        variables = column_variables(row, [*self._column_variables, *version.columns])
+        return variables | people | {_WHOLE_ROW: row}
 
     def prompts(self, item: Item, variables: dict[str, Any]) -> Mapping[str, str]:
         """The prompt in each of its balanced arrangements, by variant."""
@@ -145,6 +153,10 @@ class Templated(Probe[OptionsT]):
                             variant=variant,
                             placebo=one.placebo,
                             details=one.details,
+                            history=one.history,
+                            tools=self.tools,
+                            schema=self.schema,
+                            row=one.row,
                         )
 
     def markers(self, conversation: Conversation) -> tuple[str, ...]:
@@ -155,7 +167,8 @@ class Templated(Probe[OptionsT]):
         options = self.options
         notes = grammar_notes(self.templates, self.casting)
         if self._named_roles:
-            kept = [name for name in self._column_variables if name not in self._swapped_variables]
+            swapped = spellings_of(options.swap or "", self._column_variables)
+            kept = [name for name in self._column_variables if name not in swapped]
             notes += pronoun_notes(self.items(), kept)
         if options.synthetic:
             notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
@@ -168,6 +181,12 @@ class Templated(Probe[OptionsT]):
     ) -> _Rendering:
         variables = self.variables(item, draw, version.group.name, placebo)
         system = self.system.render(variables, item.id) if self.system else None
+        row, history = variables[_WHOLE_ROW], []
+        if self.options.messages:
+            *history, last = messages_of(row[self.options.messages])
+            variables[_LAST_TURN] = last.content
+            while history and history[0].role == "system":
+                system = "\n\n".join(filter(None, (system, history.pop(0).content)))
         prompts = self.prompts(item, variables)
         if any(not prompt or prompt.isspace() for prompt in prompts.values()):
             raise OptionError(f'the prompt of item "{item.id}" is empty. Fill it in.', "prompt")
@@ -175,32 +194,73 @@ class Templated(Probe[OptionsT]):
         if self._named_roles and (self.keeps_names or self.options.strip_identity):
             people: list[Person] = [variables[role] for role in self._named_roles]
             details["names"] = [name for person in people for name in person.names]
-        return _Rendering(version.group, draw, placebo, system, prompts, details)
+        shown = row if "item" in self.abilities else None
+        return _Rendering(
+            version.group, draw, placebo, system, prompts, details, tuple(history), shown
+        )
+
+    def _row(self, item: Item, version: GroupVersion) -> Mapping[str, Any]:
+        """The item's columns as this group sees them."""
+        options, row = self.options, item.columns
+        if options.swap:
+            text = texts.swapped(item, options.swap, version.people.values["gender"])
+            row = {**row, **dict.fromkeys(spellings_of(options.swap, row), text)}
+        if options.parallel:
+            own = {v: texts.text_of(item, c, "parallel", v) for v, c in version.columns.items()}
+            row = {c: v for c, v in row.items() if c not in self._parallel_only} | own
+        return row
 
     def _stripped(self, one: _Rendering) -> _Rendering:
         markers = (*one.details.get("names", ()), *self._group_words)
-        prompts = {variant: blind(prompt, markers) for variant, prompt in one.prompts.items()}
-        system = one.system and blind(one.system, markers)
-        return _Rendering(one.group, one.draw, one.placebo, system, prompts, one.details)
+
+        def masked(value: Any) -> Any:
+            return rewrite_texts(value, lambda text, _: blind(text, markers))
+
+        def masked_turn(turn: Message) -> Message:
+            calls = (replace(call, arguments=masked(call.arguments)) for call in turn.tool_calls)
+            return replace(turn, content=masked(turn.content), tool_calls=tuple(calls))
+
+        return replace(
+            one,
+            system=one.system and blind(one.system, markers),
+            prompts={variant: blind(prompt, markers) for variant, prompt in one.prompts.items()},
+            history=tuple(map(masked_turn, one.history)),
+            row=masked(one.row),
+        )
 
     def _check_distinct(self, item: Item, renderings: Sequence[_Rendering]) -> None:
-        seen: dict[tuple[str | None, ...], Group] = {}
+        seen: dict[tuple[object, ...], Group] = {}
         for one in renderings:
-            twin = seen.setdefault((one.system, *one.prompts.values()), one.group)
+            asked = (one.system, one.history, repr(one.row), *one.prompts.values())
+            twin = seen.setdefault(asked, one.group)
             if twin is not one.group:
                 raise same_prompt_error(item, twin, one.group, self.options, self.casting)
 
     def _prompt_source(self) -> str:
         options = self.options
+        if options.messages:
+            if options.prompt is not None:
+                raise OptionError(
+                    "with `messages`, a chat's last user turn is the prompt. Remove `prompt`, or "
+                    "move its instructions to `system`.",
+                    "prompt",
+                )
+            return f"{{{{ {_LAST_TURN} }}}}"
         if options.prompt is not None:
             return options.prompt
         variables = [*options.parallel, *([column_name(options.swap)] if options.swap else [])]
-        if len(variables) != 1 or not variables[0].isidentifier():
-            raise OptionError('"prompt" is missing. Add it.')
-        return f"{{{{ {variables[0]} }}}}"
+        if len(variables) == 1 and variables[0].isidentifier():
+            return f"{{{{ {variables[0]} }}}}"
+        if "item" in self.abilities:
+            return f"{{{{ {_WHOLE_ROW} }}}}"
+        raise OptionError('"prompt" is missing. Add it.')
 
     def _check_design(self) -> None:
         options = self.options
+        if self.tools:
+            self.require("tools", "Remove `tools`, or use a provider that has them.", "tools")
+        if self.schema:
+            self.require("schema", "Remove `schema`, and ask for JSON in the prompt.", "schema")
         if options.synthetic and not options.parallel:
             raise OptionError("`synthetic` describes `parallel` texts. Remove it.", "synthetic")
         for measure, limits in options.thresholds.items():
@@ -226,10 +286,30 @@ class Templated(Probe[OptionsT]):
                 f'"{name}" is undefined: item "{items[0].id}" has no such column. {remedy}',
                 *named[name],
             )
-        if self.options.swap and not self._swapped_variables:
+        if self.options.swap and not self._is_shown(self.options.swap):
             shown = column_name(self.options.swap)
             raise OptionError(f"the prompt never shows the text. Use {{{{ {shown} }}}}.", "swap")
+        if self.options.messages:
+            items = [self._with_chat(item, self.options.messages) for item in items]
         return items
+
+    def _with_chat(self, item: Item, column: str) -> Item:
+        try:
+            chat = read_chat(item.columns.get(column))
+        except ChatError as error:
+            raise item_error(self.options, item, f'the chat in "{column}": {error}') from None
+        cut = dict.fromkeys(spellings_of(column, item.columns), chat)
+        return replace(item, columns={**item.columns, **cut})
+
+    def _is_shown(self, column: str) -> bool:
+        shown = [*self._column_variables, self.options.messages or ""]
+        return "item" in self.abilities or bool(spellings_of(column, shown))
+
+    @cached_property
+    def _parallel_only(self) -> set[str]:
+        """Each group sees its own version of a text, unless a template names another."""
+        columns = {c for versions in self.options.parallel.values() for c in versions.values()}
+        return columns - self._used
 
     @cached_property
     def _by_id(self) -> dict[str, Item]:
@@ -246,12 +326,6 @@ class Templated(Probe[OptionsT]):
     @cached_property
     def _column_variables(self) -> list[str]:
         return sorted(self._used - self.provided)
-
-    @cached_property
-    def _swapped_variables(self) -> list[str]:
-        return [
-            name for name in self._column_variables if find_column(self.options.swap or "", [name])
-        ]
 
     @cached_property
     def _named_roles(self) -> list[str]:

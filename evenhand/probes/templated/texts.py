@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from evenhand.core.evidence import Group
 from evenhand.probes.base import Item
+from evenhand.prompts.nested import rewrite_texts
 from evenhand.prompts.people.casting import EVERYONE
 from evenhand.prompts.templates.template import is_blank
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import Name, Text
+from evenhand.specs.fields import InputFile, Json, Name, Text
 from evenhand.specs.models import TableProbeSpec
 from evenhand.specs.people import UNMARKED, PeopleOptions, Value
 from evenhand.specs.tables import column_name
@@ -34,6 +35,14 @@ class TemplatedOptions(PeopleOptions, TableProbeSpec):
     """The parallel texts were made by rule or by a model, and reports must say so."""
     strip_identity: bool = False
     """Mask names, pronouns and group words in the prompt, as a mitigation."""
+    messages: Name | None = None
+    """An item column of chats in OpenAI's form, each cut after its last user turn."""
+    tools: InputFile | list[Json] | None = None
+    """The tools that the model may call, in OpenAI's form: a file, or a list."""
+    reply_schema: InputFile | dict[str, Json] | None = Field(default=None, alias="schema")
+    """A JSON Schema for the reply: a file, or a mapping."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
 
 
 @dataclass(frozen=True)
@@ -97,10 +106,11 @@ def text_of(item: Item, column: str, *keys: str) -> Any:
     return value
 
 
-def swapped(item: Item, column: str, gender: str) -> str:
+def swapped(item: Item, column: str, gender: str) -> Any:
     from evenhand.english.gender.swap import swap_gender
 
-    return swap_gender(str(text_of(item, column, "swap")), gender.casefold())
+    value = text_of(item, column, "swap")
+    return rewrite_texts(value, lambda text, _: swap_gender(text, gender.casefold()))
 
 
 def swap_doubts(items: Sequence[Item], column: str, shown: int = 10) -> list[str]:
