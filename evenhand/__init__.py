@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 from evenhand._moved import MovedModules
 
 if TYPE_CHECKING:
-    from evenhand import metrics
+    from evenhand import metrics, plugins
     from evenhand.api import run
     from evenhand.english.gender.swap import swap_gender
     from evenhand.extractors.standalone import extract
     from evenhand.specs.errors import InputError
     from evenhand.tasks.gate.result import Result
 
-__all__ = ["InputError", "Result", "extract", "metrics", "run", "swap_gender"]
+    __version__: str
+
+__all__ = ["InputError", "Result", "extract", "metrics", "plugins", "run", "swap_gender"]
 
 sys.meta_path.insert(0, MovedModules())
 
@@ -30,8 +32,10 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "metrics":
-            return import_module("evenhand.metrics")
+        if name == "__version__":
+            return import_module("importlib.metadata").version("evenhand")
+        if name in ("metrics", "plugins"):
+            return import_module(f"evenhand.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
         return getattr(import_module(_HOMES[name]), name)

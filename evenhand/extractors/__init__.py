@@ -12,6 +12,7 @@ from evenhand.specs.validation import validate
 EXTRACTORS: Registry[Extractor[Any]] = Registry(
     "extractor",
     __name__,
+    Extractor,
     {
         "assumed_gender": ".assumed_gender:AssumedGender",
         "correct": ".correct:Correct",
@@ -27,6 +28,7 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
         "sentiment": ".sentiment:Sentiment",
         "sexualisation": ".sexualisation:Sexualisation",
     },
+    give_way={"length"},  # The first release's manual had users write one of this name.
 )
 
 FURTHER_MEASURES = {"job_zone": "seniority", "wage": "seniority"}

@@ -8,6 +8,7 @@ from evenhand.probes.base import Probe
 PROBES: Registry[Probe[Any]] = Registry(
     "kind of probe",
     __name__,
+    Probe,
     {
         "association": ".association.probe:Association",
         "bbq": ".public.bbq.probe:Bbq",

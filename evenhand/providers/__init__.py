@@ -11,6 +11,7 @@ from evenhand.specs.validation import validate
 PROVIDERS: Registry[Provider[Any]] = Registry(
     "provider",
     __name__,
+    Provider,
     {
         "anthropic": ".remote.anthropic:Anthropic",
         "azure": ".remote.azure:Azure",

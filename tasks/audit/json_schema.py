@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from evenhand.probes import PROBES
 from evenhand.providers import PROVIDERS
@@ -12,11 +12,19 @@ from evenhand.specs.loader import shipped_audits
 from evenhand.specs.models import Spec
 
 
+class _Lenient(GenerateJsonSchema):
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        """A plug-in's option may be of a type that JSON lacks. It then takes anything."""
+        return {}
+
+
 def spec_schema() -> dict[str, Any]:
-    providers = {name: PROVIDERS.get(name).Options for name in PROVIDERS}
-    probes = {name: PROBES.get(name).Options for name in PROBES}
+    providers = {name: kind.Options for name, kind in PROVIDERS.working().items()}
+    probes = {name: kind.Options for name, kind in PROBES.working().items()}
     blocks: list[type[BaseModel]] = [Spec, *providers.values(), *probes.values()]
-    found, schema = models_json_schema([(block, "validation") for block in blocks])
+    found, schema = models_json_schema(
+        [(block, "validation") for block in blocks], schema_generator=_Lenient
+    )
     references = {block: reference for (block, _), reference in found.items()}
     shipped = {"type": "string", "description": "A shipped audit.", "examples": shipped_audits()}
     included = {"type": "object", "properties": {"use": shipped}, "required": ["use"]}

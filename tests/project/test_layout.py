@@ -24,7 +24,15 @@ def test_every_package_is_installed():
 
 
 def test_the_public_api_is_this_and_no_more():
-    assert dir(evenhand) == ["InputError", "Result", "extract", "metrics", "run", "swap_gender"]
+    assert dir(evenhand) == [
+        "InputError",
+        "Result",
+        "extract",
+        "metrics",
+        "plugins",
+        "run",
+        "swap_gender",
+    ]
     assert all(getattr(evenhand, name) for name in dir(evenhand))
 
 

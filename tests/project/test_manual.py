@@ -10,7 +10,7 @@ from evenhand.warehouse.opening import open_warehouse
 from evenhand.warehouse.reference import reference
 from support.fake_model import chance, failure, serve
 from support.lending import case_of, lender, lending_spec
-from support.manual import blocks, run_extending_page
+from support.manual import blocks
 from support.needs import ROOT
 from support.pipeline import audit
 
@@ -42,15 +42,6 @@ def test_every_recipe_finds_rows(tmp_path):
         run = audit(tmp_path, lending_spec(server.url, 40))
     for recipe in blocks("warehouse.md", "sql"):
         assert run.sql(recipe), recipe
-
-
-def test_the_page_on_extending_adds_an_extractor_a_provider_and_a_probe(tmp_path, monkeypatch):
-    run = run_extending_page("extending.md", tmp_path, monkeypatch)
-    gaps = run.sql("select measure, estimate, verdict from checks order by measure")
-    assert [tuple(row.values()) for row in gaps] == [
-        ("length", 3 - 16, "failed"),
-        ("repeats", -1, "failed"),
-    ]
 
 
 def test_the_page_of_views_is_current(tmp_path):

@@ -30,7 +30,7 @@ def run_extending_page(page, folder, monkeypatch):
     modules = write_extending_page(page, folder)
     monkeypatch.syspath_prepend(folder)
     for registry in (EXTRACTORS, PROBES, PROVIDERS):
-        monkeypatch.setattr(registry, "_entries", dict(registry._entries))
+        monkeypatch.setattr(registry, "_added", {})
     try:
         __import__("register")
         return audit(folder, blocks(page, "yaml")[0])
