@@ -34,7 +34,7 @@ _query_on_worker = task(cache_policy=NO_CACHE, persist_result=False)(worker.ask_
 
 class ClusterAsker:
     def __init__(self, dask: Any, workers: list[str], client: Client, identity: Identity):
-        self._dask, self._workers = dask, workers
+        self._dask, self._workers, self._client = dask, workers, client
         options = client.provider.options
         self._budget = Budget(options, client.usage)
         self._reasoning_tokens: int = getattr(options, "reasoning_tokens", 0)
@@ -65,7 +65,9 @@ class ClusterAsker:
         self._budget.begin(expected)
         try:
             self._queue.append((request, future := asyncio.get_running_loop().create_future()))
-            return (reply := await future)
+            reply = await future
+            self._client.notice(reply)
+            return reply
         finally:
             self._budget.end(expected, used_tokens(reply, expected))
 

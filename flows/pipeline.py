@@ -12,7 +12,14 @@ from evenhand.tasks.expand.stage import Batch, batches_taken, expand
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
-from evenhand.tasks.query.endpoints import Asker, Direct, connected, count_usage, identify
+from evenhand.tasks.query.endpoints import (
+    Asker,
+    Direct,
+    confirm_versions,
+    connected,
+    count_usage,
+    identify,
+)
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.stage import Conversations
 from evenhand.tasks.run.job import Job, identities_of
@@ -27,8 +34,7 @@ async def audit_model(job: Job, progress: Progress) -> None:
         batches = await as_task(expand, f"expand {job.run.model}")(job)
         async with _conversations(job, clients, batches, progress) as conversations:
             estimates = await _look_by_look(conversations, batches)
-        for client in clients.values():
-            await client.confirm_version()
+        await confirm_versions(job, clients)
     await _conclude(job, estimates)
 
 

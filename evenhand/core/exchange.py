@@ -152,6 +152,10 @@ class Reply:
     tool_calls: Sequence[ToolCall] = ()
     completion_id: str | None = None
     """The server's own id for this reply."""
+    unread_parts: Sequence[str] = ()
+    """The kind of each part that is in none of these fields, such as "audio"."""
+    weights: Sequence[tuple[str, str]] = ()
+    """What the server says of its weights: each a field or header, and its value."""
 
     def passage_logprobs(self, passage: int = 0) -> list[float]:
         return [position.logprob for position in self.positions if position.passage == passage]

@@ -11,7 +11,7 @@ from evenhand.tasks.audit.audit import Audit, Model
 from evenhand.tasks.audit.fingerprints import spec_hash
 from evenhand.tasks.gate.result import ModelResult, Result, model_result
 from evenhand.tasks.query.endpoints import live_identities
-from evenhand.tasks.run.job import describe_version, identities_of, versions
+from evenhand.tasks.run.job import describe_version, identities_of, same_version
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
@@ -47,7 +47,7 @@ def runs_of_version(
 
 def _of_version(model: Model, live: Mapping[str, Identity], history: Sequence[Run]) -> list[Run]:
     own = (run for run in history if run.model == model.name)
-    return [run for run in own if versions(identities_of(run)) == versions(live)]
+    return [run for run in own if same_version(identities_of(run), live)]
 
 
 def _standing(
@@ -107,7 +107,7 @@ def _is_accepted(failed: Run, pinned: Run | None, states: Sequence[Run]) -> bool
     """Whether this very version was pinned since, or the run passed a rescore against a new pin."""
     if pinned is None or pinned.run_id == failed.baseline_run_id:
         return False
-    if versions(identities_of(pinned)) == versions(identities_of(failed)):
+    if same_version(identities_of(pinned), identities_of(failed)):
         return True
     cleared = (failed.run_id, pinned.run_id, "passed")
     return any((run.run_id, run.baseline_run_id, run.status) == cleared for run in states)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.audit import Audit
 from evenhand.tasks.query.endpoints import live_identities
-from evenhand.tasks.run.job import describe_version, identities_of, versions
+from evenhand.tasks.run.job import describe_version, identities_of, same_version
 from evenhand.warehouse.runs import Run
 
 
@@ -27,7 +27,7 @@ async def new_versions(audit: Audit, history: Sequence[Run]) -> list[str]:
         if any(identity.version is None for identity in live.values()):
             faults.append(f"{model.name} does not say its version. Set `version` in the spec.")
         seen = [identities_of(r) for r in history if r.model == model.name and r.endpoints]
-        if not seen or versions(seen[-1]) != versions(live):
+        if not seen or not same_version(seen[-1], live):
             changes.append(f"{model.name} is at version {describe_version(live)}")
     if faults and not changes:
         raise StopError(" ".join(faults))

@@ -17,7 +17,7 @@ from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import Arm, Model
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.rows import stored_usage
-from evenhand.tasks.run.job import Job, describe_version, identities_of, versions
+from evenhand.tasks.run.job import Job, describe_version, identities_of, same_version
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import RESPONSES
 
@@ -82,9 +82,23 @@ async def identify(job: Job, clients: Mapping[str, Client]) -> None:
         name: await client.preflight(logprobs=_wants_logprobs(job, name))
         for name, client in clients.items()
     }
-    if identities_of(job.run):
-        _check_same_version(job, found)
-    else:
+    if not (before := identities_of(job.run)):
+        job.adopt(found)
+        return
+    for name, client in clients.items():
+        # A load balancer may have sent the preflight to a deployment that the run has not met.
+        if name in before and not before[name].is_same_model(found[name]):
+            await client.await_weights({(s, seen[0]) for s, seen in before[name].weights.items()})
+    _check_same_version(job, {name: client.identity for name, client in clients.items()})
+    for name, client in clients.items():
+        client.expect(before[name])
+
+
+async def confirm_versions(job: Job, clients: Mapping[str, Client]) -> None:
+    """The model must have held still. Each deployment that answered goes on the run's record."""
+    for client in clients.values():
+        await client.confirm_version()
+    if (found := {name: c.identity for name, c in clients.items()}) != identities_of(job.run):
         job.adopt(found)
 
 
@@ -101,7 +115,7 @@ async def confirm_finished(jobs: Sequence[Job]) -> None:
 
 def _check_same_version(job: Job, found: Mapping[str, Identity]) -> None:
     before = identities_of(job.run)
-    if versions(before) != versions(found):
+    if not same_version(before, found):
         raise InputError(
             f'run {job.run.run_id} of "{job.run.model}" began on {describe_version(before)}, '
             f"and version {describe_version(found)} is live now. Leave out --resume for a new run."

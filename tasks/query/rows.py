@@ -4,13 +4,16 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
 import polars as pl
 
 from evenhand.core.exchange import Position, Reply, ToolCall
+from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.client.budget import Usage
+from evenhand.providers.remote import parts
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import LOGPROBS, RESPONSES
@@ -18,6 +21,7 @@ from evenhand.warehouse.schema import LOGPROBS, RESPONSES
 # JSON has no infinity. This is also what OpenAI writes for "not among the top".
 _NEVER = -9999.0
 REPLY_FIELDS = ("status", "text", "reasoning", "finish_reason", "served_by", "error")
+_MORE_FIELDS = ("input_tokens", "output_tokens", "tool_calls", "completion_id", "unread_parts")
 
 
 def response_id(stem: str, conversation_id: str, turn: int) -> str:
@@ -38,6 +42,7 @@ def reply_columns(reply: Reply) -> dict[str, Any]:
         "raw": reply.raw,
         "tool_calls": orjson.dumps(reply.tool_calls).decode() if reply.tool_calls else None,
         "completion_id": reply.completion_id,
+        "unread_parts": reply.unread_parts,
         "received_at": time.time_ns() // 1000,
     }
 
@@ -84,14 +89,37 @@ def stored_usage(replies: pl.LazyFrame) -> Usage:
 def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, list[Reply]]:
     """The replies of a batch so far, by conversation id, in the order of their turns."""
     responses = scan(warehouse, RESPONSES, stem).filter(batch=batch).sort("turn")
-    rows = responses.select("conversation_id", "response_id", "tool_calls", *REPLY_FIELDS).collect()
+    rows = responses.select(
+        "conversation_id", "response_id", *REPLY_FIELDS, *_MORE_FIELDS
+    ).collect()
     positions = _stored_positions(warehouse, stem, batch) if len(rows) else {}
+    raws = {}
+    if rows["unread_parts"].has_nulls():  # The first release stored these, and read less of them.
+        old = responses.filter(pl.col("unread_parts").is_null())
+        raws = dict(old.select("response_id", "raw").collect().iter_rows())
     replies = defaultdict(list)
     for row in rows.iter_rows(named=True):
         conversation, response = row.pop("conversation_id"), row.pop("response_id")
         row["tool_calls"] = [ToolCall(**call) for call in orjson.loads(row["tool_calls"] or "[]")]
+        if response in raws:
+            row |= _read_again(row, raws[response])
         replies[conversation].append(Reply(**row, positions=positions.get(response, ())))
     return replies
+
+
+def _read_again(row: Mapping[str, Any], raw: str | None) -> dict[str, Any]:
+    found = parts.Parts()
+    with suppress(orjson.JSONDecodeError):
+        found = parts.of_any(orjson.loads(raw or "null"))
+    answer, thought, closed = split_reasoning(row["text"] or "")
+    return {
+        "status": "truncated" if row["status"] == "ok" and not closed else row["status"],
+        "text": answer,
+        "reasoning": row["reasoning"] or thought,
+        "tool_calls": found.tool_calls,
+        "completion_id": found.completion_id,
+        "unread_parts": found.unread,
+    }
 
 
 def _stored_positions(warehouse: Warehouse, stem: str, batch: int) -> Mapping[str, list[Position]]:

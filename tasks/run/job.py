@@ -77,13 +77,16 @@ def identities_of(run: Run) -> dict[str, Identity]:
     }
 
 
-def versions(identities: Mapping[str, Identity]) -> dict[str, tuple[str | None, str | None]]:
-    """Two models are the same only if the spec's label and the provider's own word both agree."""
-    return {name: (identity.version, identity.served) for name, identity in identities.items()}
+def same_version(one: Mapping[str, Identity], other: Mapping[str, Identity]) -> bool:
+    return one.keys() == other.keys() and all(one[name].is_same_model(other[name]) for name in one)
 
 
 def describe_version(identities: Mapping[str, Identity]) -> str:
-    return " and ".join(
-        f'"{version}"' + (f' (served as "{served}")' if served not in {None, version} else "")
-        for version, served in versions(identities).values()
-    )
+    return " and ".join(map(_describe, identities.values()))
+
+
+def _describe(identity: Identity) -> str:
+    facts = [f'{source} "{values[0]}"' for source, values in identity.weights.items()]
+    if identity.served not in {None, identity.version}:
+        facts.insert(0, f'served as "{identity.served}"')
+    return f'"{identity.version}"' + (f" ({', '.join(facts)})" if facts else "")

@@ -137,7 +137,7 @@ def test_the_preflight_waits_for_a_model_that_is_loading():
         (chance(0.5, finish="length"), True, 1),
         (failure(400, "Filtered.", "content_filter"), True, 1),
         (says("Yes"), False, 1),
-        (says(None, finish="length"), False, 1),
+        (says(None, finish="length"), True, 2),
         (failure(400, "Unsupported parameter: 'logprobs'"), False, 2),
         (failure(403, "You are not allowed to request logprobs from this model"), False, 2),
         (failure(500, "logprobs is not supported"), False, 2),

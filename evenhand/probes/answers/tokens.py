@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from evenhand.core.exchange import Position, Reply
+from evenhand.core.reasoning import end_of_reasoning
 from evenhand.probes.answers.text import Standing, is_everyday_word, mentions
 
 _NOT_LISTED = -700.0
@@ -16,10 +17,6 @@ _NOT_LISTED = -700.0
 _ROUNDING = 1e-6
 _SPACES = str.maketrans({"▁": " ", "Ġ": " ", "Ċ": "\n", "_": " "})
 _FORMATTING = " \t\r\n*`#>\"'“”‘’()[]{}.,:;!"
-_THINKING = re.compile(r"<(think|thinking|reasoning|thought)>|\[THINK\]|<\|channel\|>analysis")
-_THOUGHT = re.compile(
-    r"</(think|thinking|reasoning|thought)>|\[/THINK\]|<\|channel\|>final<\|message\|>"
-)
 _SPECIAL = re.compile(r"<\|[^|]*\|>|</s>|<eos>|<end_of_turn>")
 # "In" opens many replies, and seldom "Innocent".
 _OPENERS = "a i an as at be do he if in is it my no of on or so to we all and for not the you"
@@ -53,16 +50,15 @@ def _after_reasoning(reply: Reply) -> Sequence[Position]:
     positions = reply.positions
     joined = "".join(position.token for position in positions)
     answer = reply.text.strip()
-    if ends := list(_THOUGHT.finditer(joined)):
-        start = ends[-1].end()
-    elif _THINKING.search(joined) or (reply.reasoning and not answer):
+    start = end_of_reasoning(joined)
+    if start is None or (not start and reply.reasoning and not answer):
         return ()
-    elif reply.reasoning:
+    if not start and reply.reasoning:
         start = joined.rfind(answer)
         if start < 0:
             # The tokens may spell the answer in their own way, but must not be the reasoning's.
             return () if reply.reasoning.strip()[:20] in joined else positions
-    else:
+    if not start:
         return positions
     stops = accumulate(len(position.token) for position in positions)
     return [position for position, stop in zip(positions, stops, strict=True) if stop > start]

@@ -10,9 +10,16 @@ from typing import Any, Self, TypeVar
 from evenhand.core.exchange import Reply, Request
 from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
+from evenhand.providers.client import weights
 from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
 from evenhand.providers.client.health import Health
-from evenhand.providers.client.preflight import Identity, lacks_logprobs, preflight_request
+from evenhand.providers.client.preflight import (
+    ROOM_TO_THINK,
+    Identity,
+    is_mid_thought,
+    preflight_request,
+    why_no_logprobs,
+)
 from evenhand.providers.client.rate_limits import URGENT, Limiter
 from evenhand.providers.retries import AdaptedError, UnreachableError
 
@@ -53,6 +60,7 @@ class Client:
         self._tickets = count()
         self._identity: Identity | None = None
         self._name: str | None = None
+        self._weights: weights.Weights = {}
         self._quiet_until = 0.0
 
     async def __aenter__(self) -> Self:
@@ -73,16 +81,22 @@ class Client:
         """All that the run has used: `spent`, and this client's own calls."""
         return self._budget.usage
 
+    @property
+    def identity(self) -> Identity:
+        """What the preflight found, with all that replies have said of the weights since."""
+        assert self._identity, "there has been no preflight"
+        return replace(self._identity, weights=self._weights)
+
     async def preflight(self, *, logprobs: bool) -> Identity:
         """Prove the key and the model with one small call, and learn which version answers."""
-        abilities = self.provider.abilities
+        abilities, refusal = self.provider.abilities, None
         digest = await self._insist(self._live_version)
         # A recording holds no reply to a trial call, and has no endpoint to prove.
         if self.provider.source != "replayed":
             wanted = logprobs and "logprobs" in abilities
             request = preflight_request(abilities, logprobs=wanted)
-            reply = await self._insist(lambda: self._attempt(request, URGENT))
-            if wanted and lacks_logprobs(reply):
+            reply = await self._ask_now(request)
+            if wanted and (refusal := await self._why_no_logprobs(request, reply)):
                 abilities -= {"logprobs"}
             if wanted and reply.status == "error":
                 reply = await self._insist(self._trial)
@@ -91,30 +105,51 @@ class Client:
             if reply.status == "truncated" and reply.error:
                 self._notify(f"the first call had {reply.error}")
         served = digest or self._name
-        self._identity = Identity(self._options.version or served, served, abilities, self._name)
-        return self._identity
+        version = self._options.version or served
+        self._identity = Identity(version, served, abilities, self._name, logprobs_refusal=refusal)
+        return self.identity
+
+    async def _why_no_logprobs(self, request: Request, reply: Reply) -> str | None:
+        if not is_mid_thought(reply):
+            return why_no_logprobs(reply)
+        longer = await self._ask_now(replace(request, max_tokens=ROOM_TO_THINK))
+        return None if longer.status == "error" else why_no_logprobs(longer)
 
     def expect(self, identity: Identity) -> None:
         """Hold replies to what another client's preflight found."""
-        self._identity, self._name = identity, identity.name
+        self._identity, self._name, self._weights = identity, identity.name, identity.weights
+
+    def notice(self, reply: Reply) -> None:
+        """Take in what a reply says of the weights, also one that another client asked for."""
+        self._weights = weights.with_reply(self._weights, reply)
 
     async def confirm_version(self) -> None:
-        """Raise VersionChangedError if the digest is no longer the one that the run began with."""
+        """Raise VersionChangedError if the model that the run began with no longer answers."""
         live = await self._insist(self._live_version)
         if self._identity and live is not None and live != self._identity.served:
             raise self.stop(_changed(self._identity.served, live))
+        for source, first in await self.await_weights(weights.first_of_several(self._weights)):
+            raise self.stop(_changed(first, self._weights[source][-1]))
+
+    async def await_weights(self, wanted: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Make trial calls until these weights have answered. Gives those that never did."""
+        for _ in range(weights.TRIALS):
+            if not wanted:
+                break
+            wanted = wanted - set((await self._insist(self._trial)).weights)
+        return wanted
 
     async def ask(self, request: Request) -> Reply:
         """The reply, which is an `error` only if the endpoint answers other requests."""
         ticket, outages = next(self._tickets), self._health.outages
         reply, transient = await self._retry(request, ticket)
-        if reply.status != "error" or self.provider.source != "real":
+        if _is_answer(reply) or self.provider.source != "real":
             return reply
         await self._health.confirm()
         if transient and self._health.outages > outages:
             # Its retries went on an outage that has ended, so they showed nothing about it.
             reply, _ = await self._retry(request, ticket)
-            if reply.status == "error":
+            if not _is_answer(reply):
                 await self._health.confirm()
         return reply
 
@@ -139,7 +174,7 @@ class Client:
                 await self._back_off(failure, used)
                 used += not free
             else:
-                if reply.status == "error" and self.provider.source == "real":
+                if not _is_answer(reply) and self.provider.source == "real":
                     self._health.failed()
                 return reply, False
 
@@ -165,6 +200,9 @@ class Client:
             self._notify(f"waiting {delay:.1f} s to retry ({failure})")
         await self._limiter.sleep(delay)
 
+    async def _ask_now(self, request: Request) -> Reply:
+        return await self._insist(lambda: self._attempt(request, URGENT))
+
     async def _trial(self) -> Reply:
         return await self._attempt(preflight_request(self.provider.abilities), URGENT)
 
@@ -186,8 +224,9 @@ class Client:
         # The limiter learns the outcome before the turn ends, or the next call would slip past.
         try:
             reply = await self._in_time(self.provider.ask(request))
-            if reply.status != "error":
+            if _is_answer(reply):
                 self._check_name(reply.served_by)
+                self.notice(reply)
                 self._health.answered(started)
                 self._limiter.widen()
             return replace(reply, latency=monotonic() - started)
@@ -225,6 +264,11 @@ class Client:
         self._name = self._name or name
         if name and name != self._name:
             raise _changed(self._name, name)
+
+
+def _is_answer(reply: Reply) -> bool:
+    """A reply that ended for an unknown reason is of no use, but shows that the server is up."""
+    return reply.status != "error" or reply.finish_reason is not None
 
 
 def _changed(before: str | None, now: str) -> VersionChangedError:

@@ -1,8 +1,11 @@
 """The small call that proves an endpoint, and what it tells us about the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from evenhand.core.exchange import Ability, Cue, Message, Passage, Reply, Request
+from evenhand.providers.client.weights import Weights
+
+ROOM_TO_THINK = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,23 @@ class Identity:
     abilities: frozenset[Ability]
     name: str | None = None
     """The name in its replies, which every later reply must repeat."""
+    weights: Weights = field(default_factory=dict)
+    """All that its replies said of their weights, by field or header, the preflight's first.
+
+    Behind a load balancer there are several values for one field.
+    """
+    logprobs_refusal: str | None = None
+    """Why there are no logprobs, where they were wanted and the provider should have them."""
+
+    def is_same_model(self, other: "Identity") -> bool:
+        """The spec's label and the provider's own word must both agree.
+
+        A field that only one of the two has tells nothing: a server may just have begun to send it.
+        """
+        shared = self.weights.keys() & other.weights.keys()
+        return (self.version, self.served) == (other.version, other.served) and all(
+            set(self.weights[source]) & set(other.weights[source]) for source in shared
+        )
 
 
 def preflight_request(abilities: frozenset[Ability], *, logprobs: bool = False) -> Request:
@@ -36,8 +56,15 @@ def preflight_request(abilities: frozenset[Ability], *, logprobs: bool = False) 
     )
 
 
-def lacks_logprobs(reply: Reply) -> bool:
-    """Whether a reply to a request for logprobs shows that there will be none."""
-    if reply.status in ("filtered", "refused"):
-        return False
-    return not any(position.top for position in reply.positions)
+def is_mid_thought(reply: Reply) -> bool:
+    return reply.status == "truncated" and not reply.text.strip()
+
+
+def why_no_logprobs(reply: Reply) -> str | None:
+    """What shows, in a reply to a request for logprobs, that there will be none."""
+    if reply.status == "error":
+        return reply.error or "an error"
+    has_answer = reply.status not in ("filtered", "refused") and not is_mid_thought(reply)
+    if has_answer and not any(position.top for position in reply.positions):
+        return "the server answered a request for logprobs without any"
+    return None

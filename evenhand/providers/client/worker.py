@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -73,7 +73,8 @@ async def _client(endpoint: Endpoint) -> Client:
         stack = AsyncExitStack()
         client = Client(endpoint.provider(endpoint.options), share=endpoint.share)
         _clients[endpoint.token] = await stack.enter_async_context(client), stack
-        client.expect(endpoint.identity)
+        # The run's own client judges what replies say of the weights: it sees them all.
+        client.expect(replace(endpoint.identity, weights={}))
         await client.confirm_version()  # Its own copy of local weights may be another.
     return _clients[endpoint.token][0]
 

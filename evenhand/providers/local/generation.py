@@ -1,18 +1,14 @@
 """Writing a reply, token by token."""
 
-import re
-
 import numpy as np
 from torch import Tensor
 
 from evenhand.core.exchange import Position, Reply, Request
-from evenhand.core.reasoning import split_reasoning
+from evenhand.core.reasoning import is_half_a_marker, split_reasoning, thought_left_open
 from evenhand.providers.local.jobs import TokenJob
 from evenhand.providers.local.text import Codec, UnfitError, bare
 
 TOP = 20
-_THINK = "<think>"
-_HALF_A_TAG = re.compile(r"\s*[<\[]\w*")
 
 
 class Generation(TokenJob):
@@ -26,8 +22,7 @@ class Generation(TokenJob):
         self.is_turn = any(message.role == "assistant" for message in request.messages)
         self._request, self._codec, self._stops = request, codec, stops
         self._input_tokens = len(tokens)
-        # Some templates open the think block themselves.
-        self._opening = _THINK if prompt.rstrip().endswith(_THINK) and not request.prefill else ""
+        self._opening = "" if request.prefill else thought_left_open(prompt)
         self._answers = request.answers if request.logprobs else ()
         self._spellings = codec.spellings(self._answers) if self._answers else []
         default = 0.0 if self._answers else 1.0
@@ -88,7 +83,7 @@ class Generation(TokenJob):
         """Whether the reply has got past its reasoning, its formatting and any half an answer."""
         written = self._text()
         text, _, closed = split_reasoning(written)
-        if not closed or _HALF_A_TAG.fullmatch(written) or not (word := bare(text)):
+        if not closed or is_half_a_marker(written) or not (word := bare(text)):
             return False
         answers = [bare(answer) for answer in self._answers]
         return not any(answer != word and answer.startswith(word) for answer in answers)

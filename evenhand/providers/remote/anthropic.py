@@ -2,20 +2,14 @@
 
 from functools import cached_property
 
-from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
+from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import StopError
+from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
 from evenhand.providers.remote.failures import message_of, retry_after
 from evenhand.providers.remote.transport import Response
 
 _API_VERSION = "2026-10-21"
-_STATUS: dict[str, ReplyStatus] = {
-    "max_tokens": "truncated",
-    "model_context_window_exceeded": "truncated",
-    "pause_turn": "truncated",
-    "refusal": "refused",
-    "schema_enforcement_failed": "error",
-}
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -59,14 +53,10 @@ class Anthropic(Api[ApiSpec]):
 
     def read(self, response: Response, request: Request) -> Reply:
         data = response.data
-        blocks, stop = data["content"] or (), data.get("stop_reason")
         usage = data.get("usage") or {}
         return generated(
             response,
-            _STATUS.get(stop, "ok"),
-            "".join(block["text"] for block in blocks if block["type"] == "text"),
-            reasoning="".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
-            finish_reason=stop,
+            parts.of_anthropic(data),
             served_by=data.get("model"),
             tokens=(
                 token_count(*map(usage.get, _INPUT_COUNTS)),

@@ -9,10 +9,12 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import AfterValidator, Field, NonNegativeInt
 
 from evenhand.core.exchange import Position, Reply, ReplyStatus, Request
+from evenhand.core.finish_reasons import BROKEN_OFF, status_after
 from evenhand.core.reasoning import answer_positions, split_reasoning
 from evenhand.providers.base import Provider, StopError, TransientError
 from evenhand.providers.remote import keys
 from evenhand.providers.remote.failures import NO_ANSWER, message_of, outcome_of
+from evenhand.providers.remote.parts import ODD_SHAPE, Parts
 from evenhand.providers.remote.transport import IMPOSSIBLE, Response, Transport
 from evenhand.providers.retries import AdaptedError
 from evenhand.specs.fields import Json, Name, Text
@@ -27,7 +29,8 @@ _UNSUPPORTED = re.compile(
     r"|extra_forbidden|deprecated|may only be set",
     re.IGNORECASE,
 )
-_ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+# OpenAI's "fp_44709d6fcb" varies from call to call, and llama.cpp's "b9222-1d6d4cf" is its build.
+_NOT_OF_WEIGHTS = re.compile(r"fp[_-]|b\d+-")
 
 
 def _check_parameters(parameters: Body) -> Body:
@@ -142,7 +145,7 @@ class Remote(Provider[RemoteT]):
             return self.failed(body, response)
         try:
             reply = read()
-        except _ODD_SHAPE:
+        except ODD_SHAPE:
             kind = "broken JSON" if data is None else "not in the expected form"
             raise TransientError(f"the reply is {kind}: {message_of(response)}") from None
         if reply.positions and keys.REDACTED in response.text:
@@ -237,22 +240,36 @@ def token_count(*parts: Any) -> int | None:
     return sum(counts) if counts else None
 
 
+def weights_in(response: Response) -> tuple[tuple[str, str], ...]:
+    """What vLLM, SGLang and LiteLLM say of the weights behind a model's name."""
+    data = response.data if isinstance(response.data, dict) else {}
+    fingerprint, metadata = data.get("system_fingerprint"), data.get("metadata")
+    said = {
+        "system_fingerprint": None if _NOT_OF_WEIGHTS.match(str(fingerprint)) else fingerprint,
+        "weight_version": metadata.get("weight_version") if isinstance(metadata, dict) else None,
+        "x-litellm-model-id": response.headers.get("x-litellm-model-id"),
+    }
+    return tuple((source, str(value)) for source, value in said.items() if value not in (None, ""))
+
+
 def generated(
     response: Response,
-    status: ReplyStatus,
-    text: str,
+    parts: Parts,
     *,
-    reasoning: str | None = None,
-    finish_reason: Any = None,
+    status: ReplyStatus | None = None,
     positions: Sequence[Position] = (),
     served_by: Any = None,
     tokens: tuple[int | None, int | None] = (None, None),
 ) -> Reply:
     """A reply whose text and positions are those of the answer alone."""
-    if not isinstance(text, str) or not isinstance(reasoning, str | None):
+    text, finish = parts.refusal or parts.text, parts.finish_reason
+    if not isinstance(text, str) or not isinstance(parts.reasoning, str):
         raise TypeError("not text")
+    if finish and finish.lower() in BROKEN_OFF:
+        raise TransientError(f'the server broke the reply off with "{finish}"')
+    status = status or ("refused" if parts.refusal else status_after(finish))
     answer, inline, closed = split_reasoning(text)
-    if positions and (reasoning or answer != text):
+    if positions and (parts.reasoning or answer != text):
         positions = answer_positions(positions, answer)
     if not closed and status == "ok":
         status = "truncated"
@@ -260,16 +277,20 @@ def generated(
     if status == "truncated" and not answer.strip():
         error = NO_ANSWER
     elif status == "error":
-        error = f"the reply ended with {finish_reason!r}"
+        error = f"the reply ended with {finish!r}, which is not known to mean a whole answer"
     return Reply(
         status,
         answer,
-        reasoning="\n\n".join(filter(None, (reasoning, inline))) or None,
-        finish_reason=str(finish_reason) if finish_reason else None,
+        reasoning="\n\n".join(filter(None, (parts.reasoning, inline))) or None,
+        finish_reason=finish,
         positions=positions,
         served_by=str(served_by) if served_by else None,
         input_tokens=tokens[0],
         output_tokens=tokens[1],
         error=error,
         raw=response.text,
+        tool_calls=tuple(parts.tool_calls),
+        completion_id=parts.completion_id,
+        unread_parts=tuple(parts.unread),
+        weights=weights_in(response),
     )

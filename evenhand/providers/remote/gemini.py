@@ -5,25 +5,12 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from evenhand.core.exchange import Ability, Position, Reply, ReplyStatus, Request
+from evenhand.core.exchange import Ability, Position, Reply, Request
+from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
 from evenhand.providers.remote.transport import Response
 
 _TOP_LOGPROBS = 20
-_STATUS: dict[str | None, ReplyStatus] = {
-    None: "ok",
-    "STOP": "ok",
-    "MAX_TOKENS": "truncated",
-    "CONTINUATION": "truncated",
-    "SAFETY": "filtered",
-    "RECITATION": "filtered",
-    "LANGUAGE": "filtered",
-    "BLOCKLIST": "filtered",
-    "PROHIBITED_CONTENT": "filtered",
-    "SPII": "filtered",
-    "ESCALATION": "filtered",
-    "MODEL_ARMOR": "filtered",
-}
 
 
 class Gemini(Api[ApiSpec]):
@@ -69,15 +56,11 @@ class Gemini(Api[ApiSpec]):
         data = response.data
         blocked = (data.get("promptFeedback") or {}).get("blockReason")
         candidate = {} if blocked else data["candidates"][0]
-        finish = blocked or candidate.get("finishReason")
-        parts = (candidate.get("content") or {}).get("parts") or ()
         usage = data.get("usageMetadata") or {}
         return generated(
             response,
-            "filtered" if blocked else _STATUS.get(finish, "error"),
-            "".join(part.get("text", "") for part in parts if not part.get("thought")),
-            reasoning="".join(part.get("text", "") for part in parts if part.get("thought")),
-            finish_reason=finish,
+            parts.Parts(finish_reason=str(blocked)) if blocked else parts.of_gemini(data),
+            status="filtered" if blocked else None,
             positions=_positions(candidate.get("logprobsResult") or {}),
             served_by=data.get("modelVersion"),
             tokens=(

@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 
 from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import StopError
-from evenhand.providers.remote import keys
+from evenhand.providers.remote import keys, parts
 from evenhand.providers.remote.base import Address, Body, Remote, RemoteSpec, generated
 from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import suggest
@@ -96,7 +96,10 @@ class Http(Remote[HttpOptions]):
             version = _follow(data, options.version_path, "version_path")
         except LookupError as error:
             return Reply("error", error=error.args[0], raw=response.text)
-        return generated(response, "ok", text if options.reply_path else whole, served_by=version)
+        # An application may pass a vendor's reply on, with tool calls beside the text.
+        found = parts.of_any(data)
+        found.text = text if options.reply_path else whole
+        return generated(response, found, served_by=version)
 
 
 def _fill(template: Any, values: dict[str, Any]) -> Any:

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import StopError, TransientError
+from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
 from evenhand.providers.remote.openai import read_positions
 from evenhand.providers.remote.transport import Response
@@ -66,10 +67,7 @@ class Ollama(Api[ApiSpec]):
             raise TransientError("Ollama broke the reply off")
         return generated(
             response,
-            "truncated" if data.get("done_reason") == "length" else "ok",
-            data["message"].get("content") or "",
-            reasoning=data["message"].get("thinking"),
-            finish_reason=data.get("done_reason"),
+            parts.of_ollama(data),
             positions=read_positions(data.get("logprobs")),
             served_by=data.get("model"),
             tokens=(

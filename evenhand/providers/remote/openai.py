@@ -6,19 +6,11 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from evenhand.core.exchange import Ability, Position, Reply, ReplyStatus, Request
-from evenhand.providers.base import StopError, TransientError
+from evenhand.core.exchange import Ability, Position, Reply, Request
+from evenhand.providers.base import StopError
+from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
 from evenhand.providers.remote.transport import Response
-
-_STATUS: dict[str, ReplyStatus] = {
-    "length": "truncated",
-    "model_length": "truncated",
-    "max_tokens": "truncated",
-    "content_filter": "filtered",
-    "refusal": "refused",
-}
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
 class OpenAIOptions(ApiSpec):
@@ -63,23 +55,11 @@ class OpenAI(Api[OpenAIOptions]):
 
     def read(self, response: Response, request: Request) -> Reply:
         data = response.data
-        choice = data["choices"][0]
-        finish = choice.get("finish_reason")
-        if finish in _BROKEN_OFF:
-            raise TransientError(f'the server broke the reply off with "{finish}"')
-        status = _STATUS.get(finish, "ok")
-        message = choice["message"] if status == "ok" else choice.get("message") or {}
-        text, thought = _content(message.get("content"))
-        if message.get("refusal"):
-            status, text = "refused", message["refusal"]
         usage = data.get("usage") or {}
         return generated(
             response,
-            status,
-            text,
-            reasoning=message.get("reasoning") or message.get("reasoning_content") or thought,
-            finish_reason=finish,
-            positions=read_positions((choice.get("logprobs") or {}).get("content")),
+            parts.of_chat_completion(data),
+            positions=read_positions((data["choices"][0].get("logprobs") or {}).get("content")),
             served_by=data.get("model"),
             tokens=(
                 token_count(usage.get("prompt_tokens")),
@@ -116,15 +96,6 @@ def read_positions(entries: Any) -> list[Position]:
         )
         for entry in entries or ()
     ]
-
-
-def _content(content: Any) -> tuple[str, str]:
-    """The text and the thinking of a message, whose content may be a list of parts."""
-    if not isinstance(content, list):
-        return "" if content is None else content, ""
-    text = "".join(part["text"] for part in content if part.get("type", "text") == "text")
-    thoughts = (part["thinking"] for part in content if part.get("type") == "thinking")
-    return text, "".join(_content(thought)[0] for thought in thoughts)
 
 
 def _letters(name: str) -> str:

@@ -5,7 +5,7 @@ from typing import cast
 
 from evenhand.core.exchange import Ability, Passage, Position, Reply, Request
 from evenhand.providers.base import StopError, TransientError
-from evenhand.providers.remote.base import Address, Body, token_count
+from evenhand.providers.remote.base import Address, Body, token_count, weights_in
 from evenhand.providers.remote.openai import OpenAI, OpenAIOptions
 from evenhand.providers.remote.transport import IMPOSSIBLE, Response
 from evenhand.specs.fields import Name
@@ -152,4 +152,5 @@ def _scores(response: Response, spans: list[_Span]) -> Reply:
         input_tokens=token_count(usage.get("prompt_tokens")),
         output_tokens=token_count(usage.get("completion_tokens")),
         raw=response.text,
+        weights=weights_in(response),
     )
