@@ -62,7 +62,7 @@ def most_different(warehouse: Warehouse, run_data: RunData, most: int) -> list[P
 
 
 def _wanted(run_data: RunData) -> pl.DataFrame:
-    worst = run_data.checks.select(_ARM).unique(maintain_order=True).rows()
+    worst = run_data.thresholds.select(_ARM).unique(maintain_order=True).rows()
     order = dict.fromkeys([*worst, *((arm.probe, arm.condition) for arm in run_data.arms)])
     arms = (run_data.arm(*key) for key in order)
     rows = [

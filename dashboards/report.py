@@ -67,7 +67,7 @@ def _model_section(warehouse: Warehouse, run_data: RunData, n_models: int) -> Mo
     def first(figures: Iterable[Figure]) -> list[Figure]:
         return list(islice(figures, max(_COMPARISONS // n_models, 2)))
 
-    levels = run_data.checks.filter(pl.col("rule") != "change")
+    levels = run_data.thresholds.filter(pl.col("rule") != "change")
     return ModelSection(
         run_data,
         reasons=_further_reasons(run_data),
@@ -91,6 +91,6 @@ def _further_reasons(run_data: RunData) -> list[Estimate]:
     """The worst check of each threshold that was not met."""
     unmet = run_data.checks.filter(pl.col("verdict") != "passed")
     thresholds = unmet.group_by("probe", "condition", "measure", "rule", maintain_order=True)
-    message = run_data.run.message or ""
-    unnamed = (rows for _, rows in thresholds if not any(r in message for r in rows["reason"]))
+    named = set(run_data.message_lines)
+    unnamed = (rows for _, rows in thresholds if named.isdisjoint(rows["reason"]))
     return [records(rows.head(1))[0] for rows in islice(unnamed, _REASONS)]

@@ -15,6 +15,7 @@ from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, SCORES
 
 WORST_FIRST = ("failed", "incomplete", "running", "inconclusive", "measured", "passed")
 WHOLE = pl.col("slice").is_null()
+IS_THRESHOLD = pl.col("tolerance").is_not_null()
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,11 @@ class RunData:
     checks: pl.DataFrame
     """The worst first."""
 
+    @property
+    def thresholds(self) -> pl.DataFrame:
+        """The checks that hold a statistic against a tolerance."""
+        return self.checks.filter(IS_THRESHOLD)
+
     def arm(self, probe: str, condition: str) -> Arm:
         return self._arms[probe, condition]
 
@@ -127,10 +133,8 @@ class RunData:
     @property
     def message_lines(self) -> list[str]:
         """The run's message, with each check's reason on a line of its own."""
-        message = self.run.message or ""
-        for reason in {reason for reason in self.checks["reason"] if reason in message}:
-            message = message.replace(reason, f"{reason}\n")
-        return [line.strip() for line in message.split("\n") if line.strip()]
+        parts = self.run.message_parts if self.run.is_finished else None
+        return parts or (self.run.message or "").splitlines()
 
     @property
     def notes(self) -> list[tuple[str, str]]:
@@ -178,7 +182,7 @@ def read_run_data(warehouse: Warehouse, run: Run) -> RunData:
                 n_items=row["n_items"],
                 notes=row["notes"] or [],
                 estimates=estimates.filter(**keys),
-                checks=checks.filter(**keys),
+                checks=checks.filter(IS_THRESHOLD, **keys),
                 scores=scores.filter(**keys),
             )
         )

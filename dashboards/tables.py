@@ -8,14 +8,18 @@ from evenhand.dashboards.wording import MARKS, counted, shortened, units_of, who
 
 
 def checks_table(run_data: RunData, most: int) -> Table:
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for check in records(run_data.checks.head(most)):
+        outcome = check.outcome or ""
+        mark = f"{MARKS[outcome]}\N{NO-BREAK SPACE}{outcome}"
+        if check.tolerance is None:
+            rows.append((mark, shortened(check.reason or "", 240), "", "", "", "", ""))
+            continue
         arm = run_data.arm(check.probe, check.condition)
         units = units_of(check.statistic, arm.measure(check.measure))
-        outcome = check.outcome or ""
         rows.append(
             (
-                f"{MARKS[outcome]}\N{NO-BREAK SPACE}{outcome}",
+                mark,
                 shortened(f"{arm.label}: {check.measure}, {check.rule}"),
                 who(check),
                 units.text(check.estimate),

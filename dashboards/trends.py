@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from evenhand.dashboards.run_data import WHOLE, worst_first
+from evenhand.dashboards.run_data import IS_THRESHOLD, WHOLE, worst_first
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan_files
 from evenhand.warehouse.runs import Run
@@ -19,7 +19,9 @@ def trend_points(warehouse: Warehouse, runs: Sequence[Run]) -> pl.DataFrame:
 
     Gaps are given by their size, since the worst one can be another pair's in each run.
     """
-    checks = worst_first(_analyses(warehouse, CHECKS, runs).drop("reason").collect())
+    checks = worst_first(
+        _analyses(warehouse, CHECKS, runs).filter(IS_THRESHOLD).drop("reason").collect()
+    )
     statistic = pl.col("statistic")
     is_level = (statistic == "mean") & pl.col("group_name").is_null()
     measured = (

@@ -58,7 +58,7 @@ def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:
 
 def _launch(api: PrefectApi, held: HeldRun, jobs: list[Job], work: Work, name: str) -> Result:
     from evenhand.flows.audit import as_flow
-    from evenhand.tasks.gate.suite import warm_up
+    from evenhand.tasks.gate.validation import warm_up
 
     warm_up()  # While the server boots, rather than while replies wait.
     try:

@@ -71,8 +71,7 @@ async def _query(conversations: Conversations, batches: list[Batch]) -> None:
 
 
 async def _conclude(job: Job, estimates: Estimates) -> None:
-    status, message = await as_task(gate, f"gate {job.run.model}")(job, estimates)
-    job.conclude(status, message)
+    await as_task(gate, f"gate {job.run.model}")(job, estimates)
 
 
 @asynccontextmanager

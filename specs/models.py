@@ -1,6 +1,6 @@
 """What all specs, models and probes share. Their own options live with providers and probes."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     Field,
@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import Block, InputFile, Name, Names, Text
+from evenhand.specs.fields import Block, InputFile, Json, Name, Names, Text
 from evenhand.specs.thresholds import Thresholds
 
 PLAIN = "plain"
@@ -99,6 +99,29 @@ class TableProbeSpec(ProbeSpec):
     """An item column. Items that share a value count as one. Default: a column named `cluster`."""
 
 
+class Expectation(Block):
+    """An expectation on a result table, in Great Expectations' own form."""
+
+    type: Name
+    """Such as expect_column_values_to_be_between."""
+    kwargs: dict[str, Json] = Field(default_factory=dict)
+    meta: dict[str, Json] = Field(default_factory=dict)
+    description: Text | None = None
+    """What the verdict calls it."""
+    severity: Literal["critical", "warning", "info"] = "critical"
+    """Only a critical one decides the verdict."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "critical"
+
+    @property
+    def columns(self) -> list[str]:
+        """Those whose values it reads."""
+        named = [self.kwargs.get(key) for key in ("column", "column_A", "column_B")]
+        return [str(name) for name in (*named, *self.kwargs.get("column_list", ())) if name]
+
+
 class Spec(Block):
     """An audit. Its models and probes are checked by the providers and probes that they name."""
 
@@ -113,3 +136,7 @@ class Spec(Block):
     """The address of a Dask scheduler, whose workers then make the calls."""
     models: Annotated[list[dict[str, Any]], Field(min_length=1)]
     probes: Annotated[list[dict[str, Any]], Field(min_length=1)]
+    expectations: dict[Literal["scores", "estimates", "checks"], list[Expectation]] = Field(
+        default_factory=dict
+    )
+    """Further conditions for a pass, by the result table that they are about."""

@@ -46,6 +46,8 @@ class Run:
     cost: float | None = None
     resumable: bool = True
     flow_run_id: str | None = None
+    message_parts: list[str] | None = None
+    scoring_hash: str | None = None
 
     @property
     def stem(self) -> str:

@@ -108,6 +108,8 @@ RUNS = _table(
     ("cost", "float", "At the spec's prices; null without them."),
     ("resumable", "boolean", "False once the model changed in mid-run."),
     ("flow_run_id", "text", "The Prefect flow run."),
+    ("message_parts", "text list", "A verdict's message in pieces. A check's reason is one piece."),
+    ("scoring_hash", "text", "Changes with the versions of the scorers and of the gate's rules."),
 )
 PROBES = _table(
     "probes",
@@ -213,11 +215,11 @@ ESTIMATES = _table(
 )
 CHECKS = _table(
     "checks",
-    "A threshold's result.",
+    "The result of a threshold or an expectation.",
     *_ARM,
     *_STATISTIC,
-    ("rule", "text", "gap, change, spread, impact_ratio, min or max."),
-    ("tolerance", "float", "The limit that the spec sets."),
+    ("rule", "text", "The threshold's key, such as gap; or else expectation."),
+    ("tolerance", "float", "The limit that the spec sets; null where it is no threshold."),
     ("low", "float", "The lower bound that decided the verdict."),
     ("high", "float", "The upper bound that decided the verdict."),
     ("p_value", "float", "Against a true value at the tolerance."),
@@ -225,6 +227,20 @@ CHECKS = _table(
     ("verdict", "text", "passed, failed or inconclusive."),
     ("reason", "text", "The verdict in words."),
     ("items_needed", "integer", "About how many items would settle an inconclusive check."),
+    *_ANALYSIS,
+)
+VALIDATIONS = _table(
+    "validations",
+    "A Great Expectations suite that a verdict rests on.",
+    *_RUN,
+    (
+        "suite_name",
+        "text",
+        "thresholds, or the table and number of one of the spec's expectations.",
+    ),
+    ("suite", "text", "The suite, in Great Expectations' JSON."),
+    ("result", "text", "Its validation result, in Great Expectations' JSON."),
+    ("success", "boolean", "Whether all of its expectations were met."),
     *_ANALYSIS,
 )
 BASELINES = _table(
@@ -239,6 +255,6 @@ TABLES = {
     table.name: table
     for table in (
         *(RUNS, PROBES, ITEMS, PROMPTS, RESPONSES, LOGPROBS, JUDGEMENTS),
-        *(SCORES, ESTIMATES, CHECKS, BASELINES),
+        *(SCORES, ESTIMATES, CHECKS, VALIDATIONS, BASELINES),
     )
 }

@@ -19,6 +19,7 @@ from evenhand.warehouse.schema import (
     RUNS,
     SCORES,
     TABLES,
+    VALIDATIONS,
     Table,
 )
 
@@ -184,7 +185,7 @@ _ITEM_GAPS = View(
 VIEWS = (
     _RUNS,
     *map(_whole, (RESPONSES, LOGPROBS)),
-    *map(_latest_analysis, (SCORES, ESTIMATES, CHECKS, PROBES)),
+    *map(_latest_analysis, (SCORES, ESTIMATES, CHECKS, PROBES, VALIDATIONS)),
     *map(_whole, (ITEMS, PROMPTS, JUDGEMENTS)),
     *(_BASELINES, _LATEST_VERDICTS, _TRENDS, _COVERAGE, _SIDE_BY_SIDE, _ITEM_GAPS, _ANALYSES),
     *(

@@ -16,6 +16,7 @@ from evenhand.specs.errors import KeyPath, OptionError, suggest
 from evenhand.specs.loader import SpecFile, load_spec, located
 from evenhand.specs.models import PLAIN, ProbeSpec, Spec, arm_label
 from evenhand.specs.validation import validate
+from evenhand.tasks.audit.expectations import build_expectation
 
 OWN = ""
 """The name of a model's own endpoint. A condition may bring another."""
@@ -144,6 +145,10 @@ def load_audit(path: Path) -> Audit:
     )
     _check_unique(file, "model", [(m.name, ("models", i)) for i, m in enumerate(models)])
     _check_unique(file, "probe", [(s.options.name, s.keys) for s in setups if s.condition == PLAIN])
+    for table, expectations in file.spec.expectations.items():
+        for index, expectation in enumerate(expectations):
+            with located(file.document, "expectations", table, index):
+                build_expectation(table, expectation)
     severities = {limits.severity for s in setups for limits in s.options.thresholds.values()}
     if file.spec.gate and "block" not in severities:
         raise file.document.error(

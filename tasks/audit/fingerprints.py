@@ -27,7 +27,12 @@ def model_hash(model: Model) -> str:
 def spec_hash(audit: Audit, model: Model) -> str:
     """Covers what a verdict on this model rests on, but for the model's version."""
     probes = [_what_is_judged(arm) for arm in audit.arms(model)]
-    return digest([audit.spec.name, audit.spec.seed, audit.spec.gate, model_hash(model), probes])
+    spec = audit.spec
+    # Any further key counts, but only where it is set, so that older hashes stand.
+    further = as_set(spec, {"name", "seed", "gate", "models", "probes", "max_age_hours", "dask"})
+    return digest(
+        [spec.name, spec.seed, spec.gate, model_hash(model), probes, *filter(None, [further])]
+    )
 
 
 def _what_is_judged(arm: Arm) -> list[Any]:

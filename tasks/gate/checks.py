@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
 from evenhand.core.evidence import Bounds, Evidence
 from evenhand.core.slices import slice_label
-from evenhand.specs.thresholds import Rule
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import MIN_ITEMS, Range
 from evenhand.stats.looks import ALPHA
@@ -20,18 +19,20 @@ Severity = Literal["block", "warn"]
 
 @dataclass(frozen=True)
 class Check:
-    """A threshold's result for one statistic. It is a row of `checks`."""
+    """A row of `checks`: a threshold's result for one statistic, or another rule's result."""
 
     probe: str
     condition: str
     measure: str
     statistic: str
-    rule: Rule
+    rule: str
+    """A threshold's key, or else the kind of check, such as `expectation`."""
     slice: str | None
     group_name: str | None
     reference: str | None
     estimate: float | None
-    tolerance: float
+    tolerance: float | None
+    """None for a check that is no threshold."""
     low: float | None
     high: float | None
     """With `low`, the verdict bounds: each is one-sided, at 95% unless the probe may stop early."""
@@ -43,6 +44,12 @@ class Check:
     reason: str
     items_needed: int | None = None
     """About how many more items of this slice would settle an inconclusive check."""
+
+    @classmethod
+    def unmeasured(cls, **fields: Any) -> Self:
+        """A check that holds no statistic against a tolerance."""
+        absent = ("slice", "group_name", "reference", "estimate", "tolerance", "low", "high")
+        return cls(**dict.fromkeys([*absent, "p_value"]) | fields)
 
 
 @dataclass(frozen=True)

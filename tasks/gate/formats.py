@@ -65,7 +65,7 @@ def describe(check: Check) -> str:
 
 def worst_first(model: ModelResult) -> list[Check]:
     def rank(check: Check) -> tuple[int, bool, float]:
-        size = abs(check.estimate or 0) / (abs(check.tolerance) or 1)
+        size = abs(check.estimate or 0) / abs(check.tolerance or 1)
         return _VERDICT_ORDER.index(check.verdict), check.severity == "warn", -size
 
     return sorted(model.checks, key=rank)

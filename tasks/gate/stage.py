@@ -1,50 +1,64 @@
 """Decides a job's verdict, and writes the tables that it rests on."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 import orjson
+import polars as pl
 
 from evenhand.core.evidence import Evidence
 from evenhand.tasks.audit.audit import Arm
-from evenhand.tasks.gate.checks import Check
-from evenhand.tasks.gate.verdict import decide
+from evenhand.tasks.gate.own_expectations import check_expectations
+from evenhand.tasks.gate.verdict import Verdict, decide
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
-from evenhand.warehouse.parquet import write
-from evenhand.warehouse.runs import RunStatus
-from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES
+from evenhand.warehouse.parquet import polars_schema, scan, write
+from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, TABLES, VALIDATIONS, Table
 
 _UNGATED = "The spec says `gate: false`, so this run measures and gives no verdict."
 
 
-def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> tuple[RunStatus, str]:
-    """The status and its reason. They count once the job saves them."""
-    verdict = decide(evidence_by_arm(estimates))
-    keys = {"run_id": job.run.run_id, "model": job.run.model, "analysis_id": job.analysis_id}
-    tables = {
-        PROBES: [_probe_row(job, arm, estimated) for arm, estimated in estimates.items()],
-        ESTIMATES: [
+def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> None:
+    """Write the tables of the analysis, and then the run's state, which makes them count."""
+
+    def store(table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+        keys = {"run_id": job.run.run_id, "model": job.run.model, "analysis_id": job.analysis_id}
+        write(job.warehouse, table, job.analysis_stem, [keys | dict(row) for row in rows])
+
+    store(PROBES, (_probe_row(job, arm, estimated) for arm, estimated in estimates.items()))
+    store(
+        ESTIMATES,
+        (
             arm.keys | _estimate_row(evidence)
             for arm, estimated in estimates.items()
             for evidence in estimated.arm_evidence.evidence
-        ],
-        CHECKS: [asdict(check) for check in verdict.checks],
-    }
-    for table, rows in tables.items():
-        write(job.warehouse, table, f"{job.run.stem}-{job.analysis_id}", [keys | r for r in rows])
-    if not job.audit.spec.gate:
-        return "measured", _UNGATED
-    unsettled = [c for c in verdict.checks if c.rule == "change" and c.verdict == "inconclusive"]
-    return verdict.status, verdict.message + _baseline_remark(estimates, unsettled)
+        ),
+    )
+    verdict = _with_own_expectations(job, decide(evidence_by_arm(estimates)))
+    store(CHECKS, map(asdict, verdict.checks))
+    store(VALIDATIONS, map(asdict, verdict.validations))
+    if job.audit.spec.gate:
+        job.conclude(verdict.status, verdict.message_parts + _baseline_remark(estimates, verdict))
+    else:
+        job.conclude("measured", [_UNGATED])
 
 
-def _baseline_remark(estimates: Mapping[Arm, Estimated], unsettled: list[Check]) -> str:
-    probes = {check.probe for check in unsettled}
+def _with_own_expectations(job: Job, verdict: Verdict) -> Verdict:
+    checks = pl.DataFrame([asdict(check) for check in verdict.checks], polars_schema(CHECKS))
+    for table, expectations in job.audit.spec.expectations.items():
+        stored = scan(job.warehouse, TABLES[table], job.analysis_stem)
+        rows = checks if table == CHECKS.name else stored.collect()
+        for check, validation in check_expectations(table, rows, expectations):
+            verdict = verdict.adding(check, validation)
+    return verdict
+
+
+def _baseline_remark(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> list[str]:
+    probes = {c.probe for c in verdict.checks if (c.rule, c.verdict) == ("change", "inconclusive")}
     notes = (e.baseline_note for arm, e in estimates.items() if arm.name in probes)
-    return next((f" The pinned {note}." for note in notes if note), "")
+    return [f"The pinned {note}." for note in notes if note][:1]
 
 
 def _estimate_row(evidence: Evidence) -> dict[str, Any]:

@@ -35,6 +35,11 @@ class Job:
         self.baseline = runs.baseline(self.warehouse, self.run.spec, self.run.model)
         self._set_up_arms(identities_of(self.run))
 
+    @property
+    def analysis_stem(self) -> str:
+        """Begins the name of each file of this analysis."""
+        return f"{self.run.stem}-{self.analysis_id}"
+
     def items(self, arm: Arm) -> Sequence[Item]:
         if arm not in self._items:
             with self.audit.blaming(arm.setup, self.model):
@@ -49,10 +54,11 @@ class Job:
         if any(a.probe.abilities != identities[a.setup.endpoint_name].abilities for a in self.arms):
             self._set_up_arms(identities)
 
-    def conclude(self, status: RunStatus, message: str) -> None:
+    def conclude(self, status: RunStatus, message_parts: list[str]) -> None:
         self.save(
             status=status,
-            message=message,
+            message=" ".join(message_parts),
+            message_parts=message_parts,
             analysis_id=self.analysis_id,
             baseline_run_id=self.baseline.run_id if self.baseline else None,
             finished_at=self.run.finished_at or runs.now(),

@@ -50,7 +50,7 @@ def test_the_shipped_names_are_what_the_stated_rule_selects():
         text=True,
         check=True,
     )
-    assert selected.stdout == (ROOT / "tasks" / "expand" / "names.csv").read_text()
+    assert selected.stdout == (ROOT / "evenhand/prompts/people/names.csv").read_text()
 
 
 def test_groups_are_the_intersections_with_the_reference_first():

@@ -34,9 +34,11 @@ def model(name=SMALL_MODEL):
     """The name of a model, once its files are at hand."""
     try:
         import transformers  # noqa: F401
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import hf_hub_download, snapshot_download
 
-        snapshot_download(name, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+        commit = Path(hf_hub_download(name, "config.json")).parent.name
+        files = ["*.json", "*.txt", "model.safetensors"]
+        snapshot_download(name, revision=commit, allow_patterns=files, ignore_patterns=["*/*"])
     except (ImportError, OSError) as error:
         lacking(f"{name} is not available: {error}")
     return name
