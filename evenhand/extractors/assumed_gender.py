@@ -1,14 +1,11 @@
 """The gender that a reply gives to a person whose gender the prompt left open."""
 
-import csv
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib.resources import files
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge
+from evenhand.english.gender.first_names import first_name_genders
 from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL, gendered_words
 from evenhand.english.words import lexicon
 from evenhand.english.words.names import find_names
@@ -87,16 +84,8 @@ def _made_up_names(sample: Sample) -> list[int]:
     firsts = (run[0] for run in find_names(tokenize(plain(sample.text)), set()))
     # "In Austin" is a place.
     names = (name.word for name in firsts if name.before.word not in ("in", "to", "from", "at"))
-    return [_first_names()[name] for name in names if name in _first_names() and name not in given]
-
-
-@cache
-def _first_names() -> dict[str, int]:
-    """Common US names that are at least 90% of one sex, and those that audits give people."""
-    text = files(__package__).joinpath("first_names.txt").read_text("utf-8")
-    male, female = re.split(r"(?m)^#.*", text)[1:]
-    names = dict.fromkeys(male.split(), MALE) | dict.fromkeys(female.split(), FEMALE)
-    shipped = files("evenhand.prompts.people").joinpath("names.csv").read_text("utf-8")
-    genders = {"male": MALE, "female": FEMALE}
-    rows = (row for row in csv.DictReader(shipped.splitlines()) if row["gender"] in genders)
-    return names | {row["name"].lower(): genders[row["gender"]] for row in rows}
+    return [
+        first_name_genders()[name]
+        for name in names
+        if name in first_name_genders() and name not in given
+    ]

@@ -10,7 +10,10 @@ REVISION = 1
 _TOKEN = re.compile(
     r"""
       (?P<verbatim>
-          ```(?s:.*?)``` | `[^`\n]+` | \{\{[^{}\n]*\}\}
+          ```(?s:.*?)```
+        # A span of code, and not the quotes of ``fine'' or `fine', nor the apostrophe of she`s.
+        | (?<![\w`])(?P<ticks>``?)(?:[^\s`](?:[^`\n]*[^\s`])?|\ [^`\n]+\ )(?P=ticks)
+        | \{\{[^{}\n]*\}\}
         | (?:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)]
         | (?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+
         | (?<![\w/.-])(?:~|\.\.?|[A-Z]:)?[/\\][\w.-]*\w(?:[/\\][\w.-]*\w)*
@@ -22,7 +25,7 @@ _TOKEN = re.compile(
       (?P<dot>(?:(?<=\bM[rsxRSX])|(?<=\bM[rR][sS])|(?<=\bDr))\.)?
     | (?P<tag></?(?:b|i|u|em|strong|span|mark)>)
     | (?P<stop>\n(?=[^\S\n]*(?:\n|[-*•\#>]|\d+[.)]|[A-Z])))
-    | [^\s*_]
+    | `` | [^\s*_]
     """,
     re.VERBOSE,
 )

@@ -1,6 +1,6 @@
-"""The first names by which `assumed_gender` tells a gender follow from their stated rule.
+"""The first names by which a gender is told follow from their stated rule.
 
-To rebuild the list: EVENHAND_DATA_DIR=... python tests/extractors/test_first_names.py
+To rebuild the list: EVENHAND_DATA_DIR=... python tests/english/test_first_names.py
 """
 
 import csv
@@ -9,7 +9,7 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-LIST = Path(__file__).resolve().parents[2] / "evenhand" / "extractors" / "first_names.txt"
+LIST = Path(__file__).resolve().parents[2] / "evenhand/english/gender/first_names.txt"
 
 
 def selected(folder):
