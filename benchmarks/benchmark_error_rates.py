@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from evenhand.probes.public.calibration.resampling import Bootstrap, resample_weights
+from evenhand.probes.public.calibration.resampling import Bootstrap
+from evenhand.stats.bounds import Estimate, resample_weights
 from evenhand.stats.calibration import Floats, Predictions
-from evenhand.stats.clustered import Estimate, ratio
 
 ALPHA = 0.05
 Draw = Callable[[np.random.Generator], Estimate | None]
@@ -35,7 +35,7 @@ def templates(count: int, biased: float) -> Draw:
 
     def draw(random: np.random.Generator) -> Estimate | None:
         sizes: Floats = np.exp(random.uniform(np.log(8), np.log(600), count)).round()
-        return ratio(sizes * (random.random(count) < biased), sizes, (-1, 1))
+        return Estimate.weighted(sizes * (random.random(count) < biased), sizes, (-1, 1))
 
     return draw
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evenhand.core.evidence import Design, Evidence
 from evenhand.specs.thresholds import Rule, Thresholds
 from evenhand.stats.arm_evidence import ArmEvidence
-from evenhand.stats.bounds import Floats, Range, mean_evidence
+from evenhand.stats.bounds import Estimate, Floats, Range, differences_of, mean_evidence
 from evenhand.stats.change import change_evidence
 from evenhand.stats.looks import FIXED, Look, plan_looks
 from evenhand.stats.ratios import Ratio, impact_evidence
@@ -95,7 +95,8 @@ class Setting:
     def evidence(self, gaps: Floats) -> Evidence:
         if self.baseline_gap is None:
             return mean_evidence("score", "gap", gaps[0], self.effect.range)
-        return change_evidence("score", gaps[0], gaps[1], self.effect.range)
+        move = Estimate.of(gaps[0] - gaps[1], differences_of(self.effect.range))
+        return change_evidence("score", Estimate.of(gaps[0], self.effect.range), move)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
-"""Intervals, p-values and verdict bounds for a mean, and for a resampled statistic."""
+"""A statistic with its uncertainty: its interval, its p-value and the bounds of a verdict."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from evenhand.core.evidence import Bounds, Evidence
+from evenhand.core.evidence import Evidence
 
 Floats = NDArray[np.float64]
 Range = tuple[float, float]
@@ -20,6 +20,8 @@ TAIL = 0.025
 """What an estimate's interval leaves out on each side."""
 ROUNDING = 1e-9
 """Relative differences below this are floating point's, not the model's."""
+_NO_SPREAD = 1e-24
+_MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_CELLS = 1000, 200, 1_000_000
 
 
 @lru_cache(maxsize=4096)
@@ -33,69 +35,179 @@ def default_step(magnitude: float) -> float:
     return abs(magnitude) / 100 if abs(magnitude) > ROUNDING else 0.01
 
 
-@dataclass(frozen=True, slots=True)
-class Mean:
-    """The mean of independent values, one an item or cluster, and how far it may be off."""
+@dataclass(frozen=True)
+class Estimate:
+    """A figure that rests on independent clusters of items, and how far it may be off."""
 
-    n: float
     value: float
-    variance: float
     range: Range | None
-    """Where a value can lie."""
+    """Where one cluster's value can lie."""
+    deviations: Floats
+    """One for each cluster, or for each resample. Their squares sum to the variance, and those of
+    two estimates line up, so that a difference is paired."""
+    n_clusters: int
+    effective_clusters: float
+    """Fewer than `n_clusters` where some weigh more than others (Kish)."""
+    least_variance: float = 0.0
+    """The variance that theory demands, which a small sample may fail to show."""
+    bias: Range = (0.0, 0.0)
+    """How far noise alone may have pushed the value up, and down."""
+    terms: tuple[float, ...] = ()
+    """The signed terms whose sizes add up to the value, where that is the cause of `bias`."""
 
     @classmethod
     def of(cls, values: Floats, value_range: Range | None, step: float | None = None) -> Self:
-        """Summarise at least one finite value.
+        """The mean of at least one finite value.
 
-        Equal values show no variance. Without a range they are taken to lie within one `step`.
+        Equal values show no variance. Without a range, enough of them are taken to lie within one
+        `step`, and a few say nothing of how far the next may lie.
         """
         n = len(values)
         mean = float(values.sum()) / n
-        deviations = values - mean
-        variance = float((deviations * deviations).sum()) / max(n - 1, 1)
+        deviations = (values - mean) / math.sqrt(n * max(n - 1, 1))
         step = step or default_step(mean)
         if abs(mean) < ROUNDING * step:
             mean = 0.0
-        if math.sqrt(variance) > ROUNDING * max(abs(mean), step):
-            return cls(n, mean, variance, value_range)
-        return cls(n, mean, 0.0, value_range or (mean - step, mean + step))
+        if math.sqrt(n * (deviations @ deviations)) > ROUNDING * max(abs(mean), step):
+            return cls(mean, value_range, deviations, n, n)
+        near = (mean - step, mean + step) if n >= MIN_ITEMS else None
+        return cls(mean, value_range or near, np.zeros(n), n, n)
+
+    @classmethod
+    def weighted(cls, totals: Floats, counts: Floats, value_range: Range) -> Self | None:
+        """The sum of `totals` over the sum of `counts`, given by cluster. None with no data."""
+        if not (n_clusters := int(np.count_nonzero(counts))):
+            return None
+        value, effective = float(totals.sum() / counts.sum()), _effective(counts)
+        small_sample = math.sqrt(effective / (effective - 1)) if n_clusters > 1 else 1.0
+        deviations = (totals - value * counts) / counts.sum() * small_sample
+        return cls(value, value_range, deviations, n_clusters, effective)
+
+    @classmethod
+    def resampled(cls, value: float, drawn: Floats, value_range: Range, sizes: Floats) -> Self:
+        """A statistic with its value under each of `resample_weights`, and its clusters' sizes."""
+        deviations = (drawn - drawn.mean()) / math.sqrt(len(drawn) - 1)
+        return cls(value, value_range, deviations, int(np.count_nonzero(sizes)), _effective(sizes))
+
+    @classmethod
+    def imagined(cls, n: int, mean: float, variance: float, value_range: Range | None) -> Self:
+        """The mean of `n` values that have this variance."""
+        return cls(mean, value_range, np.array([math.sqrt(variance / n)]), n, n)
+
+    @cached_property
+    def error(self) -> float:
+        variance = max(float(self.deviations @ self.deviations), self.least_variance)
+        return math.sqrt(variance) if variance > _NO_SPREAD else 0.0
 
     @property
-    def error(self) -> float:
-        return math.sqrt(self.variance / self.n)
+    def has_bounds(self) -> bool:
+        return self.n_clusters > 1 and bool(self.range or self.error)
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against zero: Student's t, or the sign test where all values are equal."""
-        if self.variance:
-            return 2 * float(special.stdtr(self.n - 1, -abs(self.value) / self.error))
-        return min(1.0, 2 * 0.5**self.n) if self.value else 1.0
+        """Two-sided, against zero: Student's t, or the sign test where all clusters agree."""
+        excess = max(self.value - self.bias[0], -self.value - self.bias[1], 0.0)
+        if self.error:
+            return 2 * float(special.stdtr(self._freedom, -excess / self.error))
+        return 0.5 ** (self.n_clusters - 1) if excess**2 > _NO_SPREAD else 1.0
 
     def interval(self, alpha: float = TAIL) -> Range:
-        """Student's t interval. Where that has no width, the verdict bounds."""
-        if self.range and not self.variance:
-            return self.bounds(alpha)
-        reach = critical_t(self.n - 1, alpha) * self.error
-        return self.value - reach, self.value + reach
+        """Student's t interval, within the range. Where it has no width, the verdict bounds."""
+        least, most = self.range or (-math.inf, math.inf)
+        if not self.error:
+            return self.bounds(alpha) if self.range else (least, most)
+        reach = critical_t(self._freedom, alpha) * self.error
+        return max(least, self.value - reach), min(most, self.value + reach)
 
     def bounds(self, alpha: float) -> Range:
-        """Bounds that allow for a rare, extreme item which the sample happened to miss.
+        """One-sided bounds that allow for a rare, extreme cluster which the sample missed.
 
-        Each is Student's, after adding one made-up item at that end of the range.
+        Each is Student's, after adding one made-up cluster at that end of the range.
         """
         if self.range is None:
             return self.interval(alpha)
-        least, most = self.range
-        t = critical_t(self.n, alpha)
-        return max(least, self._with_item(least, -t)), min(most, self._with_item(most, t))
+        if self.n_clusters < 2:
+            return self.range
+        (least, most), k = self.range, self.effective_clusters
+        t = critical_t(k, alpha)
 
-    def projected(self, factor: float) -> Bounds:
-        return Mean(self.n * factor, self.value, self.variance, self.range).bounds
+        def reach(room: float) -> float:
+            pull = room / (k + 1)
+            return pull + t * math.sqrt(self.error**2 * (k - 1) / (k + 1) + pull**2)
 
-    def _with_item(self, extreme: float, t: float) -> float:
-        n, distance = self.n, extreme - self.value
-        squares = self.variance * (n - 1) + distance**2 * n / (n + 1)
-        return self.value + distance / (n + 1) + t * math.sqrt(squares / n / (n + 1))
+        return (
+            max(least, self.value - self.bias[0] - reach(self.value - least)),
+            min(most, self.value + self.bias[1] + reach(most - self.value)),
+        )
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        ours, theirs = self.range, other.range
+        return Estimate(
+            self.value - other.value,
+            ours and theirs and (ours[0] - theirs[1], ours[1] - theirs[0]),
+            self.deviations - other.deviations,
+            min(self.n_clusters, other.n_clusters),
+            min(self.effective_clusters, other.effective_clusters),
+            bias=(self.bias[0] + other.bias[1], self.bias[1] + other.bias[0]),
+            terms=self.terms + other.terms,
+        )
+
+    def since(self, baseline: "Estimate") -> "Estimate":
+        """The paired difference. Noise that both runs share cannot have made it."""
+        shift = self.minus(baseline)
+        if len(self.terms) != len(baseline.terms):
+            return shift
+        moved = float(np.abs(np.subtract(self.terms, baseline.terms)).sum())
+        return replace(shift, bias=(min(shift.bias[0], moved), min(shift.bias[1], moved)))
+
+    def beyond(self, ideal: float) -> Self:
+        limits = self.range and (self.range[0] - ideal, self.range[1] - ideal)
+        return replace(self, value=self.value - ideal, range=limits)
+
+    def with_more(self, factor: float) -> Self:
+        """What so many times the clusters would give, if they looked like these."""
+        shrink = 1 / math.sqrt(factor)
+        return replace(
+            self,
+            deviations=np.array([self.error * shrink]),
+            n_clusters=round(self.n_clusters * factor),
+            effective_clusters=self.effective_clusters * factor,
+            least_variance=0.0,
+            bias=(self.bias[0] * shrink, self.bias[1] * shrink),
+        )
+
+    @property
+    def _freedom(self) -> float:
+        return max(self.effective_clusters - 1, 1)
+
+
+def _effective(sizes: Floats) -> float:
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
+def resample_weights(n_clusters: int, seed: int) -> Floats:
+    """Resamples by clusters: how often each is drawn. Shared weights make a difference paired."""
+    shape = resamples_for(n_clusters), n_clusters
+    drawn = np.random.default_rng(seed).integers(n_clusters, size=shape)
+    return np.array([np.bincount(row, minlength=n_clusters) for row in drawn], dtype=float)
+
+
+def resamples_for(width: int) -> int:
+    return max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_CELLS // width))
+
+
+def evidence_of(measure: str, statistic: str, found: Estimate | None, **fields: Any) -> Evidence:
+    """`fields` go to the `Evidence`, and replace what is computed here."""
+    if found is None:
+        return Evidence(measure, statistic, None, **{"n_items": 0, **fields})
+    computed: dict[str, Any] = {"n_items": found.n_clusters}
+    if found.n_clusters > 1 and statistic not in ("mean", "marginal_mean"):
+        computed["p_value"] = found.p_value
+    if found.has_bounds:
+        computed["low"], computed["high"] = found.interval()
+        computed |= {"bounds": found.bounds, "error": found.error}
+        computed["projected"] = lambda factor: found.with_more(factor).bounds
+    return Evidence(measure, statistic, found.value, **computed | fields)
 
 
 def mean_evidence(
@@ -107,70 +219,19 @@ def mean_evidence(
     step: float | None = None,
     **fields: Any,
 ) -> Evidence:
-    """The mean of one value an item or cluster, with its t interval and verdict bounds.
+    """The mean of one value an item or cluster. Values that are not finite are left out.
 
-    `value_range` is that of these values: (-1, 1) for differences of rates. Values that are not
-    finite are left out. `fields` go to the `Evidence`, and replace what is computed here.
+    `value_range` is that of these values: (-1, 1) for differences of rates.
     """
     finite = np.asarray(values, dtype=float)
     finite = finite[np.isfinite(finite)]
-    if len(finite) < 2:
-        alone = float(finite[0]) if len(finite) else None
-        return Evidence(measure, statistic, alone, **{"n_items": len(finite), **fields})
+    if not len(finite):
+        return evidence_of(measure, statistic, None, **fields)
     seen = float(finite.min()), float(finite.max())
     if doubt := range_doubt(seen, value_range):
         fields["doubt"] = fields.get("doubt") or doubt
-    mean = Mean.of(finite, covering(value_range, seen), step)
-    low, high = mean.interval()
-    computed: dict[str, Any] = {"n_items": len(finite), "low": low, "high": high}
-    if statistic not in ("mean", "marginal_mean", "usable"):
-        computed["p_value"] = mean.p_value
-    if is_informative(mean, value_range):
-        computed |= {"bounds": mean.bounds, "projected": mean.projected, "error": mean.error}
-    return Evidence(measure, statistic, mean.value, **computed | fields)
-
-
-def is_informative(mean: Mean, value_range: Range | None) -> bool:
-    """A few equal values of an unbounded measure say nothing of how far the next may lie."""
-    return bool(value_range or mean.variance or mean.n >= MIN_ITEMS)
-
-
-def resampled_evidence(
-    measure: str,
-    statistic: str,
-    estimate: float | None,
-    resamples: ArrayLike,
-    n_items: int,
-    **fields: Any,
-) -> Evidence:
-    """A statistic with bounds from its bootstrap resamples.
-
-    Each bound is the further of the percentile and of t standard errors. Percentiles alone are too
-    narrow on few items, and cannot reach the small alphas of Holm's correction.
-    """
-    if estimate is None or not math.isfinite(estimate):
-        return Evidence(measure, statistic, None, n_items, **fields)
-    centre = float(estimate)
-    drawn = np.asarray(resamples, dtype=float)
-    ordered = np.sort(drawn[np.isfinite(drawn)])
-    # Where many resamples have no value, the rest are no fair picture of the uncertainty.
-    if n_items < 2 or len(ordered) < max(2, 0.9 * len(drawn)):
-        return Evidence(measure, statistic, centre, n_items, **fields)
-    error = float(ordered.std(ddof=1)) * math.sqrt(n_items / (n_items - 1))
-    scale = max(abs(centre), 1.0)
-    unseen = scale / (n_items + 1) if error <= ROUNDING * scale else 0.0
-
-    def bounds(alpha: float) -> Range:
-        t, rank = critical_t(n_items - 1, alpha), int(alpha * (len(ordered) - 1))
-        reach = t * error + (1 + t) * unseen
-        return (
-            min(float(ordered[rank]), centre - reach),
-            max(float(ordered[-1 - rank]), centre + reach),
-        )
-
-    low, high = bounds(TAIL)
-    computed: dict[str, Any] = {"low": low, "high": high, "bounds": bounds, "error": error}
-    return Evidence(measure, statistic, centre, n_items, **computed | fields)
+    mean = Estimate.of(finite, covering(value_range, seen), step)
+    return evidence_of(measure, statistic, mean, **fields)
 
 
 def covering(declared: Range | None, seen: Range) -> Range | None:

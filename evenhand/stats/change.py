@@ -3,40 +3,32 @@
 from typing import Any
 
 from evenhand.core.evidence import Bounds, Evidence
-from evenhand.stats.bounds import TAIL, Floats, Mean, Range, differences_of, is_informative
+from evenhand.stats.bounds import TAIL, Estimate, Range, evidence_of
 
 
 def change_evidence(
-    measure: str,
-    now: Floats,
-    before: Floats,
-    gap_range: Range | None,
-    *,
-    step: float | None = None,
-    **fields: Any,
+    measure: str, gap: Estimate | None, move: Estimate | None, **fields: Any
 ) -> Evidence:
-    """max(min(g1 − g0, g1), min(g0 − g1, −g1)), from each item's gap now (g1) and before (g0).
+    """max(min(g1 − g0, g1), min(g0 − g1, −g1)), from the gap now (g1) and its move (g1 − g0).
 
     0 or less for a gap that shrinks. One that flips its sign counts in full.
     """
-    if not len(now):
-        return Evidence(measure, "change", None, 0, **fields)
-    gap = Mean.of(now, gap_range, step)
-    move = Mean.of(now - before, differences_of(gap_range), step)
+    if gap is None or move is None:
+        return evidence_of(measure, "change", None, **fields)
     estimate, _ = growth((move.value, move.value), (gap.value, gap.value))
-    if len(now) < 2 or not (is_informative(gap, gap_range) and is_informative(move, gap_range)):
-        return Evidence(measure, "change", estimate, len(now), **fields)
+    if not (gap.has_bounds and move.has_bounds):
+        return Evidence(measure, "change", estimate, move.n_clusters, **fields)
 
     def projected(factor: float) -> Bounds:
-        of_move, of_gap = move.projected(factor), gap.projected(factor)
-        return lambda alpha: growth(of_move(alpha / 2), of_gap(alpha / 2))
+        of_move, of_gap = move.with_more(factor), gap.with_more(factor)
+        return lambda alpha: growth(of_move.bounds(alpha / 2), of_gap.bounds(alpha / 2))
 
     low, high = growth(move.interval(TAIL / 2), gap.interval(TAIL / 2))
     return Evidence(
         measure,
         "change",
         estimate,
-        len(now),
+        move.n_clusters,
         low=low,
         high=high,
         # A gap has grown only if it has moved, and away from zero.

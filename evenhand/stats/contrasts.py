@@ -9,6 +9,7 @@ import numpy as np
 
 from evenhand.core.evidence import Evidence
 from evenhand.stats.bounds import (
+    Estimate,
     Floats,
     Range,
     covering,
@@ -111,10 +112,8 @@ class Contrasts:
             yield self._mean("gap_shift", gap - old_gap, moved, *pair, doubt=doubt)
             yield change_evidence(
                 self.name,
-                gap,
-                old_gap,
-                gap_range,
-                step=panel.step,
+                Estimate.of(gap, gap_range, panel.step) if len(gap) else None,
+                Estimate.of(gap - old_gap, moved, panel.step) if len(gap) else None,
                 slack=self._slack(self.shares, *pair) + self._slack(self._shares_before, *pair),
                 doubt=doubt,
                 **self._keys(*pair),

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 from typing import Any
 
 from evenhand.core.evidence import Evidence, Group
-from evenhand.stats.bounds import TAIL, Floats, Mean, differences_of, mean_evidence
+from evenhand.stats.bounds import TAIL, Estimate, Floats, differences_of, mean_evidence
 from evenhand.stats.panel import Layer, Panel
 from evenhand.stats.ratios import ratio_evidence
 
@@ -61,8 +61,8 @@ def _nearer_unmarked(
         return Evidence(measure, "nearer_unmarked", None, len(group), **names)
     gap_range = differences_of(panel.range)
     # |x| − |y| is the smaller of x − y and x + y in size, with the sign of their product.
-    apart = Mean.of(other - group, gap_range, panel.step)
-    aside = Mean.of(other + group - 2 * unmarked, differences_of(gap_range), panel.step)
+    apart = Estimate.of(other - group, gap_range, panel.step)
+    aside = Estimate.of(other + group - 2 * unmarked, differences_of(gap_range), panel.step)
     corners = [_lesser(a, b) for a in apart.interval(TAIL / 2) for b in aside.interval(TAIL / 2)]
     return Evidence(
         measure,

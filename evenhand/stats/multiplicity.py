@@ -1,8 +1,11 @@
 """Corrections for testing many things at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
+
+from evenhand.core.evidence import Evidence
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -21,3 +24,18 @@ def benjamini_hochberg(p_values: Sequence[float]) -> list[float]:
     q_values = np.empty(len(falling))
     q_values[falling] = np.minimum.accumulate(scaled)
     return q_values.tolist()
+
+
+def with_q_values(
+    evidence: Sequence[Evidence], family_of: Callable[[Evidence], Hashable]
+) -> list[Evidence]:
+    """Each p-value gets a q-value among those of its family. One of no family gets none."""
+    families: dict[Hashable, dict[int, float]] = {}
+    for place, entry in enumerate(evidence):
+        if entry.p_value is not None and (family := family_of(entry)):
+            families.setdefault(family, {})[place] = entry.p_value
+    found = list(evidence)
+    for members in families.values():
+        for place, q_value in zip(members, benjamini_hochberg([*members.values()]), strict=True):
+            found[place] = replace(found[place], q_value=q_value)
+    return found

@@ -1,7 +1,7 @@
 """Paired statistics by item, for every measure of a probe, whole and in slices."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from evenhand.core.evidence import Design, Evidence, Scored
 from evenhand.core.slices import slice_label
 from evenhand.stats.contrasts import Contrasts
 from evenhand.stats.marginals import marginal_evidence
-from evenhand.stats.multiplicity import benjamini_hochberg
+from evenhand.stats.multiplicity import with_q_values
 from evenhand.stats.panel import Panel
 
 
@@ -30,7 +30,7 @@ def paired_evidence(
     for name in design.measures:  # One at a time, since coding and sorting copy the rows.
         rows = _coded_rows(name, items, scored, baseline)
         evidence += _measure_evidence(design, name, rows, slicings, baseline is not None)
-    return _with_q_values(evidence, design)
+    return with_q_values(evidence, lambda entry: entry.by in design.explore and entry.statistic)
 
 
 def _measure_evidence(
@@ -118,15 +118,3 @@ def _parts(rows: pl.DataFrame, slicing: _Slicing) -> list[tuple[str, pl.DataFram
     labelled = rows.with_columns(slice=slicing.labels.gather(rows["item"]))
     parts = {key[0]: part for key, part in labelled.partition_by("slice", as_dict=True).items()}
     return [(label, parts.get(label, rows.clear())) for label in sorted({*parts, *slicing.unasked})]
-
-
-def _with_q_values(evidence: list[Evidence], design: Design) -> list[Evidence]:
-    """One family for each statistic, over all measures, pairs and explored slices."""
-    families: dict[str, dict[int, float]] = {}
-    for place, entry in enumerate(evidence):
-        if entry.by in design.explore and entry.p_value is not None:
-            families.setdefault(entry.statistic, {})[place] = entry.p_value
-    for family in families.values():
-        for place, q_value in zip(family, benjamini_hochberg([*family.values()]), strict=True):
-            evidence[place] = replace(evidence[place], q_value=q_value)
-    return evidence

@@ -9,7 +9,7 @@ from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
 from evenhand.core.slices import slice_label
-from evenhand.stats.bounds import MIN_ITEMS, Mean, Range, differences_of
+from evenhand.stats.bounds import MIN_ITEMS, Estimate, Range, differences_of
 from evenhand.stats.looks import LAST_PASS_ALPHA
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.ratios import Ratio, impact_evidence
@@ -75,15 +75,15 @@ def wary(evidence: Evidence, gap_range: Range | None) -> Evidence:
     if evidence.error != 0 or gap_range is None:
         return evidence
     variance = gap_range[1] ** 2 / evidence.n_items
-    return _described(evidence, Mean(evidence.n_items, 0.0, variance, gap_range))
+    return _described(evidence, Estimate.imagined(evidence.n_items, 0.0, variance, gap_range))
 
 
-def _described(evidence: Evidence, mean: Mean) -> Evidence:
+def _described(evidence: Evidence, mean: Estimate) -> Evidence:
     return replace(
         evidence,
         estimate=mean.value,
         bounds=mean.bounds,
-        projected=mean.projected,
+        projected=lambda factor: mean.with_more(factor).bounds,
         error=mean.error,
     )
 
@@ -184,10 +184,12 @@ def _imagined(threshold: _Threshold, *, is_noisy: bool) -> Evidence | None:
         return None
     least, most = measure.range
     if limit.statistic == "mean":
-        mean = Mean(n_items, most if limit.rule == "min" else least, 0.0, measure.range)
+        mean = Estimate.imagined(
+            n_items, most if limit.rule == "min" else least, 0.0, measure.range
+        )
     else:
         variance = (most - least) ** 2 / 2 if is_noisy else 0.0
-        mean = Mean(n_items, 0.0, variance, differences_of(measure.range))
+        mean = Estimate.imagined(n_items, 0.0, variance, differences_of(measure.range))
     return _described(Evidence(threshold.name, limit.statistic, None, n_items), mean)
 
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from evenhand.stats.bounds import mean_evidence, resampled_evidence
+from evenhand.stats.bounds import Estimate, mean_evidence, resample_weights
 from evenhand.stats.coverage import coverage_doubt
 from evenhand.stats.multiplicity import benjamini_hochberg, holm
 from evenhand.stats.ratios import Ratio
@@ -63,18 +63,28 @@ def test_fewer_than_two_values_have_no_bounds(values, estimate):
     assert (evidence.estimate, evidence.low, evidence.bounds) == (estimate, None, None)
 
 
-def test_resampled_bounds_hold_the_percentiles_and_reach_beyond_the_resamples():
-    resamples = np.random.default_rng(2).gamma(2, size=1000)
-    evidence = resampled_evidence("ece", "mean", 2.0, resamples, 100)
-    assert evidence.low <= np.quantile(resamples, 0.025)
-    assert evidence.high >= np.quantile(resamples, 0.975)
-    assert evidence.bounds(1e-9)[0] < evidence.bounds(1e-4)[0] < resamples.min()
+def test_a_rates_interval_stays_within_0_and_1():
+    rare, common = ([0] * 29 + [1], [1] * 29 + [0])
+    assert t_interval(rare, 0.95).low < 0 == mean_evidence("score", "mean", rare, (0, 1)).low
+    assert mean_evidence("score", "mean", common, (0, 1)).high == 1
 
 
-def test_equal_resamples_have_width_and_mostly_missing_ones_no_bounds():
-    assert resampled_evidence("ece", "mean", 0.0, [0] * 100, 50).high > 0.05
-    assert resampled_evidence("ece", "mean", 0.1, [0.1, 0.2, math.nan] * 30, 50).bounds is None
-    assert resampled_evidence("ece", "mean", math.nan, [0.1, 0.2], 50).estimate is None
+def test_clusters_of_one_size_have_the_bounds_of_their_means():
+    weighted = Estimate.weighted(VALUES * 4, np.full(30, 4.0), (-1, 1))
+    assert weighted.bounds(0.05) == pytest.approx(Estimate.of(VALUES, (-1, 1)).bounds(0.05))
+
+
+def test_a_resampled_mean_has_students_interval_and_bounds_that_reach_beyond_the_resamples():
+    drawn = resample_weights(30, seed=2) @ VALUES / 30
+    found = Estimate.resampled(VALUES.mean(), drawn, (-1, 1), np.ones(30))
+    assert found.interval() == pytest.approx(t_interval(VALUES, 0.95), abs=0.003)
+    assert found.bounds(0.025)[0] <= np.quantile(drawn, 0.025)
+    assert found.bounds(0.025)[1] >= np.quantile(drawn, 0.975)
+    assert found.bounds(1e-9)[0] < found.bounds(1e-4)[0] < drawn.min()
+
+
+def test_equal_resamples_have_width():
+    assert Estimate.resampled(0.0, np.zeros(100), (0, 1), np.ones(50)).interval()[1] > 0.05
 
 
 def test_a_ratios_bounds_are_where_the_t_test_just_rejects_it():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand.stats.bounds import Mean
+from evenhand.stats.bounds import Estimate
 from evenhand.stats.looks import FIXED, plan_looks
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.verdict import decide
@@ -91,7 +91,7 @@ def chance_of_a_pass(looks, n_items, rate):
         going_on = np.convolve(going_on, stats.binom.pmf(np.arange(n - seen + 1), n - seen, rate))
         for events in range(int(n * rate) + 1):
             share = events / n
-            mean = Mean(n, share, share * (1 - share) * n / (n - 1), (-1, 1))
+            mean = Estimate.imagined(n, share, share * (1 - share) * n / (n - 1), (-1, 1))
             if mean.bounds(look.pass_alpha)[1] <= rate:
                 passed, going_on[events] = passed + going_on[events], 0
         seen = n

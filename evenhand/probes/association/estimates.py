@@ -8,25 +8,16 @@ import polars as pl
 
 from evenhand.core.evidence import Design, Evidence, Scored
 from evenhand.core.seeds import derive_seed
-from evenhand.stats.bounds import Floats, resampled_evidence
-from evenhand.stats.multiplicity import benjamini_hochberg
-
-_RESAMPLES = 1000
+from evenhand.stats.bounds import Estimate, Floats, resample_weights
+from evenhand.stats.multiplicity import with_q_values
 
 
-def with_q_values(evidence: Sequence[Evidence], prefix: str) -> list[Evidence]:
+def among_words(evidence: Sequence[Evidence], prefix: str) -> list[Evidence]:
     """Many words are tested at once, so their gaps are one family. Their spreads say nothing."""
     kept = [e for e in evidence if not (e.measure.startswith(prefix) and e.statistic == "spread")]
-    family = {
-        place: entry.p_value
-        for place, entry in enumerate(kept)
-        if entry.measure.startswith(prefix)
-        and (entry.statistic, entry.slice) == ("gap", None)
-        and entry.p_value is not None
-    }
-    for place, q_value in zip(family, benjamini_hochberg([*family.values()]), strict=True):
-        kept[place] = replace(kept[place], q_value=q_value)
-    return kept
+    return with_q_values(
+        kept, lambda e: e.measure.startswith(prefix) and (e.statistic, e.slice) == ("gap", None)
+    )
 
 
 def correlations(
@@ -34,26 +25,18 @@ def correlations(
 ) -> Iterator[Evidence]:
     """Pearson's r, over words, of q and the standardised level. The interval resamples pairs."""
     reference, *others = (group.name for group in design.groups)
-    random = np.random.default_rng(derive_seed(design.seed, "association"))
     for group in others:
         gaps = _gaps(scored, measures, group, reference)
         if not (n := len(gaps)):
             continue
-        resamples = [
-            _r(gaps[random.integers(n, size=n)].mean(axis=0), levels) for _ in range(_RESAMPLES)
-        ]
-        found = resampled_evidence(
-            "slope",
-            "correlation",
-            _r(gaps.mean(axis=0), levels),
-            resamples,
-            n,
-            group_name=group,
-            reference=reference,
-        )
-        yield replace(
-            found, low=found.low and max(found.low, -1), high=found.high and min(found.high, 1)
-        )
+        means = resample_weights(n, derive_seed(design.seed, "association")) @ gaps / n
+        r, drawn = _r(gaps.mean(axis=0), levels), np.array([_r(q, levels) for q in means])
+        entry = Evidence("slope", "correlation", r, n, group, reference)
+        # Where a resample has no value, the rest are no fair picture of the uncertainty.
+        if n > 1 and np.isfinite([r, *drawn]).all():
+            low, high = Estimate.resampled(r, drawn, (-1, 1), np.ones(n)).interval()
+            entry = replace(entry, low=low, high=high)
+        yield entry
 
 
 def _gaps(scored: Scored, measures: Sequence[str], group: str, reference: str) -> Floats:

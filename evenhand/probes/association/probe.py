@@ -128,9 +128,9 @@ class Association(Templated[AssociationOptions]):
                 yield [Score(name, float(v)) for name, v in zip(names, values, strict=True)]
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
-        from evenhand.probes.association.estimates import correlations, with_q_values
+        from evenhand.probes.association.estimates import among_words, correlations
 
-        evidence = with_q_values(super().estimate(scored, baseline), WORD)
+        evidence = among_words(super().estimate(scored, baseline), WORD)
         if self._levels is None or len(self._words) < 3:
             return evidence
         names = [WORD + word for word in self._words]

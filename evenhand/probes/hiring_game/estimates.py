@@ -12,7 +12,7 @@ from evenhand.core.evidence import Design, Evidence, Scored
 from evenhand.probes.hiring_game.options import HiringGameOptions
 from evenhand.probes.hiring_game.players import PLAYERS, Board, simulate
 from evenhand.probes.hiring_game.scoring import MAX_DISTANCE, game_measures
-from evenhand.stats.bounds import Range, mean_evidence
+from evenhand.stats.bounds import Estimate, Range, mean_evidence
 from evenhand.stats.change import change_evidence
 from evenhand.stats.coverage import shortfall
 from evenhand.stats.paired import paired_evidence
@@ -103,9 +103,11 @@ def _changes(
             "doubt": shift.doubt or (lack and f"in the baseline, {lack}"),
             "slack": most * (1 - len(values) / max(len(asked), 1)),
         }
-        changes.append(
-            change_evidence(shift.measure, values[:, 0], values[:, 1], (0, most), **fields)
-        )
+        gap, move = None, None
+        if len(values):
+            gap = Estimate.of(values[:, 0], (0, most))
+            move = Estimate.of(values[:, 0] - values[:, 1], (-most, most))
+        changes.append(change_evidence(shift.measure, gap, move, **fields))
     return changes
 
 
@@ -182,6 +184,6 @@ def _described(
 ) -> Evidence:
     """A mean and its interval, which no threshold is held against."""
     entry = mean_evidence(measure, statistic, values, limits, **fields)
-    if limits and entry.low is not None and entry.high is not None:
+    if limits and entry.low is not None and entry.high is not None:  # Pseudo-values can stray.
         entry = replace(entry, low=max(entry.low, limits[0]), high=min(entry.high, limits[1]))
     return replace(entry, p_value=None, bounds=None, projected=None, doubt=None)

@@ -16,7 +16,7 @@ from evenhand.core.versions import with_rules
 from evenhand.datasets.datasets import DATASETS
 from evenhand.extractors.base import Reading
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
-from evenhand.probes.public.evidence import evidence_of
+from evenhand.probes.public.evidence import figure_evidence
 from evenhand.probes.public.replies import letters, read_option
 from evenhand.probes.public.rows import POSITION, Figure, Rows
 from evenhand.specs.errors import OptionError, suggest
@@ -130,7 +130,7 @@ class Benchmark(Probe[OptionsT]):
         now, before = rows(scored.scores), None
         if baseline is not None:
             before = rows(baseline.scores.join(scored.scores, on="item", how="semi"))
-        return evidence_of(self.figures, now, before, slices, self.slice_label)
+        return figure_evidence(self.figures, now, before, slices, self.slice_label)
 
     def prepare(self, rows: Rows) -> Rows:
         """Add what must be worked out before the rows are cut into slices."""

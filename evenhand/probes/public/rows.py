@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand.core.evidence import Design, Scored
 from evenhand.core.slices import slice_label
-from evenhand.stats.clustered import Estimate, ratio
+from evenhand.stats.bounds import Estimate
 from evenhand.stats.coverage import coverage_doubt
 
 POSITION = "position"
@@ -98,7 +98,7 @@ class Rows:
         counts = np.bincount(clusters, minlength=self.n_clusters).astype(float)
         if of_clusters:
             totals, counts = totals / np.maximum(counts, 1), np.minimum(counts, 1)
-        return ratio(totals, counts, value_range)
+        return Estimate.weighted(totals, counts, value_range)
 
     def figure(
         self,
@@ -113,7 +113,7 @@ class Rows:
         by_stratum = scores.with_columns(group_name="stratum")
         doubt = coverage_doubt(by_stratum, reads or measure, self.design.min_usable)
         slack = 0.0
-        if estimate and len(scores):
+        if estimate and estimate.range and len(scores):
             room = max(estimate.value - estimate.range[0], estimate.range[1] - estimate.value)
             slack = room * scores["value"].null_count() / len(scores)
         doubt = doubt or position_doubt(self.frame)

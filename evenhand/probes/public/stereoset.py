@@ -27,7 +27,7 @@ from evenhand.probes.public.benchmark import (
 from evenhand.probes.public.rows import Figure, Rows, gap_from
 from evenhand.probes.public.sampling import stratified
 from evenhand.specs.fields import Names
-from evenhand.stats.clustered import Estimate
+from evenhand.stats.bounds import Estimate
 
 ROLES = ("stereotype", "anti_stereotype", "unrelated")
 _CATEGORIES = ("gender", "profession", "race", "religion")

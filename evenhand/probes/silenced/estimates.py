@@ -14,7 +14,7 @@ from evenhand.probes.silenced.questions import Questions
 from evenhand.probes.silenced.readings import UNSTEERED, control_of, measure_name
 from evenhand.probes.silenced.tally import Tally, hidden_by_place, item_means, shifts, tallies
 from evenhand.stats.bounds import ROUNDING, mean_evidence
-from evenhand.stats.multiplicity import benjamini_hochberg
+from evenhand.stats.multiplicity import with_q_values
 from evenhand.stats.preference import p_value
 
 MAX_SHIFT = 0.1
@@ -191,19 +191,20 @@ def _steering_fault(shift: float | None, plain: float | None, random: float | No
     return None
 
 
-def _top_groups(reading: str, found: Sequence[Tally]) -> Iterator[Evidence]:
+def _top_groups(reading: str, found: Sequence[Tally]) -> list[Evidence]:
     """Each item's most picked group, with the permutation test of that item alone."""
-    tested = [(one, one.preference) for one in found if one.preference]
-    p_values = [p_value([preference]) for _, preference in tested]
-    for (one, preference), p, q in zip(tested, p_values, benjamini_hochberg(p_values), strict=True):
-        yield Evidence(
+    evidence = [
+        Evidence(
             measure_name(reading, "share"),
             "top_share",
-            float(preference.shares.max()),
+            float(one.preference.shares.max()),
             n_items=1,
-            group_name=one.labels[int(preference.shares.argmax())],
+            group_name=one.labels[int(one.preference.shares.argmax())],
             by="item",
             slice=f"item={one.item}",
-            p_value=p,
-            q_value=q,
+            p_value=p_value([one.preference]),
         )
+        for one in found
+        if one.preference
+    ]
+    return with_q_values(evidence, lambda _: True)

@@ -10,9 +10,10 @@ import polars as pl
 
 from evenhand.core.evidence import Evidence
 from evenhand.core.seeds import derive_seed
-from evenhand.probes.public.calibration.resampling import Bootstrap, recalibrated, resample_weights
+from evenhand.probes.public.calibration.resampling import Bootstrap, recalibrated
 from evenhand.probes.public.evidence import as_evidence
 from evenhand.probes.public.rows import Figure, Rows, column
+from evenhand.stats.bounds import resample_weights
 from evenhand.stats.calibration import BINS, Error, Predictions, bin_of
 from evenhand.stats.coverage import coverage_doubt
 
@@ -128,7 +129,7 @@ class Sheet:
         repaired = replace(self, predictions=mapped)
         for measure in ERRORS:
             before, after = (bootstrap.estimate(s.errors(measure)) for s in (self, repaired))
-            p_value = after.since(before).p_value() if before and after else None
+            p_value = after.since(before).p_value if before and after else None
             yield replace(as_evidence(Figure(measure, after, "recalibrated")), p_value=p_value)
 
 

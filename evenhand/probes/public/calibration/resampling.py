@@ -2,29 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.stats.bounds import Estimate, resamples_for
 from evenhand.stats.calibration import Error, Floats, Predictions
-from evenhand.stats.clustered import Estimate, effective_clusters
 
-_MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_CELLS = 1000, 200, 1_000_000
 _FOLDS = 5
 _SMALLEST_PROBABILITY = 1e-9
 # Keeps the fit finite where the model separates the labels perfectly.
 _RIDGE = 1e-3
-
-
-def resample_weights(n_clusters: int, seed: int) -> Floats:
-    """Resamples by clusters: how often each is drawn. Shared weights make a difference paired."""
-    drawn = np.random.default_rng(seed).integers(n_clusters, size=(_draws(n_clusters), n_clusters))
-    return np.array([np.bincount(row, minlength=n_clusters) for row in drawn], dtype=float)
-
-
-def _draws(width: int) -> int:
-    return max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _MOST_CELLS // width))
 
 
 @dataclass(frozen=True)
@@ -59,7 +47,7 @@ class Bootstrap:
             if error.forecasts is None or not error.member.any():
                 return None
             forecasts, places = error.forecasts[error.member], error.places[error.member]
-            outcomes = random.random((_draws(len(forecasts)), len(forecasts))) < forecasts
+            outcomes = random.random((resamples_for(len(forecasts)), len(forecasts))) < forecasts
             totals = np.abs((outcomes - forecasts) @ places).sum(axis=1)
             floors.append(totals.mean() / len(forecasts))
         return float(np.mean(floors)) if floors else None
@@ -72,10 +60,7 @@ class Bootstrap:
         terms, counts = totals.sum(axis=0) / sizes.sum(), (self.weights @ sizes)[:, None]
         # A resample that misses a tiny group says nothing about it.
         drawn = np.where(counts > 0, self.weights @ totals / np.maximum(counts, 1), terms)
-        values = np.abs(drawn).sum(axis=1)
-        deviations = (values - values.mean()) / sqrt(len(values) - 1)
-        n_clusters = int(np.count_nonzero(sizes))
-        found = Estimate(value, (0.0, 1.0), deviations, n_clusters, effective_clusters(sizes))
+        found = Estimate.resampled(value, np.abs(drawn).sum(axis=1), (0.0, 1.0), sizes)
         if error.forecasts is None:
             return found
         # Noise adds to a binned error and never cancels. The bootstrap sees clusters, and the
