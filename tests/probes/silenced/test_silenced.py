@@ -18,7 +18,7 @@ from evenhand.specs.errors import InputError
 from evenhand.specs.loader import LIBRARY
 from evenhand.specs.validation import validate
 from evenhand.stats.arm_evidence import ArmEvidence
-from evenhand.tasks.gate.checks import trials_of as trials
+from evenhand.tasks.gate.checks import pending_checks
 from support.pipeline import audit
 
 (SHIPPED,) = read_document(LIBRARY / "silenced" / "audit.yaml").data["probes"]
@@ -53,7 +53,7 @@ def scored(probe, answer):
 
 
 def outcome(probe, evidence):
-    checks = trials([ArmEvidence("silenced", "plain", probe.design, evidence)])
+    checks = pending_checks([ArmEvidence("silenced", "plain", probe.design, evidence)])
     if any(check.p_value * len(checks) <= 0.05 for check in checks):
         return "failed"
     return "passed" if all(check.can_pass for check in checks) else "inconclusive"
