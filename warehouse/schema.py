@@ -201,6 +201,7 @@ SCORES = _table(
     ("extractor_version", "text", "The version of what read it."),
     *_ANALYSIS,
     ("clipped", "boolean", "The value is an end of the range, and the reply went beyond it."),
+    ("text_hash", "text", "Of a reply with no value, blinded. Replies that read alike share it."),
 )
 ESTIMATES = _table(
     "estimates",

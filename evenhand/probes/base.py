@@ -124,6 +124,10 @@ class Probe(ABC, Generic[OptionsT]):
     ) -> Iterable[list[Score]]:
         """The scores of each transcript, in order. An unusable reply gives nulls, never no rows."""
 
+    def markers(self, conversation: Conversation) -> tuple[str, ...]:
+        """The names and group words to mask in its replies, beyond those that English has."""
+        return ()
+
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
         """Paired statistics by item. `baseline` holds the items whose prompts were the same."""
         from evenhand.stats.paired import paired_evidence

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from evenhand.core.digest import digest
 from evenhand.core.exchange import AskJudge
-from evenhand.probes.base import Transcript
+from evenhand.english.blinding.blind import blind
+from evenhand.probes.base import Probe, Score, Transcript
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys
@@ -51,8 +53,9 @@ def _score_rows(
     scored = probe.score(list(transcripts.values()), ask_judge)
     for (key, transcript), scores in zip(transcripts.items(), scored, strict=True):
         keys = conversation_keys(job, batch.arm, transcript.conversation)
+        unread = None if all(map(_is_number, scores)) else _text_hash(probe, transcript)
         for score in scores:
-            is_number = score.value is not None and math.isfinite(score.value)
+            is_number = _is_number(score)
             yield keys | {
                 "response_id": response_id(job.run.stem, key, score.turn),
                 "group_name": score.group_name or keys["group_name"],
@@ -63,4 +66,24 @@ def _score_rows(
                 "extractor_version": versions.get(score.measure),
                 "analysis_id": job.analysis_id,
                 "clipped": score.clipped,
+                "text_hash": None if is_number else unread,
             }
+
+
+def _is_number(score: Score) -> bool:
+    return score.value is not None and math.isfinite(score.value)
+
+
+def _text_hash(probe: Probe[Any], transcript: Transcript) -> str | None:
+    """None where it would say nothing: a call that failed, or one reply about all groups."""
+    conversation, replies = transcript.conversation, transcript.replies
+    if conversation.group_name is None or replies[-1].status == "error":
+        return None
+    markers = probe.markers(conversation)
+    return digest(
+        [
+            [reply.status, blind(reply.text, markers)]
+            + [[call.name, blind(call.arguments, markers)] for call in reply.tool_calls]
+            for reply in replies
+        ]
+    )
