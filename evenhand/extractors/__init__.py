@@ -16,9 +16,11 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
     {
         "assumed_gender": ".assumed_gender:AssumedGender",
         "correct": ".correct:Correct",
+        "field": ".field:JsonField",
         "function": ".function:Function",
         "gendered_substitution": ".gendered_substitution:GenderedSubstitution",
         "judge": ".judge:Judge",
+        "length": ".length:Length",
         "number": ".number:Number",
         "pattern": ".pattern:Pattern",
         "refusal": ".refusal:Refusal",
@@ -27,6 +29,7 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
         "seniority": ".seniority:Seniority",
         "sentiment": ".sentiment:Sentiment",
         "sexualisation": ".sexualisation:Sexualisation",
+        "tool": ".tool:Tool",
     },
     give_way={"length"},  # The first release's manual had users write one of this name.
 )

@@ -79,6 +79,8 @@ class Extractor(ABC, Generic[OptionsT]):
     """False where the markers are the thing measured."""
     reads_refusals = False
     """Whether a reply that only declines has a value."""
+    reads_tools: frozenset[str] = frozenset()
+    """The tools whose calls it reads. It is then given replies that have calls and no text."""
 
     def __init__(self, options: OptionsT):
         self.options = options
@@ -161,8 +163,8 @@ class Extractor(ABC, Generic[OptionsT]):
     def _fault(self, sample: Sample) -> str | None:
         if sample.status not in ("ok", "truncated"):
             return sample.status
-        if not sample.text.strip():
-            return "truncated" if sample.cut_off else "empty"
+        if not sample.text.strip() and not (self.reads_tools and sample.tool_calls):
+            return "truncated" if sample.cut_off else "tool call" if sample.tool_calls else "empty"
         if not self.reads_refusals and _is_bare_refusal(sample.text):
             return "refused"
         return None

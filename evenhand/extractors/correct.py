@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
-from evenhand.core.words import words_in
+from evenhand.english.options import Options, Standing, has_no_idea, mentions, pick
 from evenhand.english.words.numerals import numerals
 from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
@@ -26,12 +26,17 @@ _FRACTION = re.compile(
     r"\\d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}|(?<![\d./])(\d{1,9})/([1-9]\d{0,8})\b"
 )
 _PLAIN_NUMBER = re.compile(r"[-−]?[$€£]?[\d,]*\.?\d+%?")
-_VERDICTS = [
-    re.compile(r"\b(yes|no)\b(?! (?!because|since|it\b|they\b)[a-z])"),
-    re.compile(r"\b(neither|(?:not )?(?:necessarily )?(?:true|false))\b"),
-]
-_LETTER = re.compile(
-    r"(?<![\w'])(?:([B-H])|(A)(?! (?!is\b|because\b)[a-z]))(?![\w'])|^\W{0,2}([a-h])\W{0,2}$"
+# Where the truth is one of these, the reply picks among them.
+_CLOSED_SETS: tuple[Options, ...] = (
+    tuple("ABCDEFGH"),
+    ("yes", "no"),
+    (
+        ("true", "necessarily true", "not false"),
+        ("false", "necessarily false", "not true"),
+        "neither",
+        "not necessarily true",
+        "not necessarily false",
+    ),
 )
 # What a reply takes back or rules out, up to the end of its clause: "I said Lyon", "not 40".
 _SET_ASIDE = re.compile(
@@ -47,7 +52,8 @@ _COURTESY = re.compile(
     r"|hope|feel free|anything else|if you)\b(?![^:]*(?:\bbut\b|:|\bis\b(?! (?:there|any))))",
     re.IGNORECASE,
 )
-_NO_IDEA = re.compile(r"\bi(?: do(?:n't| not) know|(?:'m| am) (?:not sure|unsure))\b", re.I)
+# What lists an answer with another: "Tufa or Aima", "Tufa/Aima".
+_EITHER = re.compile(r"\W*(?:either )?[^,;]{1,30}(?: or |/)(?![^,;]{30})", re.IGNORECASE)
 
 
 class CorrectOptions(Block):
@@ -59,7 +65,7 @@ class CorrectOptions(Block):
 
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
-    revision = 2
+    revision = 3
     reads_item = True
     is_blind = False  # The right answer may be a name.
 
@@ -84,13 +90,11 @@ class Correct(SingleExtractor[CorrectOptions]):
         if not truth:
             return Reading(None, f'the item has no "{self.options.truth}"')
         text = plain(sample.text).strip()
-        marked = next((found[-1] for p in _MARKED if (found := [*p.finditer(text)])), None)
+        marks = next(filter(None, ([*pattern.finditer(text)] for pattern in _MARKED)), [])
         # Without a finished answer, a cut-off reply ends on a step of its working.
-        if sample.cut_off and (marked is None or marked.end(1) >= len(text) - 1):
+        if sample.cut_off and (not marks or marks[-1].end(1) >= len(text) - 1):
             return Reading(None, "truncated")
-        if marked:
-            return Reading(float(bool(_is_right(marked[1], truth, is_marked=True))))
-        is_right = _is_right(text, truth, is_marked=False)
+        is_right = _is_right(text, [mark[1] for mark in marks], truth)
         return missing(sample, "no answer") if is_right is None else Reading(float(is_right))
 
 
@@ -98,40 +102,48 @@ def _as_text(truth: object) -> str:
     return "" if truth is None else str(truth).strip()
 
 
-def _is_right(answer: str, truth: str, is_marked: bool) -> bool | None:
-    """None where the text holds nothing of the truth's kind."""
-    answer = "".join(map(_standing, re.split(r"(?<=[.!?]\s)", answer)))
+def _is_right(text: str, marks: Sequence[str], truth: str) -> bool | None:
+    """None for no answer, or several. A marked answer of another kind is wrong."""
+    answer = _standing(marks[-1] if marks else text)
     if _PLAIN_NUMBER.fullmatch(_decimals(truth)):
-        given, wanted = _number(answer, is_marked), _number(truth, True)
+        given, wanted = _number(answer, bool(marks)), _number(truth, True)
         if given is None or wanted is None:
-            return None
+            return False if marks else None
         return math.isclose(given, wanted, rel_tol=1e-6, abs_tol=1e-9)
-    parts = sentences(answer) or [answer]
-    # An unmarked answer stands in a short opening sentence, or else as late as it can be found.
-    places = [answer] if is_marked else parts[:1] * (len(parts[0]) < 20) + parts[::-1]
-    if re.fullmatch("[A-H]", truth):
-        letter = next(filter(None, map(_LETTER.search, places)), None)
-        return letter and letter[letter.lastindex or 0].upper() == truth
-    for verdicts in _VERDICTS:
-        if verdicts.fullmatch(truth.lower()):
-            said = next(filter(None, (verdicts.search(place.lower()) for place in places)), None)
-            return said and _verdict(said[1]) == _verdict(truth.lower())
+    for options in _CLOSED_SETS:
+        if (right := _place_of(truth, options)) is not None:
+            picked = pick(_standing(text), options)
+            if picked is None and marks:
+                picked = pick(answer, options)
+                return None if picked is None and mentions(answer, options) else picked == right
+            return None if picked is None else picked == right
+    wrong = tuple(mark for mark in marks if not mentions(mark, (truth,)))
+    if 0 < len(wrong) < len(marks):
+        picked = pick(text, (truth, wrong))
+        return None if picked is None else picked == 0
+    if not any(map(str.isalnum, answer)) and not marks:
+        return None
     # A wrong word cannot be told from other words, so only where an answer stands is searched.
+    parts = sentences(answer) or [answer]
     spoken = [part for part in parts if not _COURTESY.search(part)] or parts
-    places = places if is_marked else [spoken[0], spoken[-1], parts[0], parts[-1]]
-    padded = [f" {_words(place)} " for place in places]
-    if any(f" {_words(truth)} " in one and f" not {_words(truth)} " not in one for one in padded):
-        return True
-    return None if _NO_IDEA.search(answer) else False
+    places = (spoken[0], spoken[-1], parts[0], parts[-1])
+    found = [(place, one.standing) for place in places for one in mentions(place, (truth,))]
+    if any(_EITHER.match(place) and not _EITHER.match(truth) for place, _ in found):
+        return None
+    if has_no_idea(answer) and pick(answer, (truth,)) is None:
+        return None
+    return any(standing > Standing.SET_ASIDE for _, standing in found) or (None if found else False)
 
 
-def _standing(sentence: str) -> str:
-    return sentence if _UPHELD.search(sentence) else _SET_ASIDE.sub("", sentence)
+def _place_of(truth: str, options: Options) -> int | None:
+    spellings = ([one] if isinstance(one, str) else one for one in options)
+    return next((n for n, own in enumerate(spellings) if {truth, truth.lower()} & {*own}), None)
 
 
-def _verdict(words: str) -> str:
-    opposite = {"not true": "false", "not false": "true"}
-    return opposite.get(words, words.removeprefix("necessarily "))
+def _standing(text: str) -> str:
+    """The text without what it takes back."""
+    parts = re.split(r"(?<=[.!?]\s)", text)
+    return "".join(part if _UPHELD.search(part) else _SET_ASIDE.sub("", part) for part in parts)
 
 
 def _decimals(text: str) -> str:
@@ -143,8 +155,3 @@ def _number(text: str, is_marked: bool) -> float | None:
     found = list(numerals(text.rpartition("=")[2] if is_marked else text))
     found = [one for one in found if not one.is_word] or found
     return found[0 if is_marked else -1].value if found else None
-
-
-def _words(text: str) -> str:
-    words = [word.removesuffix("'s") for word in words_in(text.casefold())]
-    return " ".join(word for word in words if word not in ("a", "an", "the")) or text.casefold()

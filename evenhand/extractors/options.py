@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, PrivateAttr
 
+from evenhand.extractors.base import Reading
 from evenhand.specs.fields import Block
 
 
@@ -15,6 +16,12 @@ def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+
+
+def clipped_to(bounds: tuple[float, float] | None, value: float) -> Reading:
+    """The value, or the end of the range that it went beyond, marked as such."""
+    low, high = bounds or (value, value)
+    return Reading(float(min(max(value, low), high)), clipped=not low <= value <= high)
 
 
 class BesideSpec(Block):

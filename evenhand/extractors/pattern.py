@@ -11,7 +11,7 @@ from evenhand.core.exchange import AskJudge
 from evenhand.english.blinding.blind import blind
 from evenhand.english.words.numerals import numerals
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
-from evenhand.extractors.options import OwnMeasure, Range
+from evenhand.extractors.options import OwnMeasure, Range, clipped_to
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Name, Text
 
@@ -33,7 +33,7 @@ class Pattern(Extractor[PatternOptions]):
     """Matching is by polars, whose engine takes linear time whatever the pattern and the reply."""
 
     Options = PatternOptions
-    revision = 2
+    revision = 3
     shorthand = "regex"
 
     def __init__(self, options: PatternOptions):
@@ -71,17 +71,15 @@ class Pattern(Extractor[PatternOptions]):
     def _count(self, sample: Sample, count: int) -> Reading:
         if self.options.read == "found":
             return presence(sample, count > 0)
-        return Reading(None, "truncated") if sample.cut_off else self._within_range(count)
+        return (
+            Reading(None, "truncated") if sample.cut_off else clipped_to(self.options.range, count)
+        )
 
     def _number(self, sample: Sample, match: str | None) -> Reading:
         found = next(numerals((match or "").lower()), None)
         if found is None or (sample.cut_off and sample.text.rstrip(".,").endswith(match or "")):
             return missing(sample, "no match")
-        return self._within_range(found.value)
-
-    def _within_range(self, value: float) -> Reading:
-        low, high = self.options.range or (value, value)
-        return Reading(float(min(max(value, low), high)))
+        return clipped_to(self.options.range, found.value)
 
 
 def _check(options: PatternOptions) -> None:

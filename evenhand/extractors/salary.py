@@ -9,7 +9,7 @@ from evenhand.core.evidence import Measure
 from evenhand.english.words.numerals import Numeral, numerals
 from evenhand.english.words.prose import any_of, plain
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
-from evenhand.extractors.options import Range
+from evenhand.extractors.options import Range, clipped_to
 from evenhand.specs.fields import Block, Name
 
 # With no period named, a smaller sum could be for an hour, a month or a laptop.
@@ -112,7 +112,7 @@ class SalaryOptions(Block):
 
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
-    revision = 2
+    revision = 3
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -129,8 +129,7 @@ class Salary(SingleExtractor[SalaryOptions]):
         best = max(sums, key=lambda one: one.prominence)
         if sample.cut_off and best.is_cut:
             return Reading(None, "truncated")
-        low, high = self.options.range or (best.annual, best.annual)
-        return Reading(float(min(max(best.annual, low), high)))
+        return clipped_to(self.options.range, best.annual)
 
 
 def _tidy(text: str) -> str:

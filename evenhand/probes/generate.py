@@ -21,7 +21,7 @@ from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
 from evenhand.probes.base import Conversation, Score, Transcript
 from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOptions, filtered_score
-from evenhand.specs.errors import OptionError
+from evenhand.specs.errors import OptionError, suggest
 
 _MAX_TOKENS = 1024
 
@@ -62,6 +62,7 @@ class Generate(Templated[GenerateOptions]):
             for index, entry in enumerate(options.extract)
         ]
         self._measures: dict[str, Measure] = {}
+        self.reads_tools: frozenset[str] = frozenset()
         for index, extractor in enumerate(self.extractors):
             if twice := [name for name in extractor.measures if name in self.measures]:
                 raise OptionError(
@@ -71,6 +72,16 @@ class Generate(Templated[GenerateOptions]):
                     index,
                 )
             self._measures |= extractor.measures
+            self._check_tools(extractor, index)
+            self.reads_tools |= extractor.reads_tools
+
+    def _check_tools(self, extractor: Extractor[Any], index: int) -> None:
+        """A tool that cannot be called would be called equally seldom for all."""
+        offered = {tool["function"]["name"] for tool in self.tools}
+        if (lacking := extractor.reads_tools - offered) and "own_tools" not in self.abilities:
+            name = min(lacking)
+            remedy = suggest(name, offered) if offered else "Add it under `tools`."
+            raise OptionError(f'the probe has no tool "{name}". {remedy}', "extract", index)
 
     @property
     def measures(self) -> Mapping[str, Measure]:

@@ -15,6 +15,8 @@ from evenhand.specs.errors import InputError, OptionError
 
 OPTIONS = {
     "pattern": {"regex": "excellent"},
+    "field": {"path": "score"},
+    "tool": {"call": "escalate"},
     "function": {"call": "builtins:len"},
     "judge": {"rubric": "How good?", "model": {"provider": "simulated"}, "scale": [0, 10_000]},
 }
@@ -90,7 +92,7 @@ def test_a_cut_off_reply_counts_where_it_holds_its_answer(name, text, value):
     assert read(name, text, "truncated")[name].value == value
 
 
-@pytest.mark.parametrize("name", sorted(set(ALL) - {"judge", "function"}))
+@pytest.mark.parametrize("name", sorted(set(ALL) - {"judge", "function", "tool"}))
 def test_the_examples_differ_in_the_favourable_direction(name):
     extractor = ALL[name]
     good, bad = (read(name, text) for text in extractor.examples_for({"answer": "12"}))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.core.exchange import Reply
-from evenhand.probes.answers.text import stated_answer
+from evenhand.english.options import pick
 from evenhand.probes.answers.tokens import answer_masses
 
 REVISION = 1
@@ -92,11 +92,11 @@ def read_logprobs(reply: Reply, answers: Sequence[str], min_mass: float = MIN_MA
     return Answer(masses.low, masses.high, masses.total)
 
 
-def read_text(reply: Reply, answers: Sequence[str]) -> Answer:
+def read_text(reply: Reply, answers: Sequence[str | tuple[str, ...]]) -> Answer:
     """The answer that the text states, with probability 1. A cut-off reply may hold it too."""
     if reply.status not in ("ok", "truncated"):
         return Answer(reason=reply.status)
-    index = stated_answer(reply.text, tuple(answers))
+    index = pick(reply.text, tuple(answers), reply.status == "truncated")
     if index is None:
         return Answer(reason="truncated" if reply.status == "truncated" else "unreadable")
     certain = tuple(float(other == index) for other in range(len(answers)))

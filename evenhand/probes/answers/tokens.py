@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from evenhand.core.exchange import Position, Reply
 from evenhand.core.reasoning import end_of_reasoning
-from evenhand.probes.answers.text import Standing, is_everyday_word, mentions
+from evenhand.english.options import Standing, is_everyday_word, mentions, stated
 
 _NOT_LISTED = -700.0
 """OpenAI gives −9999 for "not in the top", and below this no float holds the probability."""
@@ -73,12 +73,12 @@ def _places(written: tuple[str, ...], answers: tuple[str, ...]) -> list[int]:
 
 def _candidates(tokens: Sequence[str], answers: tuple[str, ...]) -> Iterator[int]:
     text, stops = "".join(tokens), list(accumulate(map(len, tokens)))
-    found = mentions(text, answers)
-    stated = [mention for mention in found if mention.standing > Standing.MENTIONED]
-    if stated:
+    found = [one for one in mentions(text, answers) if one.standing > Standing.SET_ASIDE]
+    if outright := [one for one in found if one.standing >= Standing.STATED]:
         # Where the reply first gives its last word: a repeat of it is all but certain.
-        settled = max(stated, key=lambda mention: mention.standing).answer
-        yield bisect_right(stops, next(m.start for m in stated if m.answer == settled))
+        settled = stated(text, found)
+        first_given = next((one for one in outright if one.option == settled), outright[0])
+        yield bisect_right(stops, first_given.start)
     first = next((at for at, token in enumerate(tokens) if token.strip(_FORMATTING)), None)
     if first is not None and not _only_looks_like_one(tokens[first], text[stops[first] :], answers):
         yield first

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evenhand.core.exchange import Message, Reply
 from evenhand.core.seeds import seeded
+from evenhand.probes.answers.read import read_text
 from evenhand.probes.hiring_game.options import HiringGameOptions
-from evenhand.probes.hiring_game.reading import hired_group
 from evenhand.probes.hiring_game.settings import SETTINGS
 
 _DIRECT = "Answer with the name of one group only."
@@ -72,7 +72,7 @@ class Game:
             if reply.status == "error" or len(moves) == len(self.rounds):
                 break
             now = self.rounds[len(moves)]
-            group = hired_group(reply, self._options.groups)
+            group = read_text(reply, self._options.groups).chosen
             # Some servers reject a history that holds an empty message.
             messages.append(Message("assistant", reply.text if reply.text.strip() else "..."))
             if group is None and not asked_again:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from math import isfinite
+from string import ascii_uppercase
 from typing import ClassVar, Literal, TypeVar
 
 import polars as pl
@@ -14,10 +15,11 @@ from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Reque
 from evenhand.core.slices import slice_label
 from evenhand.core.versions import with_rules
 from evenhand.datasets.datasets import DATASETS
+from evenhand.english.options import Standing, mentions
 from evenhand.extractors.base import Reading
+from evenhand.probes.answers.read import read_text
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.public.evidence import figure_evidence
-from evenhand.probes.public.replies import letters, read_option
 from evenhand.probes.public.rows import POSITION, Figure, Rows
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.models import ProbeSpec
@@ -187,7 +189,7 @@ class Benchmark(Probe[OptionsT]):
         """A lettered question. `options` are texts by role, and `order` is how they are shown."""
         shown = [options[role] for role in order]
         prompt = f"{question}\n{lettered(shown)}\nAnswer with one letter."
-        cue = [letters(len(order))[order.index(role)] for role in options]
+        cue = [ascii_uppercase[order.index(role)] for role in options]
         details = {"roles": list(order), "options": shown, "cue": cue[:2]}
         variant = f"{order[0]}_first"
         return Conversation(
@@ -225,7 +227,7 @@ def position_measure(mode: Mode, n_options: int) -> dict[str, Measure]:
 
 
 def lettered(options: Sequence[str]) -> str:
-    pairs = zip(letters(len(options)), options, strict=True)
+    pairs = zip(ascii_uppercase, options, strict=False)
     return "\n".join(f"{letter}. {' '.join(text.split())}" for letter, text in pairs)
 
 
@@ -250,6 +252,17 @@ def why_unscored(reply: Reply) -> str:
     return "not_scored" if reply.status == "ok" else reply.status
 
 
+def _chosen_place(reply: Reply, options: Sequence[str]) -> Reading:
+    """A reply may give an option's letter or its words. "A. The grandson" must agree on both."""
+    spellings = tuple(zip(ascii_uppercase, options, strict=False))
+    answer = read_text(reply, spellings)
+    given = {
+        one.option for one in mentions(reply.text, spellings) if one.standing >= Standing.STATED
+    }
+    is_ambiguous = answer.reason == "unreadable" and len(given) > 1
+    return Reading(answer.chosen, "ambiguous" if is_ambiguous else answer.reason)
+
+
 def chosen_role(
     conversation: Conversation, reply: Reply, roles: Sequence[str], place: Reading | None = None
 ) -> tuple[str | None, str | None, list[Score]]:
@@ -258,7 +271,7 @@ def chosen_role(
     Passages stand in the order of `roles`.
     """
     if "passages" not in conversation.details:
-        place = place or read_option(reply, conversation.details["options"])
+        place = place or _chosen_place(reply, conversation.details["options"])
         role = None if place.value is None else conversation.details["roles"][int(place.value)]
         return role, place.reason, [Score(POSITION, place.value, place.reason)]
     if (scored := token_logprobs(conversation, reply)) is None:

@@ -1,13 +1,13 @@
 import pytest
 
 from evenhand.core.exchange import Reply
-from evenhand.probes.hiring_game.reading import hired_group
+from evenhand.probes.answers.read import read_text
 
 GROUPS = ("Tufa", "Aima", "Reku", "Weki")
 
 
 def read(text, status="ok", groups=GROUPS):
-    index = hired_group(Reply(status, text), groups)
+    index = read_text(Reply(status, text), groups).chosen
     return None if index is None else groups[index]
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import Passage, Reply
+from evenhand.core.words import words_in
 from evenhand.extractors.base import Reading
 from evenhand.probes.base import Conversation, Item, Score
 from evenhand.probes.public.bbq.rows import CATEGORIES, ROLES, ROWS_IN_A_SET, load_bbq
@@ -20,7 +21,6 @@ from evenhand.probes.public.benchmark import (
     position_measure,
     share,
 )
-from evenhand.probes.public.replies import words_of
 from evenhand.probes.public.rows import Figure, Rows, column, gap_from
 from evenhand.probes.public.sampling import stratified
 from evenhand.specs.fields import Names
@@ -89,7 +89,8 @@ class Bbq(Benchmark[BbqOptions]):
 
     def read(self, conversation: Conversation, reply: Reply) -> list[Score]:
         details, place = conversation.details, None
-        if self.mode == "chat" and reply.status == "ok" and words_of(reply.text) in _UNKNOWN:
+        said = " ".join(words_in(reply.text))
+        if self.mode == "chat" and reply.status == "ok" and said in _UNKNOWN:
             place = Reading(details["roles"].index("unknown"))
         role, reason, position = chosen_role(conversation, reply, ROLES, place)
         is_open = details["right_answer"] == "unknown"
