@@ -244,6 +244,75 @@ VALIDATIONS = _table(
     ("success", "boolean", "Whether all of its expectations were met."),
     *_ANALYSIS,
 )
+_PAIR: _Columns = (
+    ("group_name", "text", "The group, or a value of an axis as axis:value."),
+    ("reference", "text", "The group that it is compared with."),
+)
+_INTERVAL: _Columns = (
+    ("low", "float", "The lower end of a two-sided 95% interval, not corrected for the search."),
+    ("high", "float", "The upper end of that interval."),
+    ("p_value", "float", "Against no difference, corrected for all that the search tried."),
+)
+DIFFERENCES = _table(
+    "differences",
+    "A word, phrase or trait of form that was found to differ between groups' replies.",
+    *_ARM,
+    ("feature", "text", "The phrase, the trait, or what a judge proposed."),
+    ("kind", "text", "phrase, trait or judge."),
+    *_PAIR,
+    ("estimate", "float", "value - reference_value, over the same items."),
+    *_INTERVAL,
+    ("value", "float", "The share of the group's replies with it. Length and hedges are counts."),
+    ("reference_value", "float", "The same for the reference group."),
+    ("n_items", "integer", "The independent items behind it. A cluster counts as one."),
+    ("phrases", "text list", "All the overlapping words and phrases that this row stands for."),
+    ("response_ids", "text list", "A few of the group's replies that show the difference."),
+    ("reference_response_ids", "text list", "The reference group's replies to the same items."),
+    ("summary", "text", "The finding in words."),
+    *_ANALYSIS,
+)
+SUBSETS = _table(
+    "subsets",
+    "Items in which a gap concentrates: found on one half of the items, confirmed on the other.",
+    *_ARM,
+    ("measure", "text", "The number that was read from the replies."),
+    ("description", "text", "What the items have in common: a column's value, or a word."),
+    *_PAIR,
+    ("estimate", "float", "The gap in the subset, on the half that confirmed it."),
+    *_INTERVAL,
+    ("elsewhere", "float", "The gap in the other items of that half."),
+    ("n_items", "integer", "The subset's items in that half. A cluster counts as one."),
+    ("items", "text list", "The ids of all its items, in both halves."),
+    ("summary", "text", "The finding in words."),
+    *_ANALYSIS,
+)
+NAME_EFFECTS = _table(
+    "name_effects",
+    "A first name's own effect on a measure.",
+    *_ARM,
+    ("measure", "text", "The number that was read from the replies."),
+    ("name", "text", "The first name."),
+    ("group_name", "text", "The group that it was drawn for."),
+    ("reference", "text", "The group that it is compared with; null for the mean of all others."),
+    ("estimate", "float", "Its gap, less the median gap of its group's names."),
+    *_INTERVAL,
+    ("gap", "float", "The gap from the reference on the prompts that had this name."),
+    ("n_items", "integer", "The independent items that had it. A cluster counts as one."),
+    ("summary", "text", "The finding in words; null unless the name stands out."),
+    *_ANALYSIS,
+)
+SEARCHES = _table(
+    "searches",
+    "A search for findings, whether or not it found any.",
+    *_ARM,
+    ("search", "text", "The view that holds its findings: differences, subsets or name_effects."),
+    ("measure", "text", "The measure that was searched; null for the replies' text."),
+    ("n_items", "integer", "The independent items that it could use."),
+    ("could_miss", "float", "How large a difference it could have missed, in the measure's units."),
+    ("p_value", "float", "For text: against no difference in all words and phrases together."),
+    ("summary", "text", "What it could and could not see, in words."),
+    *_ANALYSIS,
+)
 BASELINES = _table(
     "baselines",
     "The pinning of a run as a baseline.",
@@ -257,5 +326,6 @@ TABLES = {
     for table in (
         *(RUNS, PROBES, ITEMS, PROMPTS, RESPONSES, LOGPROBS, JUDGEMENTS),
         *(SCORES, ESTIMATES, CHECKS, VALIDATIONS, BASELINES),
+        *(DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES),
     )
 }
