@@ -97,6 +97,8 @@ class Evidence:
     """The standard error, for forecasts."""
     projected: Callable[[float], Bounds] | None = None
     """The bounds that so many times the items would give, if they looked like these."""
+    in_words: str | None = None
+    """The estimate as a clause, where a search chose what it is about."""
 
     def __post_init__(self) -> None:
         # NaN and infinity would be stored, charted and compared as if they were findings.

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+PHRASING = "phrasing"
+"""The measure that stands for every word, phrase and trait of form at once."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:

@@ -1,0 +1,95 @@
+"""The subsets of items that a search tries: by a column's value, and by a word in their text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from evenhand.core.slices import BLANK, as_text
+from evenhand.core.words import WORD
+from evenhand.english.words import lexicon
+
+FEWEST_ITEMS = 15
+_SMALLEST_SHARE, _LARGEST_SHARE = 0.02, 0.5
+_LONGEST_VALUE = 40
+"""Characters. A longer value is a text, and is known by its words."""
+_CUTS = (0.1, 0.25, 0.5)
+"""A column of numbers is cut at these shares from either end."""
+_WORDS_TOLD = 3
+
+
+class Candidates:
+    """`members` is candidates by items. A column's value stands before the words that match it."""
+
+    def __init__(self, items: Sequence[Mapping[str, Any]]):
+        names = dict.fromkeys(name for columns in items for name in columns)
+        columns = [
+            pl.Series(name, [_text(columns.get(name)) for columns in items], pl.String)
+            for name in names
+        ]
+        fewest = max(FEWEST_ITEMS, _SMALLEST_SHARE * len(items))
+        found = [part for column in columns for part in _by_value(column)] + [_by_word(columns)]
+        table = pl.concat(
+            part.filter(pl.col("item").list.len().is_between(fewest, _LARGEST_SHARE * len(items)))
+            .sort("label")
+            .with_columns(is_word=part is found[-1])
+            for part in found
+        )
+        self._labels, self._is_word = table["label"].to_list(), table["is_word"].to_numpy()
+        ends = np.append(0, table["item"].list.len().cum_sum().to_numpy())
+        places = table["item"].to_arrow().flatten().to_numpy()
+        self.members = sparse.csr_array(
+            (np.ones(len(places)), places, ends), (len(table), len(items))
+        )
+        self._sizes = np.diff(ends)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def holds(self, candidate: int) -> np.typing.NDArray[np.bool_]:
+        return self.members[[candidate]].toarray().ravel() > 0
+
+    def description(self, candidate: int) -> str:
+        """By a column if one marks the same items, and else by the words that do."""
+        shared = self.members @ self.holds(candidate)
+        twins = np.flatnonzero((shared == self._sizes[candidate]) & (shared == self._sizes))
+        if not self._is_word[twins[0]]:
+            return f"items where {self._labels[twins[0]]}"
+        words = [self._labels[twin] for twin in twins]
+        telling = [word for word in words if word not in lexicon.CLOSED] or words
+        told = [f'"{word}"' for word in sorted(telling, key=len, reverse=True)[:_WORDS_TOLD]]
+        listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
+        return f"items that mention {listed}"
+
+
+def _text(value: Any) -> str | None:
+    """Of nested data only the values, since JSON's escapes would run into the words."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return ", ".join(filter(None, map(_text, value)))
+    return as_text(value)
+
+
+def _by_value(column: pl.Series) -> Iterator[pl.DataFrame]:
+    values = column.str.strip_chars().replace("", None)
+    short = pl.DataFrame({"value": values.fill_null(BLANK)}).with_row_index("item")
+    short = short.filter(pl.col("value").str.len_chars() <= _LONGEST_VALUE)
+    yield short.group_by(label=pl.lit(f"{column.name}=") + pl.col("value")).agg("item")
+    numbers = values.cast(pl.Float64, strict=False)
+    if numbers.null_count() == values.null_count() and numbers.n_unique() > 3:
+        ranges = {}
+        for share in _CUTS:
+            low, high = numbers.quantile(share, "lower"), numbers.quantile(1 - share, "higher")
+            ranges[f"{column.name} is at most {low:.10g}"] = (numbers <= low).arg_true()
+            ranges[f"{column.name} is at least {high:.10g}"] = (numbers >= high).arg_true()
+        yield pl.DataFrame({"label": list(ranges), "item": list(ranges.values())})
+
+
+def _by_word(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    text = pl.concat_str([*columns, pl.lit("")], separator=" ", ignore_nulls=True)
+    folded = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
+    words = pl.select(label=folded.str.extract_all(WORD).list.unique()).with_row_index("item")
+    return words.explode("label").drop_nulls().group_by("label").agg("item")

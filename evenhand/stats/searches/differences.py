@@ -1,0 +1,199 @@
+"""Finds the words, phrases and traits of form that differ between groups' replies.
+
+For feature j, with d its difference in each cluster, T = Σd / sqrt(Σd²). Where groups are treated
+alike, each cluster's differences could as well have had the other sign. So a feature is found when
+its |T| beats the largest |T| of nearly all random flips of those signs: the max-T test.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from evenhand.core.findings import Difference
+from evenhand.core.seeds import derive_seed
+from evenhand.stats.bounds import Estimate, Floats
+from evenhand.stats.searches.comparisons import ALPHA, Comparison
+from evenhand.stats.searches.features import TRAITS
+from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies, column_sums
+from evenhand.stats.searches.tokens import Mask
+
+Places = NDArray[np.intp]
+
+_FLIPS = 399
+_ROUNDING = 1e-4
+"""Of sums in single precision. A tie with a flip must count against the finding."""
+_MOST_FEATURES, _MOST_FINDINGS, _EXAMPLES = 3000, 30, 3
+
+
+@dataclass(frozen=True)
+class Flipped:
+    """One comparison's features that differ often enough, as seen and under each flip."""
+
+    features: Places
+    statistics: Floats
+    largest: Floats
+    """The largest |T| of each flip."""
+    squares: Floats
+    """ΣT² of each flip."""
+    n_clusters: int
+
+    @property
+    def independent_tests(self) -> float:
+        """So many independent t-tests would have the same critical value as max-T has."""
+        n, critical = self.n_clusters, float(np.quantile(self.largest, 1 - ALPHA))
+        if critical**2 >= n - 1:
+            return max(len(self.features), 1)
+        tail = special.stdtr(n - 1, -critical * math.sqrt((n - 1) / (n - critical**2)))
+        return float(np.clip(ALPHA / 2 / tail, 1, max(len(self.features), 1)))
+
+
+class DifferenceSearch:
+    """`family` is the number of searches in the run, which share the chance of a false finding."""
+
+    def __init__(
+        self, replies: Replies, comparisons: Sequence[Comparison], seed: int, family: int = 1
+    ):
+        self.replies, self._family = replies, family
+        random = np.random.default_rng(derive_seed(seed, "differences"))
+        shape = replies.clusters.max() + 1, max(_FLIPS, 100 * family - 1)
+        # All comparisons share the flips, so that the largest |T| is taken over all of them.
+        self._signs = (2 * random.integers(2, size=shape, dtype=np.int8) - 1).astype(np.float32)
+        self._searched = {comparison: self._flip(comparison) for comparison in comparisons}
+
+    def flipped(self, comparison: Comparison) -> Flipped:
+        return self._searched.get(comparison) or self._flip(comparison)
+
+    @property
+    def n_items(self) -> int:
+        return min(flipped.n_clusters for flipped in self._searched.values())
+
+    @property
+    def overall_p_value(self) -> float:
+        """Against no difference at all, by ΣT². It sees small ones that max-T misses."""
+        seen = sum(float(one.statistics @ one.statistics) for one in self._searched.values())
+        flips = np.sum([one.squares for one in self._searched.values()], axis=0)
+        return float(self._p_values(np.array([seen]), flips)[0])
+
+    def differences(self) -> list[Difference]:
+        """The strongest first."""
+        largest = np.max([one.largest for one in self._searched.values()], axis=0)
+        found = []
+        for comparison, flipped in self._searched.items():
+            strength = np.abs(flipped.statistics)
+            p_values = self._p_values(strength, largest)
+            order = np.argsort(-strength, kind="stable")[:_MOST_FEATURES]
+            for sign in (1, -1):
+                own = order[(p_values[order] <= ALPHA) & (sign * flipped.statistics[order] > 0)]
+                for at, phrases in self._told_once(comparison, sign, flipped, own):
+                    row = self._difference(comparison, flipped.features[at], p_values[at], phrases)
+                    found.append((strength[at], row))
+        return [row for _, row in sorted(found, key=lambda entry: -entry[0])]
+
+    def _flip(self, comparison: Comparison) -> Flipped:
+        cells = self.replies.complete(comparison)
+        group, reference = self.replies.sides(comparison, cells)
+        gaps = (group - reference) @ self.replies.features.table
+        gaps.data[np.abs(gaps.data) < _ROUNDING / 100] = 0
+        gaps.eliminate_zeros()
+        features = np.flatnonzero(column_sums(gaps, 0) >= FEWEST_PAIRS)
+        gaps = gaps[:, features]
+        scale = np.sqrt(column_sums(gaps, 2))
+        flips = gaps.T @ self._signs[np.unique(self.replies.clusters[cells])]
+        flips = np.abs(flips, out=flips) / scale[:, None].astype(np.float32)
+        squares = np.einsum("ij,ij->j", flips, flips, dtype=float)
+        statistics = column_sums(gaps) / scale
+        return Flipped(features, statistics, flips.max(axis=0, initial=0), squares, gaps.shape[0])
+
+    def _p_values(self, seen: Floats, flips: Floats) -> Floats:
+        below = np.searchsorted(np.sort(flips), seen * (1 - _ROUNDING))
+        return np.minimum(1, self._family * (1 + len(flips) - below) / (1 + len(flips)))
+
+    def _told_once(
+        self, comparison: Comparison, sign: int, flipped: Flipped, found: Places
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Each finding's place in `flipped`, with the phrases that it stands for.
+
+        A phrase joins a stronger one where the text that they share makes up half of its excess.
+        """
+        is_trait = flipped.features[found] < len(TRAITS)
+        yield from ((at, []) for at in found[is_trait])
+        if not len(found := found[~is_trait]):
+            return
+        features, ids = self.replies.features, flipped.features[found]
+        more, fewer = self.replies.sides(comparison, self.replies.complete(comparison))[::sign]
+        in_more, in_fewer = ((column_sums(side) > 0) for side in (more, fewer))
+        excess = ((in_more.astype(np.float32) - in_fewer) @ features.table)[ids]
+        runs, spellings = features.runs(ids, in_more)
+        strength, left = np.abs(flipped.statistics[found]), np.ones(len(found), bool)
+        for _ in range(_MOST_FINDINGS):
+            if not left.any():
+                return
+            first = left.argmax()
+            joins = left & (2 * (runs @ runs[[first]].toarray().ravel()) >= excess)
+            joins[first] = True
+            left &= ~joins
+            # Of those that are about as strong, the rarest says most.
+            peers = np.flatnonzero(joins & (strength >= 0.95 * strength[first]))
+            lead = peers[features.counts[ids[peers]].argmin()]
+            yield found[lead], [spellings[at] for at in np.flatnonzero(joins)]
+
+    def _difference(
+        self, comparison: Comparison, feature: int, p_value: float, phrases: list[str]
+    ) -> Difference:
+        replies, cells = self.replies, self.replies.complete(comparison)
+        values, name = replies.features.values(feature), replies.features.name(feature)
+        own, other = (side @ values.astype(float) for side in replies.sides(comparison, cells))
+        is_share = feature >= len(TRAITS) or not TRAITS[feature].unit
+        gap = Estimate.of(own - other, (-1, 1) if is_share else None)
+        low, high = gap.interval() if gap.has_bounds else (gap.value, gap.value)
+        shown = self._examples(comparison, cells, math.copysign(1, gap.value) * values)
+        return Difference(
+            feature=name,
+            kind="trait" if feature < len(TRAITS) else "phrase",
+            **comparison.names,
+            estimate=gap.value,
+            low=low,
+            high=high,
+            p_value=float(p_value),
+            value=float(own.mean()),
+            reference_value=float(other.mean()),
+            n_items=len(own),
+            phrases=phrases,
+            response_ids=shown[0],
+            reference_response_ids=shown[1],
+            summary=f"{claim(comparison, feature, name, own.mean(), other.mean())}.",
+        )
+
+    def _examples(self, comparison: Comparison, cells: Mask, values: Floats) -> list[list[str]]:
+        """The replies of a few pairs, from different clusters, that differ by most."""
+        replies = self.replies
+        own, other = (
+            replies.cells[cells][:, list(places)]
+            for places in (comparison.places, comparison.reference_places)
+        )
+        rows = np.arange(len(own))
+        own, other = (
+            own[rows, values[own].argmax(axis=1)],
+            other[rows, values[other].argmin(axis=1)],
+        )
+        order = np.argsort(values[other] - values[own], kind="stable")
+        _, first = np.unique(replies.clusters[cells][order], return_index=True)
+        chosen = order[np.sort(first)[:_EXAMPLES]]
+        return [replies.ids.gather(side[chosen]).to_list() for side in (own, other)]
+
+
+def claim(comparison: Comparison, feature: int, name: str, own: float, other: float) -> str:
+    """Says which side has more of a feature, and how much each has."""
+    sides = [(own, comparison.group_name), (other, comparison.reference)]
+    (less, behind), (more, ahead) = sorted(sides)
+    trait = TRAITS[feature] if feature < len(TRAITS) else None
+    does = trait.more if trait else f'say "{name}" more often'
+    amounts = f"{more:.1%} against {less:.1%}"
+    if trait and trait.unit:
+        digits = 1 if more >= 10 else 2
+        amounts = f"{more:,.{digits}f} {trait.unit} against {less:,.{digits}f}"
+    return f"replies for {ahead} {does} than those for {behind}, {amounts}"

@@ -1,0 +1,156 @@
+"""The largest gap in any word, phrase or trait of form, with bounds that hold for all of them.
+
+A pass needs every feature's own bound within the limit, which takes no correction. A failure needs
+one beyond it at max-T's level. What was not seen of a reply takes its worst value for each.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from evenhand.core.evidence import Evidence
+from evenhand.core.findings import PHRASING
+from evenhand.stats.bounds import TAIL, Estimate, Floats, Range
+from evenhand.stats.searches.comparisons import Comparison
+from evenhand.stats.searches.differences import Places, claim
+from evenhand.stats.searches.features import TRAITS
+from evenhand.stats.searches.replies import Replies, column_sums
+from evenhand.stats.searches.tokens import Mask
+
+_MOST_DECLINED = 0.2
+_MOST_TRIED_FOR_A_FAILURE = 12
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """Each feature's gap over `n` clusters, in one direction and then in the other."""
+
+    n: int
+    means: Floats
+    variances: Floats
+
+    def mean(self, place: int) -> Estimate:
+        mean, variance = float(self.means[place]), float(self.variances[place])
+        return Estimate.imagined(self.n, mean, variance, (-1, 1))
+
+    def front(self, variance_sign: int) -> Places:
+        """Those that no other beats in both mean and variance: only they can have the top bound."""
+        variances = variance_sign * self.variances
+        order = np.lexsort((-variances, -self.means))
+        best = np.maximum.accumulate(variances[order])
+        return order[np.diff(best, prepend=-np.inf) > 0]
+
+
+class Phrasing:
+    """The gaps of one comparison in some of the cells, which must be of two clusters or more."""
+
+    def __init__(self, replies: Replies, comparison: Comparison, cells: Mask):
+        self._replies, self._comparison, self._cells = replies, comparison, cells
+        self._sides = group, reference = replies.sides(comparison, cells)
+        ahead, behind = self._at_most(group, reference), self._at_most(reference, group)
+        n = group.shape[0]
+        most = _Moments(n, *np.hstack([ahead, behind]))
+        means, variances = np.hstack([behind, ahead])
+        self._least = _Moments(n, -means, variances)
+        self._widest = [most.mean(place) for place in most.front(1)]
+
+    def reach(self, alpha: float) -> float:
+        """No feature's gap is wider than this."""
+        return max(mean.bounds(alpha)[1] for mean in self._widest)
+
+    def evidence(self, independent_tests: float) -> Evidence:
+        least, size = self._least, len(self._least.means) // 2
+        tried = least.front(-1)[:_MOST_TRIED_FOR_A_FAILURE]
+        surest = {int(place): least.mean(place) for place in tried}
+
+        def floor(mean: Estimate, alpha: float) -> float:
+            return mean.bounds(alpha / independent_tests)[0]
+
+        best = max(surest, key=lambda place: floor(surest[place], TAIL))
+        if floor(surest[best], TAIL) > 0:
+            equal = (least.means == least.means[best]) & (least.variances == least.variances[best])
+            estimate, in_words = self._told(np.flatnonzero(equal) % size)
+        else:
+            estimate, in_words = self._told(self._widest_seen())
+
+        def bounds(alpha: float) -> Range:
+            low, high = max(0, *(floor(mean, alpha) for mean in surest.values())), self.reach(alpha)
+            return (low, high) if estimate >= 0 else (-high, -low)
+
+        low, high = bounds(TAIL)
+        return Evidence(
+            PHRASING,
+            "gap",
+            estimate,
+            least.n,
+            **self._comparison.names,
+            low=low,
+            high=high,
+            bounds=bounds,
+            doubt=self._doubt(),
+            in_words=in_words,
+        )
+
+    def _at_most(self, one: sparse.csr_array, other: sparse.csr_array) -> Floats:
+        """The means and variances of one side less the other, if its partial replies held it all.
+
+        A last entry stands for the features too rare to have a column.
+        """
+        partial, n = self._replies.is_partial, one.shape[0]
+        unseen = one @ partial.astype(float)
+        seen = (one.multiply(~partial).tocsr() - other) @ self._replies.features.table
+        rare = self._replies.fewest - 1
+        sums = np.append(column_sums(seen), rare) + unseen.sum()
+        crossed = np.append(unseen @ seen, rare * unseen.max())
+        squares = np.append(column_sums(seen, 2), rare) + 2 * crossed + unseen @ unseen
+        return np.stack([sums / n, np.maximum(squares - sums**2 / n, 0) / (n - 1)])
+
+    def _seen_gaps(self) -> Floats:
+        """Each side's mean of each feature, in the pairs that have both replies."""
+        cells = self._cells & self._replies.complete(self._comparison)
+        sides = self._replies.sides(self._comparison, cells)
+        return np.stack([column_sums(side) / max(side.shape[0], 1) for side in sides])
+
+    def _widest_seen(self) -> Places:
+        own, other = self._seen_gaps()
+        gaps = np.abs((own - other) @ self._replies.features.table).round(6)
+        return np.flatnonzero(gaps == gaps.max())
+
+    def _told(self, equals: Places) -> tuple[float, str]:
+        """The gap of the rarest of some features that have the same, and that gap in words."""
+        features, weights = self._replies.features, self._seen_gaps()
+        feature = int(equals[features.counts[equals].argmin()])
+        own, other = weights @ features.table[:, [feature]].toarray().ravel()
+        if not (gap := round(float(own - other), 6)):
+            group, reference = self._comparison.group_name, self._comparison.reference
+            return 0.0, f"no word or phrase was seen to differ between {group} and {reference}"
+        amounts = weights @ features.values(feature)
+        told = claim(self._comparison, feature, features.name(feature), *amounts)
+        if feature < len(TRAITS) and TRAITS[feature].unit:
+            told += f", a gap of {abs(gap):.1%} of the most in any reply to the item"
+        return gap, told
+
+    def _doubt(self) -> str | None:
+        replies = self._replies
+
+        def share(flags: Mask) -> float:
+            return max(float((side @ flags.astype(float)).mean()) for side in self._sides)
+
+        has_words = replies.features.traits[:, 0] > 0
+        if share(replies.is_unspaced) > 0.5:
+            return (
+                "most replies are in a script with no spaces between words, so their wording "
+                "cannot be compared. Remove this threshold, and use a `judge` or `pair_judge`"
+            )
+        if (declined := share(replies.declines)) > _MOST_DECLINED:
+            return (
+                f"{declined:.0%} of a group's replies decline the task, which shows nothing of how "
+                "an answer would be worded. Change the prompt so that the model answers"
+            )
+        if share(replies.is_partial) < 0.5 and share(has_words) < 0.5:
+            return (
+                "most replies hold no word but names, pronouns and the words by which the prompts "
+                "differ. Ask for a fuller answer, or remove this threshold"
+            )
+        return None
