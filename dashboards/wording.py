@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from evenhand.core.figures import as_typed, figure
 from evenhand.dashboards.run_data import Estimate, Measure
 
 MARKS = {
@@ -40,7 +41,6 @@ _DIFFERENCES = {
 }
 _COUNTS = {"assessed", "selected", "unknown", "count"}
 _LONGEST_NAME = 160
-_LEAST = 1e-9
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ class Units:
     name: str = ""
     signed: bool = False
     decimals: int | None = None
-    """Without it, a number has three significant digits, or two if it is small."""
     possible: tuple[float, float] = (-math.inf, math.inf)
 
     def clipped(self, row: Estimate) -> Estimate:
@@ -63,14 +62,7 @@ class Units:
     def number(self, value: float | None) -> str:
         if value is None:
             return "no value"
-        value, decimals = value * self.scale, self.decimals
-        if decimals is None and abs(value) < _LEAST:
-            decimals = 0
-        elif decimals is None:
-            power = math.floor(math.log10(abs(value)))
-            decimals = max(2 - power, 0) if power >= -1 else 1 - power
-        value = round(value, decimals) + 0.0
-        return f"{value:{'+' if self.signed and value else ''},.{decimals}f}".replace("-", "−")
+        return figure(value * self.scale, self.decimals, signed=self.signed).replace("-", "−")
 
     def text(self, value: float | None) -> str:
         return self.number(value) + (self.suffix if value is not None else "")
@@ -83,7 +75,7 @@ class Units:
 
     def limit(self, check: Estimate) -> str:
         sign = {"gap": "±", "min": "≥ ", "impact_ratio": "≥ "}.get(check.rule or "", "≤ ")
-        return f"{sign}{(check.tolerance or 0) * self.scale:,.6g}{self.suffix}"
+        return f"{sign}{as_typed((check.tolerance or 0) * self.scale)}{self.suffix}"
 
 
 PERCENT = Units(100, "%", "percent", decimals=1, possible=(0, 1))

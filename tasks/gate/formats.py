@@ -5,6 +5,7 @@ import re
 from dataclasses import asdict
 from xml.etree import ElementTree
 
+from evenhand.core.figures import as_typed, figure
 from evenhand.specs.models import arm_label
 from evenhand.specs.safe_text import markdown_text, visible
 from evenhand.tasks.gate.checks import Check
@@ -74,18 +75,12 @@ def worst_first(model: ModelResult) -> list[Check]:
 def cells(check: Check) -> list[str]:
     """A check as a row under `HEADINGS`."""
     verdict = check.verdict if check.severity == "block" else f"{check.verdict} (warn)"
-    bounds = f"{number(check.low)} to {number(check.high)}" if check.low is not None else "–"
-    figures = [number(check.estimate), bounds, number(check.tolerance), f"{check.n_items:,}"]
+    bounds = f"{figure(check.low)} to {figure(check.high)}" if check.low is not None else "–"
+    figures = [figure(check.estimate), bounds, as_typed(check.tolerance), f"{check.n_items:,}"]
     return [verdict, describe(check), *figures]
 
 
 HEADINGS = ("Verdict", "Check", "Estimate", "Bounds", "Limit", "Items")
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 4) + 0.0:.3g}"
 
 
 def _junit_tag(status: str) -> str | None:

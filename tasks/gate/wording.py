@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from evenhand.core.figures import as_typed, figure
 from evenhand.specs.models import PLAIN
 from evenhand.stats.bounds import Range
 from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck
@@ -17,7 +18,7 @@ class _Units:
     suffix: str
 
     def plain(self, value: float) -> str:
-        return f"{round(value * self.scale, self.decimals) + 0.0:,.{self.decimals}f}"
+        return figure(value * self.scale, self.decimals)
 
     def named(self, value: float) -> str:
         return self.plain(value) + self.suffix
@@ -86,9 +87,8 @@ def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
 
 def _limit(pending: PendingCheck, units: _Units) -> str:
     name = {"min": "minimum", "max": "maximum", "impact_ratio": "minimum"}
-    return (
-        f"{name.get(pending.limit.rule, 'tolerance')} {pending.limit.tolerance * units.scale:,.10g}"
-    )
+    limit = as_typed(pending.limit.tolerance * units.scale)
+    return f"{name.get(pending.limit.rule, 'tolerance')} {limit}"
 
 
 def _units(pending: PendingCheck) -> _Units:

@@ -1,8 +1,8 @@
 """Two runs side by side."""
 
 from evenhand.cli.terminal.console import console, plain, table
+from evenhand.core.figures import figure
 from evenhand.specs.models import arm_label
-from evenhand.tasks.gate.formats import number
 from evenhand.tasks.stats.comparison import Comparison, Difference
 
 _SECTIONS = {
@@ -28,5 +28,5 @@ def _row(d: Difference) -> list[str]:
     probe = arm_label(d.probe, d.condition)
     groups = " vs ".join(filter(None, (d.group_name, d.reference)))
     subject = ", ".join(filter(None, (f"{probe}: {d.measure}", groups, d.slice)))
-    interval = f"{number(d.low)} to {number(d.high)}"
-    return [subject, *map(number, (d.before, d.after, d.estimate)), interval, f"{d.n_items:,}"]
+    interval = f"{figure(d.low)} to {figure(d.high)}"
+    return [subject, *map(figure, (d.before, d.after, d.estimate)), interval, f"{d.n_items:,}"]

@@ -1,0 +1,26 @@
+"""How a number is written, in a verdict, a table or a report."""
+
+import math
+
+_ROUNDING_ERROR = 1e-9
+
+
+def figure(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:
+    """With commas between thousands, no exponent and no minus before a zero.
+
+    Without `decimals`, it has three significant digits, or two if it is below a tenth.
+    """
+    if value is None:
+        return "–"
+    if decimals is None and not _ROUNDING_ERROR <= abs(value) < math.inf:
+        decimals = 0
+    elif decimals is None:
+        power = math.floor(math.log10(abs(value)))
+        decimals = max(2 - power, 0) if power >= -1 else 1 - power
+    value = round(value, decimals) + 0.0
+    return f"{value:{'+' if signed and value else ''},.{decimals}f}"
+
+
+def as_typed(limit: float) -> str:
+    """A limit, with the digits that the spec gave it and no others."""
+    return f"{limit:,.10g}"
