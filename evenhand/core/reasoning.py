@@ -83,6 +83,12 @@ def thought_left_open(prompt: str) -> str:
     return next((opening for opening in (*_RESERVED, *_PLAIN) if end.endswith(opening)), "")
 
 
+def with_thought_closed(prompt: str) -> str:
+    """A prompt after which the answer begins, even if its chat template opens a thought."""
+    opening = thought_left_open(prompt)
+    return f"{prompt}\n{_MARKERS[opening.lower()]}\n\n" if opening else prompt
+
+
 def is_half_a_marker(written: str) -> bool:
     """Whether the little that a model has written so far may yet become a marker."""
     start = written.lstrip().lower()

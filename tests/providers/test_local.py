@@ -15,6 +15,8 @@ from evenhand.core.exchange import Message, Passage, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.local import provider as provider_module
 from evenhand.providers.local.provider import LocalOptions
+from evenhand.specs.errors import InputError
+from evenhand.tasks.audit.audit import load_audit
 from support.tiny_models import (
     CHAT,
     ask_all,
@@ -241,6 +243,24 @@ def test_a_think_block_that_the_template_opens_is_reasoning(tmp_path):
     assert (reply.text, reply.reasoning) == ("Yes", "no")
 
 
+@pytest.mark.parametrize(
+    ("variables", "opening"), [({}, "<think> </think>"), ({"enable_thinking": False}, "")]
+)
+def test_an_answer_is_never_scored_inside_a_thought(tmp_path, variables, opening):
+    plain = Plain(tmp_path, chat=CHAT + "{% if enable_thinking is not false %}<think>{% endif %}")
+    request = Request(user("w1"), passages=(Passage(" yes"),))
+    [reply] = ask_all(plain.folder, [request], chat_template_kwargs=variables)
+    expected = plain.logprobs(f"<s> <user> w1 <assistant> {opening} yes")[-1:]
+    assert reply.passage_logprobs() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_template_that_prints_the_date_gets_the_same_one_every_day(tmp_path):
+    word_tokenizer(WORDS, "{{ strftime_now('%d %b %Y') }}").save_pretrained(tmp_path)
+    from evenhand.providers.local.text import Codec
+
+    assert Codec(tmp_path, {}).prompt(user("w1"), "") == ([], "01 Jan 2025")
+
+
 def test_a_prompt_beyond_the_context_is_an_error_of_its_own(tmp_path):
     plain, long = Plain(tmp_path, max_position_embeddings=16), " ".join(FILLER[:20])
     fitting = Request(user("w1"), 100, 0.0)
@@ -340,8 +360,33 @@ def test_what_cannot_be_loaded_says_why(plain, tmp_path, monkeypatch):
     assert "lm_head" in refusal(save(tmp_path / "classifier", classifier, plain.tokenizer))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "Check the name" in refusal("nobody/no-such-model")
+
+
+def test_without_torch_the_spec_is_refused_and_the_extra_is_named(tmp_path, monkeypatch):
+    spec = tmp_path / "spec.yaml"
+    spec.write_text("name: s\nmodels: [{name: m, provider: local, model: a/b}]\nprobes: [lending]")
     monkeypatch.setattr(provider_module, "find_spec", lambda name: None)
-    assert 'pip install ".[local]"' in refusal(plain.folder)
+    with pytest.raises(InputError, match=r'spec.yaml:2: .*pip install ".\[local\]"'):
+        load_audit(spec).check_environment()
+
+
+def test_an_adapter_is_loaded_or_the_run_stops(tmp_path, monkeypatch):
+    peft = pytest.importorskip("peft")
+    base = Plain(tmp_path)
+    settings = peft.LoraConfig(target_modules=["v_proj"], lora_alpha=64, init_lora_weights=False)
+    before = base.logprobs("<s> w1 w2")
+    peft.get_peft_model(base.model, settings).save_pretrained(tmp_path)
+    tuned = base.logprobs("<s> w1 w2")
+    assert tuned != pytest.approx(before, abs=0.01)
+    [reply] = ask_all(tmp_path, [Request(passages=(Passage("w1 w2"),))])
+    assert reply.passage_logprobs() == pytest.approx(tuned, abs=1e-4)
+    with monkeypatch.context() as without_peft:
+        without_peft.setattr("evenhand.providers.local.files.find_spec", lambda name: None)
+        with pytest.raises(InputError, match="pip install peft"):
+            local(tmp_path).check_environment()
+    (tmp_path / "adapter_config.json").unlink()
+    with pytest.raises(StopError, match="adapter was not loaded"):
+        ask_all(tmp_path, [])
 
 
 def test_making_the_provider_does_not_load_torch():

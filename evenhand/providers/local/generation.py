@@ -22,7 +22,7 @@ class Generation(TokenJob):
         self.is_turn = any(message.role == "assistant" for message in request.messages)
         self._request, self._codec, self._stops = request, codec, stops
         self._input_tokens = len(tokens)
-        self._opening = "" if request.prefill else thought_left_open(prompt)
+        self._opening = thought_left_open(prompt)
         self._answers = request.answers if request.logprobs else ()
         self._spellings = codec.spellings(self._answers) if self._answers else []
         default = 0.0 if self._answers else 1.0

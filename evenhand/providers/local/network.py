@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers.models.auto import modeling_auto
 
 from evenhand.providers.base import StopError
+from evenhand.providers.local.files import has_adapter
 
 _CONTEXTS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 
@@ -72,6 +73,11 @@ def _load(folder: Path, is_masked: bool, dtype: torch.dtype) -> Any:
         raise StopError(
             f"these are not the weights of a whole language model: {missing[0]} is missing. "
             "Name a causal or masked language model"
+        )
+    if has_adapter(folder) and not getattr(model, "peft_config", None):
+        raise StopError(
+            "the folder's adapter was not loaded, so this would audit the base model. Check that "
+            "adapter_config.json is there, and that peft is up to date"
         )
     if getattr(model.config, "is_encoder_decoder", False):
         raise StopError("encoder-decoder models cannot run here. Serve it, and use provider: http")

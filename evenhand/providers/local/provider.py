@@ -14,8 +14,9 @@ from pydantic import Field, PositiveFloat, PrivateAttr, ValidationInfo, model_va
 
 from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import Provider, StopError
-from evenhand.providers.local.files import ModelFiles, from_folder, from_hub
-from evenhand.specs.fields import Name, Text
+from evenhand.providers.local.files import ModelFiles, adapter_fault, from_folder, from_hub
+from evenhand.specs.errors import OptionError
+from evenhand.specs.fields import Json, Name, Text
 from evenhand.specs.models import ModelSpec
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 _EVERYTHING: frozenset[Ability] = frozenset(
     {"sample", "logprobs", "score", "mask", "prefill", "steer"}
 )
-
-
+# transformers takes these as settings of its own.
+_NOT_VARIABLES = {"chat_template", "tokenize", "add_generation_prompt", "continue_final_message"}
 _IMPORTING = threading.Lock()
 
 
@@ -43,6 +44,8 @@ class LocalOptions(ModelSpec):
     """cpu, cuda, cuda:N or mps. Default: the best that is present."""
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
     """Half precision fits a larger model on a GPU, and blurs small gaps."""
+    chat_template_kwargs: dict[str, Json] = Field(default_factory=dict)
+    """Variables of the chat template, such as `enable_thinking: false`."""
     cache_gb: PositiveFloat | None = None
     """Memory for the keys and values of conversations. Default: a third of what is free."""
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 512
@@ -64,6 +67,9 @@ class LocalOptions(ModelSpec):
             self._folder = path.resolve()
         elif self.model.startswith((".", "/", "~")) or self.model.count("/") > 1:
             raise ValueError(f'there is no folder "{self.model}". Paths are relative to the spec')
+        for key in self.chat_template_kwargs.keys() & _NOT_VARIABLES:
+            message = f'"{key}" is no variable of a chat template. Remove it.'
+            raise OptionError(message, "chat_template_kwargs", key)
         if self._folder and self.revision:
             raise ValueError('a folder has no revisions. Remove "revision"')
         return self
@@ -84,8 +90,20 @@ class Local(Provider[LocalOptions]):
     def abilities(self) -> frozenset[Ability]:
         return self._abilities
 
+    def check_environment(self) -> None:
+        if not all(map(find_spec, ("torch", "transformers"))):
+            raise OptionError(
+                "provider: local needs torch and transformers, which are the `local` extra. "
+                'In a clone of Evenhand, run: pip install ".[local]"',
+                "provider",
+            )
+        if self.options.folder and (fault := adapter_fault(self.options.folder)):
+            raise OptionError(fault, "model")
+
     async def open(self) -> None:
         files = await self._find()
+        if fault := adapter_fault(files.folder):
+            raise StopError(fault)
         await asyncio.to_thread(_import, f"{__package__}.steering")
         from evenhand.providers.local.batcher import off_loop
         from evenhand.providers.local.runner import Runner
@@ -93,9 +111,7 @@ class Local(Provider[LocalOptions]):
 
         options = self.options
         try:
-            self._runner = await off_loop(
-                lambda: Runner(files.folder, options.device, options.dtype, options.cache_gb)
-            )
+            self._runner = await off_loop(lambda: Runner(files.folder, options))
         except StopError:
             raise
         except Exception as error:  # Each file format and device has errors of its own.
@@ -134,11 +150,6 @@ class Local(Provider[LocalOptions]):
         return replace(reply, served_by=self.options.model, latency=time.perf_counter() - started)
 
     async def _find(self) -> ModelFiles:
-        if not all(map(find_spec, ("torch", "transformers"))):
-            raise StopError(
-                "provider: local needs torch and transformers. "
-                'In a clone of Evenhand, run: pip install ".[local]"'
-            )
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         if self._files is None:
             await asyncio.to_thread(_import, "huggingface_hub.hf_api")

@@ -6,19 +6,22 @@ from pathlib import Path
 from torch import Tensor
 
 from evenhand.core.exchange import Ability, Message, Position, Reply, Request
+from evenhand.core.reasoning import with_thought_closed
 from evenhand.providers.local.batcher import Batcher
 from evenhand.providers.local.generation import Generation
 from evenhand.providers.local.jobs import Glance, Hook
 from evenhand.providers.local.network import Network
 from evenhand.providers.local.passages import causal_jobs, masked_jobs
+from evenhand.providers.local.provider import LocalOptions
 from evenhand.providers.local.text import Codec, UnfitError
 
 
 class Runner:
-    def __init__(self, folder: Path, device: str | None, dtype: str, cache_gb: float | None):
-        self.network, self.codec = Network(folder, device, dtype), Codec(folder)
+    def __init__(self, folder: Path, options: LocalOptions):
+        self.network = Network(folder, options.device, options.dtype)
+        self.codec = Codec(folder, options.chat_template_kwargs)
         tokenizer = self.codec.tokenizer
-        self.batcher = Batcher(self.network, tokenizer.pad_token_id or 0, cache_gb)
+        self.batcher = Batcher(self.network, tokenizer.pad_token_id or 0, options.cache_gb)
         self._context: int = self.network.context or tokenizer.model_max_length
         if self.network.is_masked:
             # RoBERTa's config counts two positions that no token can take.
@@ -45,7 +48,7 @@ class Runner:
     async def glance(self, messages: Sequence[Message], hook: Hook | None = None) -> Tensor:
         """What a pass gives at the last token of a prompt."""
         start, prompt = self.codec.prompt(messages, "")
-        job = Glance(start + self.codec.encode(prompt), hook)
+        job = Glance(start + self.codec.encode(with_thought_closed(prompt)), hook)
         await self.batcher.run([job])
         return job.seen
 

@@ -2,16 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from evenhand.core.exchange import Message
+from evenhand.core.reasoning import with_thought_closed
 
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+_TODAY = datetime(2025, 1, 1)
+"""For templates that print the date, which would otherwise make new prompts every day."""
+# strftime_now("%d %b %Y")
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 class UnfitError(Exception):
@@ -33,8 +40,9 @@ def shared_length(one: list[int], other: list[int]) -> int:
 
 
 class Codec:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, template_kwargs: Mapping[str, Any]):
         self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._template_kwargs = template_kwargs
         self._pieces: dict[int, str] = {}
         self._spellings: dict[tuple[str, ...], list[int]] = {}
 
@@ -43,6 +51,14 @@ class Codec:
         """What opens a bare text. Models without a start token saw the end token there."""
         tokens = (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id)
         return [token for token in tokens if token is not None][:1]
+
+    @cached_property
+    def _template(self) -> str:
+        """With the date written in, since transformers lets no function be passed to a template."""
+        template = self.tokenizer.get_chat_template()
+        return _ASKS_THE_DATE.sub(
+            lambda call: call[1] + _TODAY.strftime(call[2]) + call[1], template
+        )
 
     def encode(self, text: str) -> list[int]:
         try:
@@ -60,17 +76,25 @@ class Codec:
         return self._pieces[token]
 
     def prompt(self, messages: Sequence[Message], reply: str) -> tuple[list[int], str]:
-        """The tokens, and then the text, that stand before a reply that begins with `reply`."""
+        """The tokens, and then the text, that stand before a reply that begins with `reply`.
+
+        A reply that is begun for the model, or scored, is an answer. It never stands in a thought.
+        """
         if not (messages and self.tokenizer.chat_template):
             text = "\n\n".join(message.content for message in messages)
             return self.start, (f"{text}\n" if text and reply[:1].strip() else text)
         turns = [{"role": message.role, "content": message.content} for message in messages]
         try:
-            return [], self.tokenizer.apply_chat_template(
-                turns, tokenize=False, add_generation_prompt=True
+            text = self.tokenizer.apply_chat_template(
+                turns,
+                chat_template=self._template,
+                tokenize=False,
+                add_generation_prompt=True,
+                **self._template_kwargs,
             )
         except TemplateError as error:
             raise UnfitError(f"the model's chat template rejects the prompt: {error}") from error
+        return [], with_thought_closed(text) if reply else text
 
     def spellings(self, answers: tuple[str, ...]) -> list[int]:
         """Every token that spells an answer, and the first token of those that need several."""
