@@ -1,10 +1,12 @@
 """What is needed to repeat a run."""
 
 import shlex
+from pathlib import Path
 
 import orjson
 
 from evenhand.dashboards.wording import shortened
+from evenhand.specs.document import IN_MEMORY
 from evenhand.warehouse.runs import Run
 
 _LONGEST_SPEC = 20_000
@@ -48,6 +50,8 @@ def input_files(run: Run) -> list[tuple[str, str]]:
 
 def command(run: Run) -> str:
     resume = " --resume" if not run.is_finished and run.resumable else ""
+    if Path(run.spec_path).name == IN_MEMORY.name:
+        return f"evenhand.run(spec{', resume=True' if resume else ''})  # with the same mapping"
     return f"evenhand run {shlex.quote(run.spec_path)}{resume}"
 
 

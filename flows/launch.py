@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from evenhand.flows.server import OrchestratorError, PrefectApi
 from evenhand.providers.base import StopError
+from evenhand.specs.loader import SpecSource
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.gate.result import Result, model_result
@@ -25,7 +26,7 @@ from evenhand.warehouse.opening import Folder, open_warehouse
 T = TypeVar("T")
 
 
-def run_audit(spec: Path, folder: Folder, *, resume: bool, progress: Progress) -> Result:
+def run_audit(spec: SpecSource, folder: Folder, *, resume: bool, progress: Progress) -> Result:
     audit = load_audit(spec)
     with PrefectApi() as api:
         dry_run(audit)

@@ -15,6 +15,8 @@ from evenhand.specs.fields import Spelled
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 2_000_000
+IN_MEMORY = Path("<mapping>")
+"""Stands for the path of a spec that was never a file."""
 
 _NULL = {"", "~", "null", "Null", "NULL"}
 _BOOLEAN = re.compile(r"true|True|TRUE|false|False|FALSE")
@@ -41,6 +43,10 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    if path.name == IN_MEMORY.name:
+        raise InputError(
+            "this run's spec was a mapping in Python. Save it as YAML, and pass --spec."
+        )
     if not path.is_file():
         raise InputError("there is no such file. `evenhand init` writes a starter spec.", path)
     if path.stat().st_size > MAX_BYTES:

@@ -1,6 +1,6 @@
 """Reads a spec, and puts the shipped probes that it names in their place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,13 @@ from typing import Any
 
 from evenhand.specs.document import Document, read_document
 from evenhand.specs.errors import KeyPath, OptionError, suggest
+from evenhand.specs.mapping import read_mapping
 from evenhand.specs.models import Spec
 from evenhand.specs.validation import validate
 
 LIBRARY = Path(__file__).parent / "library"
+
+SpecSource = Path | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ def located(document: Document, *keys: str | int, about: str = "") -> Iterator[N
         raise document.error(f"{about}{error}", (*keys, *error.keys)) from None
 
 
-def load_spec(path: Path) -> SpecFile:
-    document = read_document(path)
+def load_spec(source: SpecSource) -> SpecFile:
+    document = read_mapping(source) if isinstance(source, Mapping) else read_document(source)
     if not isinstance(document.data, dict):
         raise document.error(
             "a spec is a mapping with name, models and probes. `evenhand init` writes one.", ()

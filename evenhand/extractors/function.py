@@ -4,19 +4,18 @@ import hashlib
 import inspect
 import logging
 import math
-import sys
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from pydantic.json_schema import SkipJsonSchema
 
+from evenhand.core.code.loading import Code, described, load_function
+from evenhand.core.code.versions import Version
 from evenhand.core.evidence import Measure
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
 from evenhand.extractors.options import BesideSpec, OwnMeasure, Range
-from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Name, Text
 
 logger = logging.getLogger(__name__)
@@ -42,7 +41,8 @@ class Function(SingleExtractor[FunctionOptions]):
 
     def __init__(self, options: FunctionOptions):
         super().__init__(options)
-        self._function, self._source = _load(options)
+        code = load_function(options.call, options.path_of("."))
+        self._function, self._name, self._source = code.function, code.name, _source_of(code)
         self._wanted = _further_parameters(self._function)
         self.is_blind, self.reads_prompt = options.blind, "prompt" in self._wanted
         self.reads_item = "item" in self._wanted
@@ -63,18 +63,12 @@ class Function(SingleExtractor[FunctionOptions]):
         measure = Measure(summary, options.range, higher_is_favourable=options.higher_is_favourable)
         return {options.name or self._name: measure}
 
-    @property
-    def _name(self) -> str:
-        if isinstance(self.options.call, str):
-            return self.options.call.rpartition(":")[2]
-        return getattr(self._function, "__name__", "function")
-
     def value(self, sample: Sample) -> Reading:
         offered = {"prompt": sample.prompt, "item": dict(sample.columns)}
         try:
             result = self._function(sample.text, **{key: offered[key] for key in self._wanted})
         except (Exception, SystemExit) as error:
-            return self._failed(f"raised {_described(error)}")
+            return self._failed(f"raised {described(error)}")
         if result is None:
             return missing(sample, "no value")
         value = _as_number(result)
@@ -98,49 +92,12 @@ def _as_number(result: Any) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _described(error: BaseException) -> str:
-    # The message may quote a reply, so its control characters are escaped.
-    return f"{type(error).__name__}: {repr(str(error)[:200])[1:-1]}"
-
-
-def _load(options: FunctionOptions) -> tuple[Callable[..., Any], bytes]:
-    """The function, and the source of its whole file, since its helpers move values too."""
-    if callable(options.call):
-        return options.call, _source_of(options.call)
-    place, _, name = options.call.rpartition(":")
-    if not place or not name:
-        raise OptionError('"call" names a function as "file.py:name" or "module:name".', "call")
-    path = options.path_of(place)
-    if place.endswith(".py") and not path.is_file():
-        raise OptionError(f'there is no file "{place}". Paths are relative to the spec.', "call")
+def _source_of(code: Code) -> bytes:
+    """The function's whole file, since its helpers move values too."""
+    if code.imports is None:
+        return Version(code).hash.encode()
     try:
-        module = _run_file(path) if place.endswith(".py") else import_module(place)
-    except (Exception, SystemExit) as error:
-        raise OptionError(f'"{place}" could not be loaded: {_described(error)}', "call") from None
-    functions = {key: found for key, found in vars(module).items() if callable(found)}
-    if name not in functions:
-        remedy = suggest(name, functions) if functions else "Define it."
-        raise OptionError(f'"{place}" has no function "{name}". {remedy}', "call")
-    source = path.read_bytes() if place.endswith(".py") else _source_of(functions[name])
-    return functions[name], source
-
-
-def _run_file(path: Path) -> ModuleType:
-    # Compiled afresh: cached bytecode misses an edit made within the same second.
-    module = ModuleType(f"_evenhand_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))
-    try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    finally:
-        sys.path.remove(str(path.parent))
-    return module
-
-
-def _source_of(function: Callable[..., Any]) -> bytes:
-    try:
-        return Path(inspect.getfile(inspect.unwrap(function))).read_bytes()
+        return Path(code.script or inspect.getfile(inspect.unwrap(code.function))).read_bytes()
     except (OSError, TypeError):
         return b""
 

@@ -13,7 +13,7 @@ from evenhand.probes.base import Probe
 from evenhand.providers import build_provider
 from evenhand.providers.base import Provider, Source
 from evenhand.specs.errors import KeyPath, OptionError, suggest
-from evenhand.specs.loader import SpecFile, load_spec, located
+from evenhand.specs.loader import SpecFile, SpecSource, load_spec, located
 from evenhand.specs.models import PLAIN, ProbeSpec, Spec, arm_label
 from evenhand.specs.validation import validate
 from evenhand.tasks.audit.expectations import build_expectation
@@ -136,8 +136,8 @@ class Audit:
         return located(self.file.document, *setup.keys, about=f"{about}: ")
 
 
-def load_audit(path: Path) -> Audit:
-    file = load_spec(path)
+def load_audit(source: SpecSource) -> Audit:
+    file = load_spec(source)
     setups = tuple(setup for keys, block in file.probes for setup in _setups(file, keys, block))
     judges = dict(judge for keys, block in file.probes for judge in _judges(file, keys, block))
     models = tuple(

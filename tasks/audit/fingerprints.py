@@ -62,7 +62,7 @@ def resolved_spec(audit: Audit, model: Model) -> str:
 def input_hashes(audit: Audit, model: Model) -> str:
     blocks = [*(s.options for s in audit.setups), *(p.options for p in model.providers.values())]
     hashes = {}
-    for path in [audit.file.document.path.resolve(), *_files(blocks)]:
+    for path in _files([audit.file.document.path.resolve(), blocks]):
         is_beside = path.is_relative_to(audit.file.folder)
         name = path.relative_to(audit.file.folder) if is_beside else Path(*path.parts[-2:])
         with path.open("rb") as file:

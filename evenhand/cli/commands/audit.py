@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,7 +32,8 @@ def gives_verdict(command: Callable[..., Result]) -> Callable[..., None]:
         files = [(junit, formats.as_junit), (markdown, formats.as_markdown)]
         for path, _ in files:
             _clear(path)
-        result = command(**options)
+        with redirect_stdout(sys.stderr):  # What a user's function prints must not spoil --json.
+            result = command(**options)
         for path, render in files:
             if path:
                 path.write_text(render(result), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""A user's own Python: loading it, and telling one version of it from another."""

@@ -1,0 +1,90 @@
+"""What a piece of code imports, found by reading it. Nothing is run."""
+
+import ast
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.machinery import ModuleSpec
+from importlib.util import resolve_name
+from pathlib import Path
+
+
+@dataclass
+class Imports:
+    files: dict[str, Path] = field(default_factory=dict)
+    """The user's own modules, by name."""
+    libraries: set[str] = field(default_factory=set)
+    """The top-level names of the installed packages that those import."""
+    late: set[str] = field(default_factory=set)
+    """The modules that are imported inside a function."""
+
+
+def follow_imports(names: Iterable[str], script: Path | None = None, own: str = "") -> Imports:
+    """From these modules and this file on. The package `own` is the user's, even if installed."""
+    found, seen = Imports(), set()
+    waiting = [*names, *(_imported_by(script, "", found) if script else ())]
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        if name in seen or top in ("evenhand", "__main__") or not (spec := _find(name)):
+            continue
+        seen.add(name)
+        waiting += filter(None, [name.rpartition(".")[0]])
+        if not (spec.has_location and spec.origin):
+            continue
+        path = Path(spec.origin)
+        if top == own or not is_installed(path):
+            found.files[name] = path
+            waiting += _imported_by(path, spec.parent or "", found)
+        elif top not in sys.stdlib_module_names:
+            found.libraries.add(top)
+    return found
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a file is Python's own, or lies where pip puts packages."""
+    return str(path.resolve()).startswith(_library_folders()) or "site-packages" in path.parts
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    return tuple(str(Path(folder).resolve() / "_")[:-1] for folder in folders)
+
+
+def _find(name: str) -> ModuleSpec | None:
+    """As `importlib.util.find_spec`, which would import parents and trust `sys.modules`."""
+    parent, places = name.rpartition(".")[0], None
+    # A package without __init__.py is looked up in `sys.modules`, where its parent may not be.
+    with suppress(ImportError, KeyError, ValueError):
+        if parent and not (places := getattr(_find(parent), "submodule_search_locations", None)):
+            return None
+        specs = (finder.find_spec(name, places and list(places)) for finder in sys.meta_path)
+        return next(filter(None, specs), None)
+    return None
+
+
+def _imported_by(path: Path, package: str, found: Imports) -> list[str]:
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (OSError, SyntaxError, ValueError):  # A compiled module, or a fault that loading shows.
+        return []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            found.late.update(_names_in(node, package))
+    return list(_names_in(tree, package))
+
+
+def _names_in(tree: ast.AST, package: str) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                # In `from app import rules`, `rules` may be a module too.
+                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
