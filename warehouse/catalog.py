@@ -101,5 +101,5 @@ def _views_for(query: str) -> list[View]:
     for view in reversed(VIEWS):
         if re.search(rf"(?<!\{{)\b{view.name}\b", text):
             needed.insert(0, view)
-            text += view.query
+            text += f"\n{view.query}"
     return needed

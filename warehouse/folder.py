@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,9 @@ from pathlib import Path
 
 from evenhand.warehouse.schema import Table
 
-_EMPTY = "0-columns-"
+EMPTY = "0-columns-"
+# "s3://audits/x", or "s3:/audits/x" once it has been a Path. One letter is a Windows drive.
+_SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.:-]+):[/\\]")
 
 
 class WarehouseError(ValueError):
@@ -25,6 +28,13 @@ class Warehouse:
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Warehouse":
         chosen = folder or os.environ.get("EVENHAND_WAREHOUSE") or "evenhand-data"
+        if address := _SCHEME.match(os.fspath(chosen)):
+            origin = "" if folder else "EVENHAND_WAREHOUSE: "
+            # The rest of an address may hold a password.
+            raise WarehouseError(
+                f'{origin}a warehouse is a folder, and "{address[1]}://" begins an address. '
+                "Name a folder, which may be on a mounted drive."
+            )
         return cls(Path(chosen).expanduser().resolve())
 
     @property
@@ -66,16 +76,17 @@ class Warehouse:
         folder = self.folder_of(table)
         names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
         wanted = (name for name in names if name.startswith(prefix) and name.endswith(".parquet"))
-        return [folder / name for name in sorted(wanted)]
+        # macOS leaves a hidden ._x.parquet beside each file that it copies.
+        return [folder / name for name in sorted(wanted) if not name.startswith(".")]
 
     def has_mixed_columns(self, table: Table) -> bool:
         """Whether releases with different columns for this table have opened the warehouse."""
-        return len(self.files(table, _EMPTY)) > 1
+        return len(self.files(table, EMPTY)) > 1
 
 
 def empty_stem(table: Table) -> str:
     """The name of the file with no rows that stands for the table's present columns."""
-    return _EMPTY + hashlib.sha256(" ".join(table.names).encode()).hexdigest()[:8]
+    return EMPTY + hashlib.sha256(" ".join(table.names).encode()).hexdigest()[:8]
 
 
 @lru_cache(maxsize=1024)  # Each reply's id holds one.

@@ -81,7 +81,7 @@ class Journal:
 
 def land_leftovers(warehouse: Warehouse, run_id: str) -> None:
     """Land what a run left in its journals. The caller holds the run's lock."""
-    for segment in sorted((warehouse.journals / run_id).glob("*.jsonl")):
+    for segment in sorted((warehouse.journals / run_id).glob("[!.]*.jsonl")):
         land_segment(warehouse, segment)
 
 

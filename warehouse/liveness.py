@@ -1,5 +1,6 @@
 """Tells a run that is going from one that was killed."""
 
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,7 @@ def is_going(warehouse: Warehouse, run_id: str) -> bool:
 
 def settle_killed_runs(warehouse: Warehouse) -> None:
     """Land the replies of runs whose process is gone, and mark them incomplete."""
-    for folder in warehouse.journals.glob("*/"):
+    for folder in warehouse.journals.glob("[!.]*/"):
         with suppress(WarehouseError, OSError), holding(warehouse, folder.name, patience=0):
             pass
 
@@ -57,7 +58,7 @@ def _settle(warehouse: Warehouse, run_id: str) -> None:
             runs.record(warehouse, replace(run, status="incomplete", message=KILLED))
     for draft in warehouse.root.glob(f"tables/*/{run_id}-*.tmp"):
         draft.unlink()
-    folder.rmdir()
+    shutil.rmtree(folder)  # It may hold a .DS_Store.
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from dataclasses import replace
 from evenhand.providers.base import StopError, VersionChangedError
 from evenhand.specs.errors import InputError
 from evenhand.tasks.run.job import Job
+from evenhand.warehouse.damage import damage_behind
 from evenhand.warehouse.folder import write_text
 
 RESUME = "What was answered is kept: `evenhand run --resume` continues the run."
@@ -53,6 +54,8 @@ def _explain(job: Job, error: BaseException) -> str:
         return f"{_sentence(error)} {RESUME}"
     if isinstance(error, OSError) and error.errno in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}:
         return f"The disk that holds {job.warehouse.root} is full. Make room. {RESUME}"
+    if damage := damage_behind(job.warehouse, error):
+        return str(damage)
     log = job.warehouse.root / "logs" / f"{job.run.stem}.log"
     with suppress(OSError):
         write_text(log, "".join(traceback.format_exception(error, chain=False)))
