@@ -51,7 +51,7 @@ _homes = cache(packages_distributions)
 
 
 class _Live:
-    """Describes a function in memory, as a notebook has it, with the functions and constants it uses.
+    """Describes a function in memory, with the functions and constants that it uses.
 
     What calls can change, such as a list or a counter, is left out: it would make every run a
     version of its own.
