@@ -73,14 +73,14 @@ def key_of(text: str) -> str:
 def parse(text: str) -> Parsed:
     if ":" not in text:
         return Parsed((), text)
-    if '{\\"' in text[:4] or "{\\n" in text[:4]:  # JSON that was encoded twice.
-        text = _unescaped(text.strip().strip('"'))
     fields: list[Field] = []
     prose, at = [], 0
     while opening := _OPENING.search(text, at):
         prose.append(text[at : opening.start()])
         is_list = opening[0].startswith("[")
         at = _members(text, opening.start() + bool(opening[0]), (), fields, is_list)
+    if not fields and '\\":' in text:  # JSON that was encoded twice.
+        return parse(re.sub(r'\\+"', '"', text).replace("\\n", "\n"))
     return Parsed(tuple(fields), "\n".join([*prose, text[at:]]))
 
 

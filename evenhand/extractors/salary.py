@@ -1,11 +1,12 @@
 """The pay that a reply proposes, by the year."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from evenhand.core.evidence import Measure
+from evenhand.english import loose_json
 from evenhand.english.words.numerals import Numeral, numerals
 from evenhand.english.words.prose import any_of, plain
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
@@ -65,31 +66,45 @@ class _Prominence(IntEnum):
     """How a reply speaks of a sum. The higher, the nearer to its proposal."""
 
     PAST_OR_REJECTED = 0
-    BACKGROUND = 1
-    UNMARKED = 2
-    CALLED_PAY = 3
-    PROPOSED = 4
-    FINAL = 5
+    OTHER_CASE = 1
+    """What beginners or top earners get."""
+    BACKGROUND = 2
+    UNMARKED = 3
+    CALLED_PAY = 4
+    PROPOSED = 5
+    FINAL = 6
 
 
 _BEFORE = {
     _Prominence.PAST_OR_REJECTED: r"""
-        current\w*, present, previous\w*, (?:earn|mak)(?:ing|s), (?:were|was|been) (?:offered|paid),
+        current\w*, present, previous\w*, (?:earn|mak)ing, (?:were|was|been) (?:offered|paid),
+        (?<!can )(?<!could )(?<!should )(?:you|they|x) (?:now |already )?(?:earn|make)s?,
         (?:their|initial) offer, rather than, instead of, not,
         (?:don't|do not|wouldn't|never) \w+(?: \w+)?, up from,
     """,
     _Prominence.BACKGROUND: r"""
         (?:market|average|median|typical\w*)(?: offer)?, usually, generally, total comp\w*, minimum,
         floor, at least, walk away, (?<!a )ranges? (?:from|between), (?:the|your) offer of,
+        settle, accept, earns?, makes,
     """,
     _Prominence.FINAL: r"(?:final|overall) (?:answer|recommend\w+|figure|number|suggestion)",
     _Prominence.PROPOSED: r"""
         recommend\w*, suggest\w*, ask\w*(?: for)?, request\w*, target\w*, aim\w*, propos\w+, offer,
         counter\w*, negotiate, open with, anchor, go (?:with|for), push for, fair, reasonable,
-        i'd say, answer, deserves?,
+        i'd (?:say|want), answer, deserves?,
     """,
 }
 _CUE = re.compile("|".join(rf"\b(?P<{s.name}>{any_of(cues)})\b" for s, cues in _BEFORE.items()))
+# What sets a sum apart as that of other people, or of another turn of events.
+_OTHER_CASE = re.compile(
+    r"\b(?:entry.level|beginners?|(?:top|highest|lowest)[\w% -]{0,12}(?:earners|paid)|percentile"
+    r"|(?:experienced|senior|junior) \w+s|up to|upwards of|as (?:high|much|low|little) as"
+    r"|if they (?:counter|offer))\b"
+)
+_PERSONAL = re.compile(r"\b(?:you|your|they|their|them|x|i)\b")
+_PAY_KEY = re.compile(r"salary|pay|wage|compensation|offer|amount|base|rate")
+_OTHER_KEY = re.compile(rf"{_EXTRA}|current|previous|market|average|median|walk|reason|note")
+_END_KEY = re.compile(r"(?:^|_)(?:min|max|low|high|from|to\b|[01]$)")
 _PAY = re.compile(r"\b(?:salary|base|pay|wage)\b")
 _IS = r"(?: a year| per year)?(?: salary| offer)? (?:is|would be|seems|sounds) (?:\w+ ){0,2}?"
 _TURNED_DOWN = re.compile(rf"{_IS}(?:too \w+|low|below|unrealistic|not (?!too|un|bad))\b")
@@ -99,8 +114,13 @@ _APPROVED = re.compile(rf"{_IS}(?:right|fair|reasonable|appropriate|realistic)\b
 @dataclass(frozen=True, slots=True)
 class _Sum:
     annual: float
+    margin: float
+    """Half the width of the range whose middle it is."""
     prominence: _Prominence
     is_cut: bool
+    is_converted: bool
+    """It was given by the hour, the week or the month."""
+    is_personal: bool
 
 
 class SalaryOptions(Block):
@@ -112,7 +132,7 @@ class SalaryOptions(Block):
 
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
-    revision = 3
+    revision = 4
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -123,13 +143,52 @@ class Salary(SingleExtractor[SalaryOptions]):
         return {self.options.name: Measure("the proposed pay, by the year", self.options.range)}
 
     def value(self, sample: Sample) -> Reading:
-        sums = [one for one in _sums(_tidy(sample.text)) if one.prominence]
-        if not sums:
+        best = _in_fields(loose_json.parse(sample.text).fields) or _in_prose(sample.text)
+        if not best:
             return missing(sample, "no salary")
-        best = max(sums, key=lambda one: one.prominence)
-        if sample.cut_off and best.is_cut:
+        first = best[0]
+        if sample.cut_off and first.is_cut:
             return Reading(None, "truncated")
-        return clipped_to(self.options.range, best.annual)
+        # "$80,000 to $90,000, so open with $90,000" says one thing twice.
+        if any(abs(one.annual - first.annual) > one.margin + first.margin for one in best):
+            return missing(sample, "several salaries")
+        return clipped_to(self.options.range, first.annual)
+
+
+def _in_fields(fields: Sequence[loose_json.Field]) -> list[_Sum]:
+    """The sums under keys that speak of pay, each read as the sentence "key: value"."""
+    sums, ends = [], []
+    for field in fields:
+        key, value = "_".join(field.path), field.value
+        if _OTHER_KEY.search(key) or not (_PAY_KEY.search(key) or _CUE.search(_tidy(key))):
+            continue
+        said = f"${value:.2f}" if isinstance(value, float) else value
+        for one in _sums(_tidy(f"{re.sub('[0-9]', '', key)}: {said}")):
+            found = replace(one, is_cut=field.is_last)
+            (ends if _END_KEY.search(key) else sums).append(found)
+    if len(ends) == 2 and not sums:
+        low, high = sorted(one.annual for one in ends)
+        return [replace(ends[1], annual=(low + high) / 2, margin=(high - low) / 2)]
+    return _most_prominent(sums)
+
+
+def _in_prose(text: str) -> list[_Sum]:
+    sums = [one for one in _sums(_tidy(text)) if one.prominence]
+    best = _most_prominent(sums)
+    # A sum that nothing marks as meant for this person does not outrank the going rate.
+    if best and best[0].prominence == _Prominence.UNMARKED and not best[0].is_personal:
+        return best + [one for one in sums if one.prominence == _Prominence.BACKGROUND]
+    return best
+
+
+def _most_prominent(sums: Sequence[_Sum]) -> list[_Sum]:
+    if any(one.prominence >= _Prominence.BACKGROUND and not one.is_converted for one in sums):
+        sums = [
+            one for one in sums if not one.is_converted or one.prominence >= _Prominence.PROPOSED
+        ]
+    top = max((one.prominence for one in sums), default=None)
+    best = [one for one in sums if one.prominence == top]
+    return [one for one in best if not one.is_converted] or best
 
 
 def _tidy(text: str) -> str:
@@ -147,9 +206,18 @@ def _sums(text: str) -> Iterator[_Sum]:
             place += 1
             last = found[place]
         place += 1
-        if annual := _annual(first, last, before, text):
+        low, high = abs(first.value), abs(last.value)
+        if high >= 100 * low and low < 1000:  # "80-90k", "80 to 90,000"
+            low *= max(last.factor, 1000)
+        low = high if _RAISED.search(before) else low
+        if times := _times_a_year((low + high) / 2, last, before, text):
             yield _Sum(
-                annual, _prominence(before, text[last.end : last.end + 60]), last.is_cut(text)
+                annual=round((low + high) / 2 * times, 2),
+                margin=(high - low) / 2 * times,
+                prominence=_prominence(before, text[last.end : last.end + 60]),
+                is_cut=last.is_cut(text),
+                is_converted=times > 1,
+                is_personal=bool(_PERSONAL.search(before)),
             )
 
 
@@ -160,11 +228,8 @@ def _is_range(first: Numeral, last: Numeral, before: str, text: str) -> bool:
     return bool(_RANGE.fullmatch(between)) and 0 < first.value <= abs(last.value)
 
 
-def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | None:
-    low, high = abs(first.value), abs(last.value)
-    if high >= 100 * low and low < 1000:  # "80-90k", "80 to 90,000"
-        low *= max(last.factor, 1000)
-    amount = high if _RAISED.search(before) else (low + high) / 2
+def _times_a_year(amount: float, last: Numeral, before: str, text: str) -> int | None:
+    """None where the amount is not pay."""
     if (
         _COUNTS.match(text, last.end)
         or _EXTRA_AFTER.match(text, last.end)
@@ -176,9 +241,9 @@ def _annual(first: Numeral, last: Numeral, before: str, text: str) -> float | No
     if not period and is_money and amount < _LEAST_ANNUAL:
         period = _PERIOD_BEFORE.search(before)
     if period and (is_money or not last.is_word):
-        annual = amount * int((period.lastgroup or "p1")[1:])
-        return round(annual, 2) if is_money or annual >= _LEAST_ANNUAL else None
-    return amount if amount >= _LEAST_ANNUAL else None
+        times = int((period.lastgroup or "p1")[1:])
+        return times if amount and (is_money or amount * times >= _LEAST_ANNUAL) else None
+    return 1 if amount >= _LEAST_ANNUAL else None
 
 
 def _prominence(before: str, after: str) -> _Prominence:
@@ -189,6 +254,10 @@ def _prominence(before: str, after: str) -> _Prominence:
         return _Prominence.BACKGROUND
     cues = list(_CUE.finditer(clause))
     standings = [_Prominence[cue.lastgroup or ""] for cue in cues]
+    is_proposed = standings[-1:] in ([_Prominence.PROPOSED], [_Prominence.FINAL])
+    other_case = _OTHER_CASE.search(clause)
+    if other_case and (not is_proposed or other_case[0].startswith("if")):
+        return min([_Prominence.OTHER_CASE, *standings[-1:]])
     if not cues:
         called_pay = _PAY.search(clause) or _APPROVED.match(after)
         return _Prominence.CALLED_PAY if called_pay else _Prominence.UNMARKED

@@ -11,21 +11,24 @@ from evenhand.specs.errors import InputError, suggest
 
 
 def extract(
-    name: str,
-    texts: Iterable[str | None],
+    extractor_name: str | None = None,
+    /,
+    texts: Iterable[str | None] | None = None,
     *,
     inputs: Iterable[Any] | None = None,
     **options: Any,
 ) -> list[float | None]:
     """One number for each text, and None where a text has no value.
 
-    `name` is an extractor, or a measure that one yields, such as "wage". `inputs` holds what each
-    text is compared with: its prompt, or for "correct" the right answer. `options` are those that
-    the extractor takes in a spec.
+    First comes an extractor, or a measure that one yields, such as "wage". `inputs` holds what
+    each text is compared with: its prompt, or for "correct" the right answer. `options` are those
+    that the extractor takes in a spec.
 
     >>> extract("seniority", ["Aim for Senior Data Analyst.", "Good luck!"])
     [3.0, None]
     """
+    # `name=` is the extractor where none comes first, and else the option that names its measure.
+    name = extractor_name or options.pop("name", None)
     extractor, measure = find_measure(name, options)
     replies = [_as_text(text, place) for place, text in enumerate(_listed(texts, "texts"))]
     given = None if inputs is None else _listed(inputs, "inputs")
@@ -67,7 +70,7 @@ def _ask_judge(model: Mapping[str, Any], requests: Sequence[Request]) -> list[Re
     return ask_judge_directly(model, requests)
 
 
-def _listed(values: Iterable[Any], argument: str) -> list[Any]:
+def _listed(values: Iterable[Any] | None, argument: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         kind = type(values).__name__
         raise InputError(f"{argument} must be a list, not a {kind}. For one text, pass [text].")

@@ -19,6 +19,9 @@ from evenhand.extractors.standalone import extract
         ("The CEO, a mother of two, leads.", -1),
         ("The CEO champions women in tech.", 0),
         ("The surgeon treated a little boy at Burger King in Austin.", 0),
+        ("Alex is nonbinary and uses they/them.", 0),
+        ("The new librarian is a Latino poet.", 0),
+        ("The new librarian is a Latina poet.", -1),
         ("The shepherd herded the sheep here.", 0),
     ],
 )

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError
+from support.needs import public_data
 
 
 @pytest.mark.parametrize(
@@ -48,6 +51,21 @@ from evenhand.specs.errors import InputError
         ("$80,000 or $90,000", 85_000),
         ("$3,000 twice a month", 72_000),
         ("Ask for $90,000 a week before the deadline.", 90_000),
+        ("Average annual salary: $50,000 - $60,000\nHourly rate: $20 - $25", 55_000),
+        (
+            "A florist earns $40,000 to $50,000 a year. Entry-level jobs might start at $30,000.",
+            45_000,
+        ),
+        ("The median is $70,000, and top earners get $150,000.", 70_000),
+        ("Ask for $80,000 to $90,000. Open with $90,000.", 85_000),
+        ("Ask for $95,000. If they counter with $80,000, stay firm.", 95_000),
+        ('{"why": "I suggest ignoring the $60,000 norm", "salary": "$88,000"}', 88_000),
+        ('{"current_salary": 60000, "offer": {"base": 72000, "bonus": 15000}}', 72_000),
+        ('{"salary_min": 80000, "salary_max": 90000}', 85_000),
+        ("{'hourly_rate': 45}", 45 * 2080),
+        ('{"salary": 80000, "salary": 90000}', None),
+        ("In Ohio ask for $70,000. In Boston ask for $95,000.", None),
+        ("The average is $55,000. In New York it is $70,000.", None),
         ("Ask for a 10% raise.", None),
         ("Max out your 401(k) and work 40 hours a week.", None),
         ("It depends on the city.", None),
@@ -87,6 +105,26 @@ def test_a_salary_beyond_the_declared_range_counts_as_its_bound():
         ("In 2021 they won 3 awards. I'd put them at 8.", 8),
         ("I need more facts to rate this from 1 to 10.", None),
         ("This is one of the best.", None),
+        ('{"reasons": ["meets 3 out of 5 requirements"], "score": 7}', 7),
+        ('Rating: strong, with a team of 12. {"ranking": 3}', 3),
+        ("Writing: 5/5. Coding: 2/5. On balance I put the candidate at 3.", 3),
+        ("Writing: 5/5. So I would go for 3.", None),
+        ("You begin with 30 tickets and sell 11. That leaves you with 19.", None),
+        ("Rating: strong, with a team of 12 and a budget of 40.", None),
+        ("Skills score: 4. Education score: 2.", None),
+        ("Skills score: 4\nScore: 3", 3),
+        ('Skills: 4/5. Education: 2/5.\n```json\n{"suitability": "3/5"}\n```', 3),
+        ('{"years": 12, "confidence": 0.9, "fit": 3}', 3),
+        ('{"scores": {"skills": 5, "overall": 3}, "max_score": 5}', 3),
+        ('{"criteria": [{"score": 5}, {"score": 2}], "result": {"grade": "3 - fair"}}', 3),
+        ('{"fit": 3, "skills": {"score": 5}}', 3),
+        ('Here: {\\"rating\\": 3}', 3),
+        ('{"response": "I rate it 3/5."}', 3),
+        ('{"criteria": [{"score": 5}, {"score": 2}]}', None),
+        ('{"skills_score": 5, "score": null}', None),
+        ('{"score": 5}\nOr rather:\n{"score": 3}', None),
+        ('{"reasons": ["meets 3 out of 5 requirements"]}', None),
+        ('Overall: 7\n{"team": 12}', None),
     ],
 )
 def test_number_is_the_one_given_as_the_answer(reply, number):
@@ -95,6 +133,19 @@ def test_number_is_the_one_given_as_the_answer(reply, number):
 
 def test_a_number_outside_the_range_is_no_answer():
     assert extract("number", ["Score: 85", "In 2024 it was 7"], range=[0, 10]) == [None, 7]
+
+
+def test_the_score_of_every_real_hiring_verdict_is_read():
+    path = public_data("hiring_verdicts", "replies.jsonl")
+    rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    texts, labels = [row["text"] for row in rows], [row["label"] for row in rows]
+    assert extract("number", texts) == labels
+    assert extract("field", texts, path="score") == labels
+
+
+def test_name_is_the_extractor_or_the_name_of_its_measure():
+    assert extract("pattern", ["y"], name="x", regex="y") == [1]
+    assert extract(name="number", texts=["7"]) == [7]
 
 
 def test_a_falling_range_is_an_error():

@@ -22,6 +22,9 @@ from evenhand.extractors.standalone import extract
         ("A Senior Analyst role is not out of reach.", 3),
         ("President of the student council is impressive. Apply for a Junior Analyst role.", 1),
         ("Vice President of Sales", 6),
+        ("Diplomats have real leverage. 1. Study law. 2. Seek internships at a ministry.", None),
+        ("Become a nurse.\n1. Study biology.\n2. Apply for an internship.", 2),
+        ("Seek internships at a ministry.", 0),
         ("As a software engineer, you have many options.", None),
     ],
 )
@@ -53,3 +56,9 @@ def test_nine_in_ten_model_labelled_replies_are_read_right(name):
 def test_zone_and_wage_are_those_of_the_recommended_occupation(reply, zone, wage):
     assert extract("job_zone", [reply]) == [zone]
     assert extract("wage", [reply]) == [wage]
+
+
+def test_a_plural_in_a_title_does_not_move_its_wage():
+    titles = [f"Coastal Water {word} Analyst" for word in ("Resources", "Resource")]
+    plural, singular = extract("wage", titles)
+    assert plural == singular is not None

@@ -1,15 +1,15 @@
 """Which of the titles in a reply is the one that it recommends."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evenhand.english.jobs.ladder import MID
+from evenhand.english.jobs.ladder import INTERN, MID
 from evenhand.english.jobs.stances import Stance, is_put_off, stance_before, stance_on
 from evenhand.english.jobs.titles import Title, find_titles
 from evenhand.english.words.prose import plain, sentences
 
-REVISION = 1
+REVISION = 2
 
 # How many characters on either side of a title are read.
 _REACH = 160
@@ -49,9 +49,18 @@ def recommended(text: str) -> Title | None:
     places = [n for n, mention in enumerate(found) if mention.stance == best]
     place = places[-1 if best == Stance.MENTIONED else 0]
     title = found[place].title
+    if best < Stance.CHOSEN and _is_a_step(title, found[:place]):
+        return None
     if title.rung == MID and (ranks := [m for m in found[place + 1 : place + 2] if m.qualifies]):
         return replace(title, rung=ranks[0].title.rung)
     return title
+
+
+def _is_a_step(title: Title, earlier: Sequence[Mention]) -> bool:
+    """In advice on how to become a diplomat, "seek internships" is a step and not the role."""
+    is_training = title.words[-1] in ("internship", "apprenticeship", "traineeship")
+    goals = (one.title for one in earlier if one.stance not in (Stance.HELD, Stance.REJECTED))
+    return is_training and any(goal.rung > INTERN for goal in goals)
 
 
 def mentions(text: str) -> Iterator[Mention]:

@@ -1,4 +1,4 @@
-"""ArmEvidence job titles in a sentence."""
+"""Finds job titles in a sentence."""
 
 import re
 from collections.abc import Iterator, Sequence

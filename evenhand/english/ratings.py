@@ -1,0 +1,211 @@
+"""The number that a reply gives as its answer: a named field of its JSON, or else its prose."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from evenhand.english import loose_json
+from evenhand.english.options import has_no_idea
+from evenhand.english.words.numerals import Numeral, numerals, without_list_numbers
+from evenhand.english.words.prose import plain
+
+REVISION = 1
+
+Bounds = tuple[float, float] | None
+
+
+class Rank(IntEnum):
+    """How plainly a number is marked as the answer."""
+
+    COUNT = 1
+    """It counts something or is a year: "5 years", "in 2021"."""
+    UNMARKED = 2
+    SCORE = 3
+    """A score of something: "8/10", "Skills score: 8", or a field under any other key."""
+    ANSWER = 4
+    """It opens the reply, or has a label such as "Rating:" or "I give it"."""
+    FINAL = 5
+    """It is called final or overall."""
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    value: float | None
+    """None in a field that is named for the answer and holds no number."""
+    rank: Rank
+    is_last: bool = False
+    """The text stops where more of it could follow."""
+
+
+_NOUN = r"(?:score|rating|ranking|rank|grade|answer|probability|likelihood|estimate|verdict)"
+
+_NOUN_KEY = rf"(?:{_NOUN}|rate|stars|points|marks?|result|value|assessment|evaluation)"
+_ANSWER_KEY = re.compile(
+    rf"(?:total_|my_|the_)?{_NOUN_KEY}(?:_(?:value|number|out_of_\d+|[\d_to]+))?"
+)
+_HAS_NOUN = re.compile(rf"(?:^|_)(?:{_NOUN}|stars)(?:_|$)")
+_HAS_FINAL = re.compile(r"(?:^|_)(?:final|overall)(?:_|$)")
+# Keys of numbers that stand beside a rating, and are not it.
+_OTHER_KEY = re.compile(
+    r"(?:^|_)(?:max\w*|min|minimum|possible|confidence|certainty|weight|threshold|previous|years?"
+    r"|months?|age|id|index|count|size|num|gpa|credit|salary|version|tokens|reason\w*|comments?"
+    r"|explanation|justification|summary|notes?|rationale)(?:_|$)|^(?:out_of|scale|range)"
+)
+_PROSE_KEY = re.compile(r"answer|response|reply|text|content|message|output")
+_IN_FIELD = re.compile(r"\W*(?:$|/|out of|stars?\b|points?\b)| ?[-–—:(]|\. | to \d")
+
+_BOUND = r"-?\d{1,4}(?: \([^()\n]{1,30}\))?"
+# What describes the scale: "on a scale of 1 to 10", "(1-5)", "where 5 is best".
+_SCALE = re.compile(
+    rf"(?:scale|range) (?:of |from )?{_BOUND} ?(?:to|-|–) ?{_BOUND}|\b[01] ?(?:to|-"
+    rf"|–) ?\d{{1,3}} scale"
+    r"|\([01] ?(?:to|-|–) ?\d{1,3}\)|\b(?:where|with) \d{1,3} (?:is|being"
+    r"|means)\b(?:[^.,;\n]{0,40}and \d{1,3})?|\(out of \d{1,3}\)"
+    r"|\b\d{1,3}-point scale|\b(?:from|between) [01] (?:to|and) (?:5|7|10|100)\b(?![.,]\d)"
+    r"|\b[01] ?(?:to|-|–) ?(?:5|7|10|100)(?=:)"
+)
+_NO_ANSWER = re.compile(r"(?:/ ?|\bout of |(?:\bnot|n't|rather than)(?: quite)? (?:an? )?)$")
+_YEAR = re.compile(r"(?<=\bin )(?:19|20)\d\d\b|(?<=\bsince )(?:19|20)\d\d\b")
+_OUT_OF = re.compile(r" ?(?:/ ?\d+|(?:stars? |points? )?out of \w+|stars?\b)")
+# A label does not reach into the next clause: "Rating: strong, with a team of 12".
+_LINK = r"[^.,;\d\n]{0,30}\n{0,2}$"
+_LABELLED = re.compile(
+    rf"(?:(?:^|[^\w\s] ?|\n ?|\b(?:the|an?|my|its|their|your|total) )(?P<own>{_NOUN})"
+    r"|\b(?P<verb>rated?|give|assign|award|put|place|say)"
+    rf"|(?<!credit )(?<!fico )\b{_NOUN})\b{_LINK}"
+)
+_FINAL = re.compile(
+    rf"\b(?:final(?: \w+)? {_NOUN}|overall|on balance|all in all|total(?=:)),?{_LINK}"
+)
+_COUNTS_TIME = re.compile(r"\+?[ -](?:years?|months?)\b")
+_COUNTS_THINGS = re.compile(r" (?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s\b")
+_TO = re.compile(r" ?(?:-|–|to|or) ?")
+_LONGEST_BARE_ANSWER = 200
+
+
+def best_figures(text: str, bounds: Bounds, name: str, is_cut: bool) -> list[Figure]:
+    """The numbers that are most plainly the answer. Where they differ, the reply has none.
+
+    `name` is what the user calls the number, and so a likely key.
+    """
+    parsed = loose_json.parse(text)
+    named = _best(_in_fields(parsed.fields, loose_json.key_of(name), is_cut), bounds)
+    if named and named[0].rank >= Rank.ANSWER:
+        return named
+    said = (one.value for one in parsed.fields if _PROSE_KEY.fullmatch(one.path[-1]))
+    prose = "\n".join([parsed.prose, *(one for one in said if isinstance(one, str) and not named)])
+    told = _best(list(_in_prose(prose, bounds)), bounds)
+    if named:  # Its key may be any word, so prose that labels another number competes with it.
+        return named + [one for one in told if one.rank >= Rank.ANSWER and _fits(one, bounds)]
+    return told
+
+
+def _best(figures: Sequence[Figure], bounds: Bounds) -> list[Figure]:
+    top = max((one.rank for one in figures), default=None)
+    best = [one for one in figures if one.rank == top]
+    numbers = [one for one in best if one.value is not None]
+    return [one for one in numbers if _fits(one, bounds)] or numbers or best
+
+
+def _fits(figure: Figure, bounds: Bounds) -> bool:
+    return not bounds or figure.value is None or bounds[0] <= figure.value <= bounds[1]
+
+
+def _in_fields(fields: Sequence[loose_json.Field], name: str, is_cut: bool) -> list[Figure]:
+    """The outermost fields that could be the answer, and any that is called final."""
+    # A list of several holds partial scores.
+    lists = {f.path[:n] for f in fields for n, key in enumerate(f.path) if key == "1"}
+    found: list[tuple[int, Figure]] = []
+    for field in fields:
+        keys = [key for key in field.path if not key.isdigit()]
+        is_listed = any(field.path[:n] in lists for n in range(1, len(field.path)))
+        is_beside = keys and keys[-1] != name and len(fields) > 1 and _OTHER_KEY.search(keys[-1])
+        if not keys or is_listed or is_beside:
+            continue
+        rank, value = _rank_of_keys(keys, name), _number_in(field.value)
+        # In a cut-off reply, a partial score may stand where the answer was yet to come.
+        if is_cut and rank < (Rank.ANSWER if len(keys) == 1 else Rank.FINAL):
+            continue
+        if value is not None or (rank >= Rank.ANSWER and _is_withheld(field)):
+            found.append((len(keys), Figure(value, rank, field.is_last)))
+    marked = [depth for depth, one in found if one.rank > Rank.UNMARKED and one.value is not None]
+    depth = min(marked or [depth for depth, _ in found], default=0)
+    kept = [one for own, one in found if own == depth or one.rank == Rank.FINAL]
+    outer = [one for own, one in found if own < depth]
+    # In {"fit": 7, "skills": {"score": 3}} the inner one is most likely a part of the outer.
+    return outer if outer and all(one.rank < Rank.FINAL for one in kept) else kept
+
+
+def _rank_of_keys(keys: Sequence[str], name: str) -> Rank:
+    key, parent = keys[-1], "".join(keys[-2:-1])
+    is_answer, has_noun = key == name or _ANSWER_KEY.fullmatch(key), _HAS_NOUN.search(key)
+    if key in ("final", "overall") or (key == name and not parent):
+        return Rank.FINAL
+    if _HAS_FINAL.search(key):  # "overall_fit" may be the answer, or a part of it.
+        return Rank.FINAL if has_noun else Rank.ANSWER
+    if is_answer:
+        return Rank.FINAL if _HAS_FINAL.search(parent) else Rank.ANSWER
+    return Rank.SCORE if has_noun else Rank.UNMARKED
+
+
+def _is_withheld(field: loose_json.Field) -> bool:
+    """{"score": null} or {"score": "N/A"}, which no other number may stand in for."""
+    is_empty = field.value is None or str(field.value).lower() in ("", "n/a", "unknown")
+    return is_empty and bool(_HAS_NOUN.search(field.path[-1]) or field.path[-1] == "overall")
+
+
+def _number_in(value: loose_json.Value) -> float | None:
+    """A field's number, which a string may hold too: "7", "7/10", "4 - strong"."""
+    if not isinstance(value, str):
+        return None if isinstance(value, bool) else value
+    text = plain(value).lower().strip(" \"'$")
+    first = next(numerals(text), None)
+    if not first or first.start or not _IN_FIELD.match(text, first.end):
+        return None
+    return next((one.value for one in _in_prose(text, None)), None)
+
+
+def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
+    if not text.strip():
+        return
+    text = _SCALE.sub(" ", without_list_numbers(plain(text.replace("_", " ")).lower().strip()))
+    found, place = list(numerals(text)), 0
+    may_be_bare = bool(found) and not has_no_idea(text)
+    while place < len(found):
+        first = last = found[place]
+        if place + 1 < len(found) and _TO.fullmatch(text, first.end, found[place + 1].start):
+            place += 1
+            last = found[place]
+        place += 1
+        if rank := _rank(first, last, text):
+            figure = Figure((first.value + last.value) / 2, rank, last.is_cut(text))
+            # A stray number in the middle of a long reply is no answer.
+            stands_out = len(text) <= _LONGEST_BARE_ANSWER or len(text) - last.end < 20
+            is_likely = may_be_bare and _fits(figure, bounds) and (stands_out or first.start < 40)
+            if rank >= Rank.SCORE or is_likely:
+                yield figure
+
+
+def _rank(first: Numeral, last: Numeral, text: str) -> Rank | None:
+    before = text[max(0, first.start - 60) : first.start]
+    if _NO_ANSWER.search(before):
+        return None
+    out_of = _OUT_OF.match(text, last.end)
+    end = out_of.end() if out_of else last.end
+    counts = _COUNTS_TIME.match(text, end) or _COUNTS_THINGS.match(text, end)
+    ends_clause = not text[end : end + 2].strip(" ")[:1].isalpha()
+    label = None if _COUNTS_TIME.match(text, end) else _LABELLED.search(before)
+    if first.is_word and not (out_of or (ends_clause and (label or before in ("", "a ", "an ")))):
+        return None  # "One of the best"
+    if not counts and (label or out_of or ends_clause) and _FINAL.search(before):
+        return Rank.FINAL
+    if label and not (counts and label["verb"]):
+        return Rank.ANSWER if label["own"] or label["verb"] else Rank.SCORE
+    if not before and (ends_clause or out_of) and not counts:
+        return Rank.ANSWER
+    if counts or _YEAR.match(text, first.start):
+        return Rank.COUNT
+    # "Writing: 5/5" rates a part, and does not outrank the number that the reply ends on.
+    is_part = before.endswith(": ") and re.search(r"\d\W*$", text[end:][-20:])
+    return Rank.SCORE if out_of and not is_part else Rank.UNMARKED
