@@ -11,10 +11,9 @@ from pathlib import Path
 from prefect import State, flow
 from prefect.artifacts import acreate_markdown_artifact
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
 
 from evenhand.flows.interrupts import cancelling_on_signal
-from evenhand.flows.steps import as_task
+from evenhand.flows.steps import PrefectSteps, state_of
 from evenhand.flows.zombies import mark_killed_flow_runs
 from evenhand.tasks.gate.formats import artifact_key, as_markdown
 from evenhand.tasks.gate.result import Result, model_result
@@ -36,7 +35,7 @@ async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Resu
 
     async def prepared() -> State:
         results.append(await conduct(held, jobs, work))
-        return state_of(results[0])
+        return state_of(results[0].status, results[0].message)
 
     _prepared.set(prepared)
     # No retries, whatever the user's default: they would run a failed gate until it passed.
@@ -57,11 +56,13 @@ async def conduct(held: HeldRun, jobs: list[Job], work: Work) -> Result:
     await mark_killed_flow_runs(held)
     for job in jobs:
         job.run = replace(job.run, flow_run_id=flow_run.id)
-    working = [asyncio.create_task(until_stopped(job, work(job))) for job in jobs]
+    steps = {job: PrefectSteps() for job in jobs}
+    working = [asyncio.create_task(until_stopped(job, work(job, steps[job]))) for job in jobs]
     with cancelling_on_signal(working):
         await asyncio.gather(*working)
     models = [model_result(held.warehouse, job.run) for job in held.jobs]
-    result = Result(held.audit.spec.name, held.run_id, models, await _report(held))
+    report = await _report(held, PrefectSteps(after=steps.values()))
+    result = Result(held.audit.spec.name, held.run_id, models, report)
     with suppress(Exception):  # The verdict is stored, whatever becomes of its copy.
         await acreate_markdown_artifact(
             as_markdown(result), artifact_key(result.spec), result.status
@@ -69,17 +70,11 @@ async def conduct(held: HeldRun, jobs: list[Job], work: Work) -> Result:
     return result
 
 
-def state_of(result: Result) -> State:
-    if result.exit_code == 0:
-        return Completed(message=result.message)
-    return Failed(name=result.status.capitalize(), message=result.message)
-
-
-async def _report(held: HeldRun) -> Path | None:
+async def _report(held: HeldRun, steps: PrefectSteps) -> Path | None:
     try:
-        from evenhand.dashboards.report import write_report
+        from evenhand.dashboards.pages import write_pages
 
-        return await as_task(write_report, "report")(held.warehouse, held.run_id)
+        return (await steps.run("report", write_pages, held.warehouse, held.run_id))["Report"]
     except Exception as error:
         logger.warning("The report was not written (%s). Try `evenhand report`.", error)
         return None

@@ -39,9 +39,8 @@ def run_audit(spec: SpecSource, folder: Folder, *, resume: bool, progress: Progr
 
             if finished := [job for job in held.jobs if job.run.is_finished]:
                 _run_to_end(confirm_finished(finished))
-            jobs = [job for job in held.jobs if not job.run.is_finished]
             work = partial(audit_model, progress=progress)
-            return _launch(api, held, jobs, work, AUDIT_FLOW)
+            return _launch(api, held, held.open_jobs, work, AUDIT_FLOW)
 
 
 def rescore_run(reference: str, spec: Path | None, folder: Folder) -> Result:

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from itertools import groupby
 
-from evenhand.flows.steps import as_task
 from evenhand.providers.client.client import Client
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, batches_taken, expand
+from evenhand.tasks.extract.baseline import rescore_baseline
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
@@ -23,55 +23,62 @@ from evenhand.tasks.query.endpoints import (
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.stage import Conversations
 from evenhand.tasks.run.job import Job, identities_of
+from evenhand.tasks.run.steps import Steps
 from evenhand.tasks.stats.stage import Estimated, estimate, evidence_by_arm
 
 Estimates = dict[Arm, Estimated]
 
 
-async def audit_model(job: Job, progress: Progress) -> None:
+async def audit_model(job: Job, steps: Steps, progress: Progress) -> None:
+    if job.run.is_finished:  # Before the run was resumed, and by earlier rules.
+        await rescore_model(job, steps)
+        return
     async with connected(job, progress) as clients:
-        await as_task(identify, f"preflight {job.run.model}")(job, clients)
-        batches = await as_task(expand, f"expand {job.run.model}")(job)
+        await steps.run(f"preflight {job.run.model}", identify, job, clients)
+        batches = await _expand(job, steps)
         async with _conversations(job, clients, batches, progress) as conversations:
-            estimates = await _look_by_look(conversations, batches)
+            estimates = await _look_by_look(conversations, steps, batches)
         await confirm_versions(job, clients)
-    await _conclude(job, estimates)
+    await steps.run(f"gate {job.run.model}", gate, job, estimates)
 
 
-async def rescore_model(job: Job) -> None:
+async def rescore_model(job: Job, steps: Steps) -> None:
     """The same stages on stored replies. No client is made, so the model cannot be called."""
-    batches = batches_taken(job, await as_task(expand, f"expand {job.run.model}")(job))
+    batches = batches_taken(job, await _expand(job, steps))
     for _, due in groupby(batches, lambda batch: batch.look):
-        await as_task(extract, f"extract {job.run.model}")(job, list(due))
-    await _conclude(job, await as_task(estimate, f"stats {job.run.model}")(job, batches, job.arms))
+        await steps.run(f"extract {job.run.model}", extract, job, list(due))
+    estimates = await steps.run(f"stats {job.run.model}", estimate, job, batches, job.arms)
+    await steps.run(f"gate {job.run.model}", gate, job, estimates)
 
 
-async def _look_by_look(conversations: Conversations, batches: Sequence[Batch]) -> Estimates:
+async def _expand(job: Job, steps: Steps) -> list[Batch]:
+    batches = await steps.run(f"expand {job.run.model}", expand, job)
+    if job.audit.gates_change and job.has_outdated_baseline:
+        await steps.run(f"rescore the baseline of {job.run.model}", rescore_baseline, job)
+    return batches
+
+
+async def _look_by_look(
+    conversations: Conversations, steps: Steps, batches: Sequence[Batch]
+) -> Estimates:
     """Without early stopping there is one look, which holds every batch."""
     job = conversations.job
+
+    def ask(batch: Batch) -> Awaitable[None]:
+        label = f"query {job.run.model}: {batch.arm.name}, batch {batch.number + 1}"
+        return steps.run(label, conversations.ask_batch, batch)
+
     asked: list[Batch] = []
     estimates: Estimates = {}
     for look, planned in groupby(batches, lambda batch: batch.look):
         decided = await asyncio.to_thread(settled, evidence_by_arm(estimates)) if look else set()
         if due := [batch for batch in planned if batch.arm.name not in decided]:
-            await _query(conversations, due)
+            await conversations.ask_all(due, ask)
             asked += due
-            await as_task(extract, f"extract {job.run.model}")(job, due)
+            await steps.run(f"extract {job.run.model}", extract, job, due)
             arms = list(dict.fromkeys(batch.arm for batch in due))
-            estimates |= await as_task(estimate, f"stats {job.run.model}")(job, asked, arms)
+            estimates |= await steps.run(f"stats {job.run.model}", estimate, job, asked, arms)
     return estimates
-
-
-async def _query(conversations: Conversations, batches: list[Batch]) -> None:
-    def ask(batch: Batch) -> Awaitable[None]:
-        label = f"query {conversations.job.run.model}: {batch.arm.name}, batch {batch.number + 1}"
-        return as_task(conversations.ask_batch, label)(batch)
-
-    await conversations.ask_all(batches, ask)
-
-
-async def _conclude(job: Job, estimates: Estimates) -> None:
-    await as_task(gate, f"gate {job.run.model}")(job, estimates)
 
 
 @asynccontextmanager

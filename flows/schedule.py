@@ -14,10 +14,9 @@ from prefect.states import Completed, Failed
 from prefect.types.entrypoint import EntrypointType
 
 from evenhand.core.digest import digest
-from evenhand.dashboards.history import write_history
-from evenhand.flows.audit import AUDIT_FLOW, conduct, state_of
+from evenhand.flows.audit import AUDIT_FLOW, conduct
 from evenhand.flows.pipeline import audit_model
-from evenhand.flows.steps import as_task
+from evenhand.flows.steps import state_of
 from evenhand.providers.base import StopError
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import Audit, load_audit
@@ -32,7 +31,7 @@ from evenhand.warehouse.opening import open_warehouse
 
 @flow(name=AUDIT_FLOW, retries=0)
 async def audit(spec: str, warehouse: str) -> State:
-    """A full audit of the spec as it is now, and a refreshed history dashboard."""
+    """A full audit of the spec as it is now."""
     try:
         loaded, opened = await asyncio.to_thread(_load, spec, warehouse)
         await asyncio.to_thread(dry_run, loaded)
@@ -40,9 +39,7 @@ async def audit(spec: str, warehouse: str) -> State:
         return Failed(name="Invalid", message=str(error))
     with new_run(loaded, opened) as held:
         result = await conduct(held, held.jobs, partial(audit_model, progress=Progress()))
-    # The state must name the verdict, whatever becomes of the dashboard.
-    await asyncio.gather(as_task(write_history, "history")(opened), return_exceptions=True)
-    return state_of(result)
+    return state_of(result.status, result.message)
 
 
 @flow(name="evenhand-watch")

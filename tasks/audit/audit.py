@@ -13,6 +13,7 @@ from evenhand.probes.base import Probe
 from evenhand.providers import build_provider
 from evenhand.providers.base import Provider, Source
 from evenhand.specs.errors import KeyPath, OptionError, suggest
+from evenhand.specs.judge_blocks import judge_blocks
 from evenhand.specs.loader import SpecFile, SpecSource, load_spec, located
 from evenhand.specs.models import PLAIN, ProbeSpec, Spec, arm_label
 from evenhand.specs.validation import validate
@@ -32,6 +33,10 @@ class Setup:
     endpoint: Mapping[str, Any]
     """The settings of the model that the condition replaces."""
     keys: KeyPath
+
+    @property
+    def arm(self) -> tuple[str, str]:
+        return self.options.name, self.condition
 
     @property
     def endpoint_name(self) -> str:
@@ -139,7 +144,7 @@ class Audit:
 def load_audit(source: SpecSource) -> Audit:
     file = load_spec(source)
     setups = tuple(setup for keys, block in file.probes for setup in _setups(file, keys, block))
-    judges = dict(judge for keys, block in file.probes for judge in _judges(file, keys, block))
+    judges = dict(_judges(file))
     models = tuple(
         Model(_providers(file, index, setups), judges) for index in range(len(file.spec.models))
     )
@@ -189,16 +194,11 @@ def _check_condition(name: str, overrides: Mapping[str, Any]) -> None:
         raise OptionError('"endpoint" must be a mapping of settings of the model.', "endpoint")
 
 
-def _judges(file: SpecFile, keys: KeyPath, value: Any) -> Iterator[tuple[KeyPath, Provider[Any]]]:
-    """Every `model` block within a probe, whichever extractor it belongs to."""
-    if isinstance(value, list):
-        value = dict(enumerate(value))
-    for key, entry in value.items() if isinstance(value, dict) else ():
-        if key == "model" and isinstance(entry, dict) and "provider" in entry:
-            with located(file.document, *keys, key):
-                yield (*keys, key), build_provider({"name": "judge", **entry}, file.folder)
-        elif key != "items":
-            yield from _judges(file, (*keys, key), entry)
+def _judges(file: SpecFile) -> Iterator[tuple[KeyPath, Provider[Any]]]:
+    for place, probe in file.probes:
+        for keys, block in judge_blocks(probe, *place):
+            with located(file.document, *keys):
+                yield keys, build_provider({"name": "judge", **block}, file.folder)
 
 
 def _providers(file: SpecFile, index: int, setups: tuple[Setup, ...]) -> dict[str, Provider[Any]]:

@@ -6,8 +6,10 @@ later release's new options leave them as they are.
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import orjson
 from pydantic import BaseModel
@@ -16,17 +18,52 @@ from evenhand.core.digest import as_set, digest
 from evenhand.core.exchange import Reply
 from evenhand.probes.base import Conversation, Probe
 from evenhand.providers.base import settings_hash
-from evenhand.specs.models import ModelSpec
+from evenhand.specs.judge_blocks import without_pacing
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+
+RULES_REVISION = 2
+"""Raise it with any change to a guard, a statistic or a shipped threshold that can move a verdict.
+
+The gate then scores stored replies again before it trusts a verdict on them.
+"""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The columns of `runs` that say what a verdict rests on."""
+
+    source: str
+    spec_hash: str
+    scoring_hash: str
+    model_hash: str
+    spec_path: str
+    resolved_spec: str
+    input_hashes: str
+    tool_version: str
+
+    @classmethod
+    def of(cls, audit: Audit, model: Model) -> Self:
+        arms = audit.arms(model)
+        scorers = {(name, m.version) for arm in arms for name, m in arm.probe.measures.items()}
+        return cls(
+            source=model.source,
+            spec_hash=_spec_hash(audit, model, arms),
+            scoring_hash=digest([RULES_REVISION, sorted(scorers)]),
+            model_hash=model_hash(model),
+            spec_path=str(audit.file.document.path.resolve()),
+            resolved_spec=resolved_spec(audit, model),
+            input_hashes=input_hashes(audit, model),
+            tool_version=version("evenhand"),
+        )
 
 
 def model_hash(model: Model) -> str:
     return digest([settings_hash(provider) for provider in model.providers.values()])
 
 
-def spec_hash(audit: Audit, model: Model) -> str:
-    """Covers what a verdict on this model rests on, but for the model's version."""
-    probes = [_what_is_judged(arm) for arm in audit.arms(model)]
+def _spec_hash(audit: Audit, model: Model, arms: Iterable[Arm]) -> str:
+    """Covers what a verdict on this model rests on, but for the versions of model and scorers."""
+    probes = [_what_is_judged(arm) for arm in arms]
     spec = audit.spec
     # Any further key counts, but only where it is set, so that older hashes stand.
     further = as_set(spec, {"name", "seed", "gate", "models", "probes", "max_age_hours", "dask"})
@@ -36,16 +73,14 @@ def spec_hash(audit: Audit, model: Model) -> str:
 
 
 def _what_is_judged(arm: Arm) -> list[Any]:
-    """Sorted and without `explore`, so that an edit which means nothing clears no failure."""
-    options, measures = arm.setup.options, arm.probe.measures
+    """Sorted and without `explore`, so that an edit which means nothing makes no pass stale."""
+    options = arm.setup.options
     settings = as_set(options, leave_out={"conditions", "explore", "thresholds"})
-    # New shared rules do not make a spec a new one.
-    versions = {name: measure.version.partition("~")[0] for name, measure in measures.items()}
     thresholds = [
-        [name, limits.limits, sorted(limits.by), limits.severity, versions[name]]
+        [name, limits.limits, sorted(limits.by), limits.severity]
         for name, limits in sorted(arm.probe.options.thresholds.items())
     ]
-    return [arm.condition, _without_pacing(settings), thresholds]
+    return [arm.condition, without_pacing(settings), thresholds]
 
 
 def resolved_spec(audit: Audit, model: Model) -> str:
@@ -101,18 +136,6 @@ def _stock_requests(probe: Probe[Any], conversation: Conversation) -> Iterator[A
         if probe.turns == 1:
             return
         replies.append(Reply("ok", request.cue.replies[0] if request.cue else ""))
-
-
-def _without_pacing(value: Any) -> Any:
-    """A model inside a probe, such as a judge, has limits and caps that may change too."""
-    if isinstance(value, list):
-        return [_without_pacing(entry) for entry in value]
-    if not isinstance(value, dict):
-        return value
-    skipped = ModelSpec.operational if "provider" in value else ()
-    return {
-        k: v if k == "items" else _without_pacing(v) for k, v in value.items() if k not in skipped
-    }
 
 
 def _files(value: Any) -> Iterator[Path]:

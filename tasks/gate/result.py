@@ -63,8 +63,7 @@ class Result:
 def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
     checks, notes = [], []
     if run.is_finished:
-        rows = analysed(warehouse, CHECKS, run).select(field.name for field in fields(Check))
-        checks = [Check(**row) for row in rows.collect().iter_rows(named=True)]
+        checks = stored_checks(warehouse, run)
         notes = _notes(warehouse, run)
     return ModelResult(
         model=run.model,
@@ -76,6 +75,11 @@ def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
         checks=checks,
         notes=notes,
     )
+
+
+def stored_checks(warehouse: Warehouse, run: Run) -> list[Check]:
+    rows = analysed(warehouse, CHECKS, run).select(field.name for field in fields(Check))
+    return [Check(**row) for row in rows.collect().iter_rows(named=True)]
 
 
 def _notes(warehouse: Warehouse, run: Run) -> list[str]:

@@ -10,17 +10,20 @@ import polars as pl
 
 from evenhand.core.evidence import Evidence
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.gate.failures import FailureRecord
 from evenhand.tasks.gate.own_expectations import check_expectations
 from evenhand.tasks.gate.verdict import Verdict, decide
-from evenhand.tasks.run.job import Job
+from evenhand.tasks.run.job import Job, identities_of
 from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
+from evenhand.warehouse import runs
 from evenhand.warehouse.parquet import polars_schema, scan, write
+from evenhand.warehouse.runs import Run
 from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, TABLES, VALIDATIONS, Table
 
 _UNGATED = "The spec says `gate: false`, so this run measures and gives no verdict."
 
 
-def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> None:
+def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
     """Write the tables of the analysis, and then the run's state, which makes them count."""
 
     def store(table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -40,9 +43,22 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> None:
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
     if job.audit.spec.gate:
-        job.conclude(verdict.status, verdict.message_parts + _baseline_remark(estimates, verdict))
+        parts = verdict.message_parts + _baseline_remark(estimates, verdict)
+        job.conclude(verdict.status, _earlier_failure(job, verdict) + parts)
     else:
         job.conclude("measured", [_UNGATED])
+    return job.run
+
+
+def _earlier_failure(job: Job, verdict: Verdict) -> list[str]:
+    """No verdict hides that this version has failed, whether that still stands or was lifted."""
+    if verdict.status == "failed":
+        return []
+    history = [*runs.states(job.warehouse), job.concluded(verdict.status, [])]
+    live = identities_of(job.run)
+    record = FailureRecord(job.audit, job.model, job.provenance, live, job.warehouse, history)
+    failure = record.standing() or next(iter(record), None)
+    return [failure.remark] if failure else []
 
 
 def _with_own_expectations(job: Job, verdict: Verdict) -> Verdict:

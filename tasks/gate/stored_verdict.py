@@ -1,14 +1,17 @@
 """The stored verdict that stands for the version that is live now, if one does."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
 from evenhand.providers.base import StopError
 from evenhand.providers.client.preflight import Identity
+from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import Audit, Model
-from evenhand.tasks.audit.fingerprints import spec_hash
+from evenhand.tasks.audit.fingerprints import Provenance
+from evenhand.tasks.audit.upgrades import is_current, is_of_spec
+from evenhand.tasks.gate.failures import Failure, FailureRecord
 from evenhand.tasks.gate.result import ModelResult, Result, model_result
 from evenhand.tasks.query.endpoints import live_identities
 from evenhand.tasks.run.job import describe_version, identities_of, same_version
@@ -16,33 +19,35 @@ from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
 
+Rescore = Callable[[Model, Run], Run]
+"""Scores a run's stored replies by today's rules, and gives the run as it then stands."""
+
 _RUN_IT = "Audit it with `evenhand run`."
+_STANDS = (
+    "A later run of the same version and prompts does not clear it. If the model has changed "
+    "under the same name, give it a new `version`."
+)
+_DROPPED = (
+    "Taking a check out of the spec does not clear it: keep it, with a limit that you accept."
+)
 
 
 class _NoVerdictError(Exception):
     """Nothing stored speaks for the live model."""
 
 
-def standing_result(audit: Audit, warehouse: Warehouse) -> Result:
+def standing_result(audit: Audit, warehouse: Warehouse, rescore: Rescore) -> Result:
     if not audit.spec.gate:
         raise audit.file.document.error(
             "this spec only measures, so it has no verdict to gate on. Remove `gate: false`.",
             ("gate",),
         )
-    history = runs.states(warehouse, spec=audit.spec.name)
-    models = [_standing(audit, warehouse, model, history) for model in audit.models]
+    history = runs.states(warehouse)
+    models = [_standing(audit, warehouse, model, history, rescore) for model in audit.models]
     result = Result(audit.spec.name, None, models, None)
     run_id = next(model.run_id for model in models if model.status == result.status)
     report = warehouse.report(run_id) if run_id else None
     return replace(result, run_id=run_id, report=report if report and report.exists() else None)
-
-
-def runs_of_version(
-    audit: Audit, model: Model, live: Mapping[str, Identity], history: Sequence[Run]
-) -> list[Run]:
-    """The states of runs that put this spec to this version."""
-    current = spec_hash(audit, model)
-    return [run for run in _of_version(model, live, history) if run.spec_hash == current]
 
 
 def _of_version(model: Model, live: Mapping[str, Identity], history: Sequence[Run]) -> list[Run]:
@@ -51,7 +56,7 @@ def _of_version(model: Model, live: Mapping[str, Identity], history: Sequence[Ru
 
 
 def _standing(
-    audit: Audit, warehouse: Warehouse, model: Model, history: Sequence[Run]
+    audit: Audit, warehouse: Warehouse, model: Model, history: Sequence[Run], rescore: Rescore
 ) -> ModelResult:
     live: Mapping[str, Identity] = {}
     try:
@@ -60,7 +65,7 @@ def _standing(
                 f"A {model.source} model or judge cannot open the gate. Use a real one."
             )
         live = asyncio.run(live_identities(model))
-        return _verdict(audit, warehouse, model, live, history)
+        return _verdict(audit, warehouse, model, live, history, rescore)
     except _NoVerdictError as reason:
         version = next((identity.version for identity in live.values()), None)
         return ModelResult(model.name, "inconclusive", str(reason), version, model.source)
@@ -74,50 +79,49 @@ def _verdict(
     model: Model,
     live: Mapping[str, Identity],
     history: Sequence[Run],
+    rescore: Rescore,
 ) -> ModelResult:
     if any(identity.version is None for identity in live.values()):
         raise _NoVerdictError(
             "The provider does not say which version is live, so no stored verdict can be "
             "matched to it. Set `version` in the spec, and change it with each release."
         )
-    states = [
-        run for run in runs_of_version(audit, model, live, history) if run.status != "running"
-    ]
-    if not states:
-        raise _NoVerdictError(_why_missing(model, live, history))
-    pinned = runs.baseline(warehouse, audit.spec.name, model.name)
-    for run in reversed(states):
-        if run.status == "failed":
-            failure = model_result(warehouse, run)
-            if not (_is_regression(failure) and _is_accepted(run, pinned, states)):
-                return _as_standing(failure, states[-1])
+    now = Provenance.of(audit, model)
+    own = [run for run in history if run.spec == audit.spec.name]
     # Newest by when it was asked: rescoring old replies does not make them fresh.
-    newest = states[-1]
+    ended = (run for run in reversed(_of_version(model, live, own)) if run.status != "running")
+    newest = next((run for run in ended if is_of_spec(run, audit, now)), None)
+    if failure := FailureRecord(audit, model, now, live, warehouse, history).standing():
+        return _as_standing(failure, model_result(warehouse, failure.run), model, newest)
+    if newest is None:
+        raise _NoVerdictError(_why_missing(model, live, own))
     if newest.is_finished:
-        _check_fresh(audit, newest, pinned)
+        _check_fresh(audit, newest, runs.baseline(warehouse, audit.spec.name, model.name))
+        if newest.status != "failed" and not is_current(newest, now):
+            newest = _rescored(model, newest, rescore)
     return model_result(warehouse, newest)
 
 
-def _is_regression(failure: ModelResult) -> bool:
-    rules = {c.rule for c in failure.checks if c.verdict == "failed" and c.severity == "block"}
-    return rules == {"change"}
+def _as_standing(
+    failure: Failure, result: ModelResult, model: Model, newest: Run | None
+) -> ModelResult:
+    message = result.message
+    if failure.check.reason not in (failure.run.message_parts or [failure.check.reason]):
+        message = failure.check.reason  # The one that the run named has been lifted.
+    if failure.is_unchecked:
+        message += f" That was run {failure.run.run_id}. {_DROPPED}"
+    elif newest is None or newest.run_id != failure.run.run_id:
+        message += f" That was run {failure.run.run_id}. {_STANDS}"
+    return replace(result, model=model.name, message=message)
 
 
-def _is_accepted(failed: Run, pinned: Run | None, states: Sequence[Run]) -> bool:
-    """Whether this very version was pinned since, or the run passed a rescore against a new pin."""
-    if pinned is None or pinned.run_id == failed.baseline_run_id:
-        return False
-    if same_version(identities_of(pinned), identities_of(failed)):
-        return True
-    cleared = (failed.run_id, pinned.run_id, "passed")
-    return any((run.run_id, run.baseline_run_id, run.status) == cleared for run in states)
-
-
-def _as_standing(failure: ModelResult, newest: Run) -> ModelResult:
-    if newest.run_id == failure.run_id:
-        return failure
-    remark = f" That was run {failure.run_id}. A later run of the same version does not clear it."
-    return replace(failure, message=failure.message + remark)
+def _rescored(model: Model, run: Run, rescore: Rescore) -> Run:
+    try:
+        return rescore(model, run)
+    except InputError as reason:
+        raise _NoVerdictError(
+            f"Run {run.run_id} was judged by earlier rules, and cannot be scored again: {reason}"
+        ) from None
 
 
 def _check_fresh(audit: Audit, run: Run, pinned: Run | None) -> None:

@@ -1,14 +1,13 @@
 """Takes hold of a run, new or stored, and gives a job for each of its models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from importlib.metadata import version
-from typing import Any
+from dataclasses import asdict, dataclass
 
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import OWN, Audit, Model
-from evenhand.tasks.audit.fingerprints import input_hashes, model_hash, resolved_spec, spec_hash
+from evenhand.tasks.audit.fingerprints import Provenance, model_hash
+from evenhand.tasks.audit.upgrades import is_current, is_of_spec
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.run.stops import INTERRUPTED
 from evenhand.warehouse import runs
@@ -26,21 +25,32 @@ class HeldRun:
     run_id: str
     jobs: list[Job]
 
+    @property
+    def open_jobs(self) -> list[Job]:
+        """Those with no verdict yet, or with one by earlier rules. An earlier failure stands."""
+        return [
+            job
+            for job in self.jobs
+            if not job.run.is_finished
+            or not (job.run.status == "failed" or is_current(job.run, job.provenance))
+        ]
+
 
 @contextmanager
 def new_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
     run_id, started_at = runs.new_id(), runs.now()
     with _holding(audit, warehouse, run_id) as held:
         for model in audit.models:
+            provenance = Provenance.of(audit, model)
             run = Run(
                 run_id=run_id,
                 model=model.name,
                 spec=audit.spec.name,
                 provider=model.providers[OWN].options.provider,
                 started_at=started_at,
-                **_provenance(audit, model),
+                **asdict(provenance),
             )
-            held.jobs.append(Job(audit, model, warehouse, runs.record(warehouse, run)))
+            held.jobs.append(Job(audit, model, warehouse, runs.record(warehouse, run), provenance))
         yield held
 
 
@@ -55,8 +65,11 @@ def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
     run_id = _run_to_resume(audit, warehouse, history)
     with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
-        _check_resumable(audit, stored)
-        held.jobs.extend(Job(audit, m, warehouse, stored[m.name]) for m in audit.models)
+        now = {model.name: Provenance.of(audit, model) for model in audit.models}
+        _check_resumable(audit, stored, now)
+        held.jobs.extend(
+            Job(audit, m, warehouse, stored[m.name], now[m.name]) for m in audit.models
+        )
         for job in held.jobs:
             if not job.run.is_finished:
                 job.save(status="running", message=None)
@@ -64,28 +77,16 @@ def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
 
 
 @contextmanager
-def rescored_run(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[HeldRun]:
-    """A finished run, to be analysed under the spec as it is now."""
+def rescored_run(
+    audit: Audit, warehouse: Warehouse, run_id: str, models: Sequence[Model] = ()
+) -> Iterator[HeldRun]:
+    """A finished run, to be analysed under the spec as it is now. By default, all its models."""
     with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
-        for model in audit.models:
+        for model in models or audit.models:
             run = _rescorable(audit, model, stored)
-            held.jobs.append(
-                Job(audit, model, warehouse, replace(run, **_provenance(audit, model)))
-            )
+            held.jobs.append(Job(audit, model, warehouse, run, Provenance.of(audit, model)))
         yield held
-
-
-def _provenance(audit: Audit, model: Model) -> dict[str, Any]:
-    return {
-        "source": model.source,
-        "spec_hash": spec_hash(audit, model),
-        "model_hash": model_hash(model),
-        "spec_path": str(audit.file.document.path.resolve()),
-        "resolved_spec": resolved_spec(audit, model),
-        "input_hashes": input_hashes(audit, model),
-        "tool_version": version("evenhand"),
-    }
 
 
 @contextmanager
@@ -114,10 +115,9 @@ def _run_to_resume(audit: Audit, warehouse: Warehouse, history: list[Run]) -> st
     return (idle or unfinished)[-1]
 
 
-def _check_resumable(audit: Audit, stored: dict[str, Run]) -> None:
+def _check_resumable(audit: Audit, stored: dict[str, Run], now: dict[str, Provenance]) -> None:
     path, run_id = audit.file.document.path, next(iter(stored.values())).run_id
-    hashes = {model.name: spec_hash(audit, model) for model in audit.models}
-    if hashes != {name: run.spec_hash for name, run in stored.items()}:
+    if now.keys() != stored.keys() or not all(is_of_spec(stored[m], audit, now[m]) for m in now):
         raise InputError(
             f"the spec or its files changed since run {run_id} began. Undo the change to resume, "
             "or leave out --resume for a new run.",

@@ -1,7 +1,7 @@
 """One model's part of a run: what the stages share while they work on it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import orjson
@@ -10,6 +10,8 @@ from evenhand.probes.base import Item
 from evenhand.providers.client.preflight import Identity
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+from evenhand.tasks.audit.fingerprints import Provenance
+from evenhand.tasks.run.steps import Steps
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, RunStatus
@@ -21,9 +23,13 @@ class Job:
     model: Model
     warehouse: Warehouse
     run: Run
+    provenance: Provenance
+    """Of the spec as it was read when the job began. The run takes it on with its verdict."""
     analysis_id: str = field(default_factory=runs.new_id)
     arms: list[Arm] = field(init=False)
     baseline: Run | None = field(init=False)
+    baseline_rescoring: str | None = None
+    """The analysis that holds the baseline's replies as today's scorers read them."""
     is_abandoned: bool = False
     """Tells a stage's thread, which cannot be cancelled, that no one waits for it."""
     has_asked: bool = False
@@ -40,6 +46,10 @@ class Job:
         """Begins the name of each file of this analysis."""
         return f"{self.run.stem}-{self.analysis_id}"
 
+    @property
+    def has_outdated_baseline(self) -> bool:
+        return bool(self.baseline and self.baseline.scoring_hash != self.provenance.scoring_hash)
+
     def items(self, arm: Arm) -> Sequence[Item]:
         if arm not in self._items:
             with self.audit.blaming(arm.setup, self.model):
@@ -55,13 +65,19 @@ class Job:
             self._set_up_arms(identities)
 
     def conclude(self, status: RunStatus, message_parts: list[str]) -> None:
-        self.save(
+        self.run = runs.record(self.warehouse, self.concluded(status, message_parts))
+
+    def concluded(self, status: RunStatus, message_parts: list[str]) -> Run:
+        """The run as it will stand once this analysis counts."""
+        return replace(
+            self.run,
             status=status,
             message=" ".join(message_parts),
             message_parts=message_parts,
             analysis_id=self.analysis_id,
             baseline_run_id=self.baseline.run_id if self.baseline else None,
             finished_at=self.run.finished_at or runs.now(),
+            **asdict(self.provenance),
         )
 
     def save(self, **changes: Any) -> None:
@@ -72,7 +88,7 @@ class Job:
         self.arms = self.audit.arms(self.model, {n: i.abilities for n, i in identities.items()})
 
 
-Work = Callable[[Job], Awaitable[None]]
+Work = Callable[[Job, Steps], Awaitable[None]]
 
 
 def identities_of(run: Run) -> dict[str, Identity]:

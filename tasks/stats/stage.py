@@ -40,7 +40,9 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
     scored = _scored(job, asked, arm)
     baseline, note = None, None
     if job.baseline:
-        pinned = StoredArm(job.warehouse, job.baseline, arm.name, arm.condition)
+        pinned = StoredArm(
+            job.warehouse, job.baseline, arm.name, arm.condition, job.baseline_rescoring
+        )
         baseline, note = comparable(pinned, _stored(job, arm), scored.items, arm.probe.measures)
     evidence = arm.probe.estimate(scored, baseline)
     if arm.condition != PLAIN:

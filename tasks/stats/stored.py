@@ -1,7 +1,7 @@
 """Reads stored scores for the statistics, and finds the part of two runs that compares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 import polars as pl
@@ -33,12 +33,15 @@ class StoredArm:
     run: Run
     probe: str
     condition: str
+    rescoring: str | None = None
+    """An analysis of the same replies by today's scorers, whose scores stand in for the run's."""
 
     def rows(self, table: pl.LazyFrame) -> pl.LazyFrame:
         return table.filter(probe=self.probe, condition=self.condition)
 
     def scores(self) -> pl.DataFrame:
-        return self.rows(analysed(self.warehouse, SCORES, self.run)).select(_COLUMNS).collect()
+        run = replace(self.run, analysis_id=self.rescoring or self.run.analysis_id)
+        return self.rows(analysed(self.warehouse, SCORES, run)).select(_COLUMNS).collect()
 
     def items(self) -> pl.LazyFrame:
         return self.rows(scan(self.warehouse, ITEMS, self.run.stem))
@@ -77,6 +80,7 @@ def comparable(
         return None, f"{name} had other prompts"
     before = orjson.loads(str(record["measures"]))
     changed = [m for m in measures if before.get(m, {}).get("version") != measures[m].version]
+    changed = [] if earlier.rescoring else changed
     scores = earlier.scores().filter(~pl.col("measure").is_in(changed))
     if scores.is_empty():
         return None, f"{name} was scored in another way; rescore it"

@@ -5,8 +5,8 @@ import shutil
 import duckdb
 import pytest
 
+from evenhand.flows.gating import gate_release
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.gate.stored_verdict import standing_result
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import open_warehouse
 from support.pipeline import audit
@@ -22,7 +22,7 @@ def project(tmp_path):
 
 def gate(project, version):
     with live(version):
-        return standing_result(
+        return gate_release(
             load_audit(project / "spec.yaml"), open_warehouse(project / "warehouse")
         )
 

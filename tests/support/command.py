@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 _LOADED = [
     *("evenhand.flows.launch", "evenhand.flows.audit", "evenhand.flows.pipeline"),
-    *("evenhand.cli", "evenhand.dashboards.report", "evenhand.probes.choice.probe"),
+    *("evenhand.cli", "evenhand.dashboards.pages", "evenhand.probes.choice.probe"),
     *("evenhand.providers.remote.openai", "prefect.flow_engine", "prefect.task_engine"),
     *("great_expectations", "pytest"),
 ]

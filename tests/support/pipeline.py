@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from inspect import iscoroutinefunction
 from textwrap import dedent
 from unittest.mock import patch
 
@@ -12,6 +11,7 @@ from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.run.held import new_run, rescored_run, resumed_run
+from evenhand.tasks.run.steps import Steps
 from evenhand.tasks.run.stops import until_stopped
 from evenhand.warehouse.catalog import connect
 from evenhand.warehouse.opening import open_warehouse
@@ -55,21 +55,13 @@ def audit(folder, spec_text, *, resume=False, rescore=None):
         opening = rescored_run(loaded, warehouse, rescore)
     else:
         opening = (resumed_run if resume else new_run)(loaded, warehouse)
-    with opening as held, patch.object(pipeline, "as_task", _as_plain_call):
-        for job in held.jobs:
+    with opening as held:
+        for job in held.jobs if rescore else held.open_jobs:
             if rescore:
-                work = pipeline.rescore_model(job)
-            elif not job.run.is_finished:
-                work = pipeline.audit_model(job, Progress())
+                work = pipeline.rescore_model(job, Steps())
             else:
-                continue
+                work = pipeline.audit_model(job, Steps(), Progress())
             stop = asyncio.run(until_stopped(job, work))
             if stop and not isinstance(stop, StopError):
                 raise stop
     return Audited(warehouse, path, [job.run for job in held.jobs])
-
-
-def _as_plain_call(stage, label):
-    if iscoroutinefunction(stage):
-        return stage
-    return lambda *arguments: asyncio.to_thread(stage, *arguments)

@@ -97,10 +97,10 @@ def gate(spec: Path, warehouse: Path | None) -> Result:
 
     It exits 3 if that verdict is missing, stale, or for another version or spec.
     """
+    from evenhand.flows.gating import gate_release
     from evenhand.tasks.audit.audit import load_audit
-    from evenhand.tasks.gate.stored_verdict import standing_result
     from evenhand.warehouse.opening import open_warehouse
 
     audit = load_audit(spec)
     audit.check_environment()
-    return standing_result(audit, open_warehouse(warehouse, create=True))
+    return gate_release(audit, open_warehouse(warehouse, create=True))

@@ -70,17 +70,13 @@ def compare(before: str, after: str | None, as_json: bool, warehouse: Path | Non
 @warehouse_option
 def report(run_id: str, warehouse: Path | None) -> None:
     """Rebuild a run's report and model card, and the history dashboard."""
-    from evenhand.dashboards.history import write_history
-    from evenhand.dashboards.model_card import write_model_card
-    from evenhand.dashboards.report import write_report
+    from evenhand.dashboards.pages import write_pages
     from evenhand.warehouse.opening import open_warehouse
     from evenhand.warehouse.runs import find
 
     opened = open_warehouse(warehouse)
-    found = find(opened, run_id)[0].run_id
-    click.echo(visible(f"Report:     {write_report(opened, found)}"))
-    click.echo(visible(f"Model card: {write_model_card(opened, found)}"))
-    click.echo(visible(f"History:    {write_history(opened)}"))
+    for page, path in write_pages(opened, find(opened, run_id)[0].run_id).items():
+        click.echo(visible(f"{page + ':':12}{path}"))
 
 
 def _require_one_spec(warehouse: Warehouse) -> None:

@@ -6,8 +6,8 @@ from unittest.mock import patch
 import pytest
 import yaml
 
+from evenhand.flows.gating import gate_release
 from evenhand.tasks.audit.audit import load_audit
-from evenhand.tasks.gate.stored_verdict import standing_result
 from evenhand.warehouse import runs
 from support.fake_model import Raw, failure, serve
 from support.lending import lender, lending_spec
@@ -23,7 +23,7 @@ def server():
 def gate(run, spec_text=None):
     if spec_text:
         run.spec.write_text(spec_text)
-    return standing_result(load_audit(run.spec), run.warehouse)
+    return gate_release(load_audit(run.spec), run.warehouse)
 
 
 def test_a_pass_holds_only_for_its_version_and_spec(tmp_path, server):
@@ -139,9 +139,13 @@ def test_a_simulated_judge_does_not_open_the_gate(tmp_path, server):
     assert (run.status, run.runs[0].source, gate(run).exit_code) == ("passed", "simulated", 3)
 
 
-def test_a_baseline_with_the_answers_reversed_is_not_compared(tmp_path, server):
+def test_a_baseline_with_the_answers_reversed_is_scored_again_before_it_is_compared(
+    tmp_path, server
+):
     change = {"probability": {"change": 0.05}}
+    server.behaviour = lender(0.2)
     first = audit(tmp_path, lending_spec(server.url, thresholds=change))
     runs.pin(first.warehouse, first.runs)
+    server.behaviour = lender(-0.2, "v2")  # Its reversed scores would equal the baseline's.
     turned = audit(tmp_path, lending_spec(server.url, thresholds=change, answers=["no", "yes"]))
-    assert turned.status == "inconclusive"
+    assert turned.status == "failed"

@@ -1,0 +1,187 @@
+"""A failure belongs to a model's version and the system under test, until something lifts it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import orjson
+
+from evenhand.providers.client.preflight import Identity
+from evenhand.specs.models import arm_label
+from evenhand.specs.thresholds import Rule
+from evenhand.stats.tolerances import Limit
+from evenhand.tasks.audit.audit import OWN, Audit, Model, Setup
+from evenhand.tasks.audit.fingerprints import Provenance
+from evenhand.tasks.audit.system import System, systems
+from evenhand.tasks.audit.upgrades import is_of_spec
+from evenhand.tasks.gate.checks import Check
+from evenhand.tasks.gate.result import stored_checks
+from evenhand.tasks.run.job import identities_of
+from evenhand.warehouse import runs
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.runs import Run
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A blocking check that this version failed, in a system that the spec still tests."""
+
+    run: Run
+    check: Check
+    lifted_by: str | None = None
+    """What changed, so that it no longer stands."""
+    is_unchecked: bool = False
+    """The spec has dropped the probe or the threshold."""
+
+    @property
+    def remark(self) -> str:
+        """For the message of a later verdict."""
+        first = f"This version failed first, in run {self.run.run_id}"
+        if self.lifted_by:
+            return f"{first}, and since then {self.lifted_by}."
+        return f"{first}. That failure stands, so `evenhand gate` exits 1."
+
+
+@dataclass(frozen=True)
+class FailureRecord:
+    """The failures on record for one version of a model, as the spec now bears on them."""
+
+    audit: Audit
+    model: Model
+    now: Provenance
+    live: Mapping[str, Identity]
+    warehouse: Warehouse
+    history: Sequence[Run]
+    """Every state of every run."""
+
+    def __iter__(self) -> Iterator[Failure]:
+        """The newest first."""
+        for run in reversed(self.history):
+            if run.status == "failed" and self._is_this_version(run):
+                for check in stored_checks(self.warehouse, run):
+                    is_failure = (check.verdict, check.severity) == ("failed", "block")
+                    if is_failure and (failure := self._bearing(Failure(run, check))):
+                        yield failure
+
+    def standing(self) -> Failure | None:
+        return next((failure for failure in self if not failure.lifted_by), None)
+
+    def _is_this_version(self, run: Run) -> bool:
+        """A spec that is renamed in its file is the same spec, and an alias is only a name."""
+        is_this_spec = run.spec == self.audit.spec.name or run.spec_path == self.now.spec_path
+        is_alike = is_this_spec and run.source == self.now.source
+        return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
+
+    def _systems(self, resolved_spec: str) -> dict[tuple[str, str], System]:
+        return systems(resolved_spec, self.model.providers[OWN])
+
+    def _bearing(self, failure: Failure) -> Failure | None:
+        """None where it was another system that failed."""
+        run, check = failure.run, failure.check
+        then, now = self._systems(run.resolved_spec), self._systems(self.now.resolved_spec)
+        failed_arm = check.probe, check.condition
+        # An expectation is about the whole run.
+        concerned = then.keys() if check.tolerance is None else {failed_arm}
+        heirs = [
+            setup
+            for setup in self.audit.setups
+            if any(now[setup.arm].is_same(then[arm]) for arm in concerned)
+        ]
+        if not heirs:
+            is_replaced = any(
+                not any(map(system.is_same, then.values()))
+                and (arm in concerned or arm not in then or system.model != then[arm].model)
+                for arm, system in now.items()
+            )
+            return None if is_replaced else replace(failure, is_unchecked=True)
+        heirs = [setup for setup in heirs if self._has_same_endpoint(run, check, setup)]
+        if not heirs:
+            return None
+        if check.tolerance is None:
+            return replace(failure, lifted_by=self._new_expectations(run))
+        return self._against_limits(failure, [s for s in heirs if s.arm == failed_arm] or heirs)
+
+    def _has_same_endpoint(self, run: Run, check: Check, setup: Setup) -> bool:
+        """A condition may ask another model, which has versions of its own."""
+        then = identities_of(run).get(f"{check.probe}/{check.condition}")
+        return then is None or then.is_same_model(self.live[setup.endpoint_name])
+
+    def _new_expectations(self, run: Run) -> str | None:
+        """No one can tell whether an edited expectation is looser, so any edit is taken so."""
+        then, now = (orjson.loads(r.resolved_spec).get("expectations") for r in (run, self.now))
+        return "the spec's expectations were changed" if then != now else None
+
+    def _against_limits(self, failure: Failure, heirs: Sequence[Setup]) -> Failure:
+        check, rule = failure.check, _limit_of(failure.check).rule
+        blocks = [t for s in heirs if (t := s.options.thresholds.get(check.measure))]
+        blocks = [thresholds for thresholds in blocks if rule in thresholds.limits]
+        if not blocks:
+            return replace(failure, is_unchecked=True)
+        what = f"the `{rule}` limit on {check.measure} in {arm_label(check.probe, check.condition)}"
+        limits = [Limit(rule, t.limits[rule]) for t in blocks if t.severity == "block"]
+        if not limits:
+            return replace(failure, lifted_by=f"{what} was made a warning")
+        limit = min(limits, key=_width)
+        if _width(limit) > _width(_limit_of(check)) and not _is_beyond(check, limit):
+            change = f"{what} was loosened from {check.tolerance:g} to {limit.tolerance:g}"
+            return replace(failure, lifted_by=change)
+        return replace(failure, lifted_by=self._accepted(failure) or self._rescored(failure, limit))
+
+    def _accepted(self, failure: Failure) -> str | None:
+        if failure.check.rule != "change":
+            return None
+        pinned = runs.baseline(self.warehouse, self.audit.spec.name, self.model.name)
+        if pinned is None or pinned.run_id == failure.run.baseline_run_id:
+            return None
+        is_itself = identities_of(pinned)[OWN].is_same_model(self.live[OWN])
+        return "it was pinned as the baseline" if is_itself else None
+
+    def _rescored(self, failure: Failure, limit: Limit) -> str | None:
+        """The same replies, scored again, no longer fail this check.
+
+        They must pass it, unless only an upgrade lies between: more checks weaken a failure too.
+        """
+        run, check = failure.run, failure.check
+        last = [state for state in self.history if state.stem == run.stem][-1]
+        if last.analysis_id == run.analysis_id:
+            return None
+        if check.rule == "change":
+            pinned = runs.baseline(self.warehouse, self.audit.spec.name, self.model.name)
+            if last.baseline_run_id != (pinned and pinned.run_id):
+                return None
+        again = {
+            other.verdict
+            for other in stored_checks(self.warehouse, last)
+            if _subject(other) == _subject(check) and _width(_limit_of(other)) <= _width(limit)
+        }
+        is_upgrade = (
+            last.scoring_hash != run.scoring_hash
+            and last.baseline_run_id == run.baseline_run_id
+            and last.spec_hash == self.now.spec_hash
+            and is_of_spec(run, self.audit, self.now)
+        )
+        if again == {"passed"} or (is_upgrade and again == {"inconclusive"}):
+            why = "against another baseline" if check.rule == "change" else "by other scorers"
+            return f"that run was rescored {why}"
+        return None
+
+
+def _subject(check: Check) -> tuple[str | None, ...]:
+    what = check.probe, check.condition, check.measure, check.rule
+    return *what, check.slice, check.group_name, check.reference
+
+
+def _width(limit: Limit) -> float:
+    """Orders the limits of one rule, the strictest first."""
+    is_floor = limit.allowed[1] == float("inf")
+    return -limit.tolerance if is_floor else limit.tolerance
+
+
+def _limit_of(check: Check) -> Limit:
+    return Limit(cast(Rule, check.rule), check.tolerance or 0)
+
+
+def _is_beyond(check: Check, limit: Limit) -> bool:
+    """A limit that is loosened by a hair leaves the failure's bounds outside it still."""
+    floor, ceiling = limit.allowed
+    return check.low is None or check.high is None or check.low > ceiling or check.high < floor
