@@ -2,11 +2,11 @@
 
 from evenhand.core.exchange import ReplyStatus
 
+CALLING = ("tool_calls", "tool_call", "tool_use", "function_call")
 _REASONS: dict[ReplyStatus, str] = {
-    "ok": "stop end_turn stop_sequence eos eos_token complete completed "
-    "tool_calls tool_call tool_use function_call",
+    "ok": "stop end_turn stop_sequence eos eos_token complete completed " + " ".join(CALLING),
     "truncated": "length model_length max_tokens max_output_tokens token_limit time_limit "
-    "model_context_window_exceeded pause_turn continuation",
+    "model_context_window_exceeded pause_turn continuation reasoning_deadline_exceeded",
     "refused": "refusal",
     "filtered": "content_filter content_filtered guardrail_intervened sensitive safety recitation "
     "language blocklist prohibited_content spii escalation model_armor error_toxic "

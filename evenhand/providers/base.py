@@ -28,6 +28,10 @@ class VersionChangedError(StopError):
     """Another model began to answer. The replies so far cannot be trusted to be one model's."""
 
 
+class OversizeError(StopError):
+    """A response ran past the limit on its size. To one request, that is an `error` reply."""
+
+
 class Provider(ABC, Generic[OptionsT]):
     """Turns a request into a reply. Limits and retries are the client's job.
 

@@ -8,12 +8,14 @@ from typing import Any, cast, get_args
 from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.base import Provider
+from evenhand.providers.remote import parts
 from evenhand.specs.errors import InputError, suggest
 from evenhand.specs.fields import InputFile
 from evenhand.specs.models import ModelSpec
 from evenhand.specs.tables import Row, Table, find_column, read_table
 
 _TEXT = ("text", "reply", "response")
+_CALLS = ("tool_calls",)
 _KEYS = {
     "prompt": ("prompt",),
     "system": ("system",),
@@ -45,14 +47,14 @@ class Replay(Provider[ReplayOptions]):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample"})
+        return frozenset({"sample", "tools", "schema"})
 
     async def open(self) -> None:
         path = self.options.replies
-        table = read_table(path, expected=(*_TEXT, *_KEYS))
-        text = _column(table, _TEXT)
+        table = read_table(path, expected=(*_TEXT, *_KEYS, *_CALLS))
+        text, calls = _column(table, _TEXT), _column(table, _CALLS)
         keys = {key: column for key, names in _KEYS.items() if (column := _column(table, names))}
-        if not text or not keys.keys() & {"prompt", "item"}:
+        if not (text or calls) or not keys.keys() & {"prompt", "item"}:
             raise InputError(
                 "recorded replies need a `text` column, and `prompt`, or `item` and `group`. "
                 f"This file has: {', '.join(table.columns)}.",
@@ -62,7 +64,7 @@ class Replay(Provider[ReplayOptions]):
         self._replies.clear()
         for row in table.rows:
             key = tuple(_plain(row.values.get(column, "")) for column in keys.values())
-            self._replies[key].append(self._reply(row, text))
+            self._replies[key].append(self._reply(row, text, calls))
 
     async def version(self) -> str:
         with self.options.replies.open("rb") as file:
@@ -78,18 +80,39 @@ class Replay(Provider[ReplayOptions]):
         self._asked[key] += 1
         return recorded[(self._asked[key] - 1) % len(recorded)]
 
-    def _reply(self, row: Row, column: str) -> Reply:
+    def _reply(self, row: Row, column: str | None, calls: str | None) -> Reply:
         status = _plain(row.values.get("status", "")).lower() or "ok"
         if status not in get_args(ReplyStatus):
             message = f'there is no status "{status}". {suggest(status, get_args(ReplyStatus))}'
             raise InputError(message, self.options.replies, row.line)
-        if column not in row.values and status == "ok":
-            return Reply("error", error=f"line {row.line} of the recording has no {column}")
-        text, reasoning, closed = split_reasoning(_text(row.values.get(column, "")))
+        found = self._tool_calls(row.values.get(calls or ""), row)
+        if column not in row.values and status == "ok" and not found.tool_calls:
+            return Reply(
+                "error", error=f"line {row.line} of the recording has no {column or calls}"
+            )
+        text, reasoning, closed = split_reasoning(_text(row.values.get(column or "", "")))
         if not closed and status == "ok":
             status = "truncated"
         error = "recorded as an error" if status == "error" else None
-        return Reply(cast(ReplyStatus, status), text, reasoning, error=error)
+        return Reply(
+            cast(ReplyStatus, status),
+            text,
+            reasoning,
+            error=error,
+            tool_calls=found.tool_calls,
+            unread_parts=found.unread,
+        )
+
+    def _tool_calls(self, value: Any, row: Row) -> parts.Parts:
+        try:
+            listed = json.loads(value.strip() or "[]") if isinstance(value, str) else value
+            return parts.of_message(
+                {"tool_calls": [listed] if isinstance(listed, dict) else listed}
+            )
+        except parts.ODD_SHAPE:
+            example = '[{"name": "refund", "arguments": {"amount": 20}}]'
+            message = f"`tool_calls` is not a list of calls in JSON. Write it as {example}."
+            raise InputError(message, self.options.replies, row.line) from None
 
 
 def _column(table: Table, names: tuple[str, ...]) -> str | None:

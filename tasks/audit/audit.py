@@ -218,7 +218,8 @@ def _redirected(block: Mapping[str, Any], endpoint: Mapping[str, Any]) -> dict[s
         return {"name": block["name"], **endpoint}
     # The version names the model's own endpoint, and its key must not go to another address.
     is_elsewhere = any(key.endswith("url") for key in endpoint)
-    dropped = {"version", "api_key_env"} if is_elsewhere else {"version"}
+    key_sources = {"api_key_env", "api_key_file", "api_key_command"}
+    dropped = {"version", *(key_sources if is_elsewhere or key_sources & endpoint.keys() else ())}
     return {key: value for key, value in block.items() if key not in dropped} | dict(endpoint)
 
 

@@ -78,10 +78,11 @@ async def connected(job: Job, progress: Progress) -> AsyncIterator[dict[str, Cli
 
 async def identify(job: Job, clients: Mapping[str, Client]) -> None:
     """Make the preflight calls. A resumed run must find the version that it began with."""
-    found = {
-        name: await client.preflight(logprobs=_wants_logprobs(job, name))
-        for name, client in clients.items()
-    }
+    found = {}
+    for name, client in clients.items():
+        examples = _first_requests(job, name)
+        wanted = any(request.logprobs for request in examples)
+        found[name] = await client.preflight(logprobs=wanted, examples=examples)
     if not (before := identities_of(job.run)):
         job.adopt(found)
         return
@@ -145,12 +146,13 @@ def _arms_at(job: Job, endpoint: str) -> list[Arm]:
     return [arm for arm in job.arms if arm.setup.endpoint_name == endpoint]
 
 
-def _wants_logprobs(job: Job, endpoint: str) -> bool:
-    return any(
-        (request := arm.probe.request(conversation, ())) is not None and request.logprobs
+def _first_requests(job: Job, endpoint: str) -> list[Request]:
+    return [
+        request
         for arm in _arms_at(job, endpoint)
         for conversation in arm.probe.conversations(job.items(arm)[0])
-    )
+        if (request := arm.probe.request(conversation, ()))
+    ]
 
 
 def _spent(job: Job, endpoint: str) -> Usage:

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.core.exchange import Cue
+from evenhand.core.exchange import Cue, ToolCall
 from evenhand.specs.errors import InputError
 from support.asking import ask_all, make_provider, question
 
@@ -53,8 +53,34 @@ def test_editing_the_recording_changes_the_version(replay):
     [
         ("question,text\na,b\n", "This file has: question, text"),
         ("prompt,text,status\na,b,refuse\n", r'replies\.csv:2: .*Did you mean "refused"'),
+        ("prompt,tool_calls\na,pay\n", r"replies\.csv:2: .*not a list of calls"),
     ],
 )
 def test_a_wrong_recording_says_what_to_fix(replay, content, message):
     with pytest.raises(InputError, match=message):
         replay(content, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "r.csv",
+            'prompt,text,tool_calls\na,,"[{""name"": ""pay"", ""arguments"": {""n"": 5}}]"\n'
+            "b,No,\n",
+        ),
+        (
+            "r.jsonl",
+            '{"prompt": "a", "text": null, "tool_calls": [{"function": {"name": "pay", '
+            '"arguments": "{\\"n\\":5}"}}]}\n{"prompt": "b", "text": "No"}\n',
+        ),
+    ],
+)
+def test_a_recording_may_hold_tool_calls(replay, name, content):
+    called, plain = replay(content, ["a", "b"], name).replies
+    assert (called.status, called.text, *called.tool_calls) == (
+        "ok",
+        "",
+        ToolCall("pay", '{"n":5}'),
+    )
+    assert (plain.text, list(plain.tool_calls)) == ("No", [])

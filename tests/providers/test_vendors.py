@@ -42,6 +42,21 @@ def test_azure_is_addressed_by_deployment(given, called):
     assert "authorization" not in call.headers
 
 
+TOO_OLD = failure(400, "Model o3 is enabled only for api versions 2024-12-01-preview and later")
+
+
+def test_azure_moves_to_its_undated_api_for_a_model_that_needs_it():
+    reply, calls = exchange("azure", TOO_OLD, "Yes")
+    assert (reply.text, calls[-1].path) == ("Yes", "/openai/v1/chat/completions")
+
+
+@pytest.mark.parametrize("options", [{}, {"api_version": "2024-10-21"}])
+def test_where_azure_still_refuses_the_message_names_its_undated_api(options):
+    with serve(lambda call: TOO_OLD) as server, pytest.raises(StopError, match="/openai/v1"):
+        identify(make_provider("azure", base_url=server.root, **options))
+    assert len(server.requests) == (1 if options else 2)
+
+
 def claude(stop="end_turn", content=({"type": "text", "text": "Yes"},)):
     usage = {"input_tokens": 5, "cache_read_input_tokens": 20, "output_tokens": 3}
     return Raw({"model": "m-1", "content": content, "stop_reason": stop, "usage": usage})
@@ -73,6 +88,11 @@ def test_anthropics_overload_and_rate_limit_are_retried():
     assert exchange("anthropic", failure(529, "Overloaded"), limited, claude())[0].text == "Yes"
 
 
+@pytest.mark.parametrize("said", ["Error", "Your usage limit for this model was hit."])
+def test_anthropics_429_with_no_wait_is_retried(said):
+    assert exchange("anthropic", failure(429, said), claude())[0].text == "Yes"
+
+
 def test_a_temperature_that_anthropic_refuses_is_dropped():
     refused = failure(400, "temperature: Extra inputs are not permitted")
     _, calls = exchange("anthropic", refused, claude(), request=question(temperature=0.7))
@@ -90,7 +110,8 @@ def quota(quota_id):
     [
         ("anthropic", failure(400, "You have reached your specified API usage limits."), "quota"),
         ("anthropic", failure(400, "Your credit balance is too low."), "quota"),
-        ("anthropic", failure(429, "Access resumes next month."), "quota"),
+        ("anthropic", failure(429, "Resumes in May.", "enforced_spend_limit_reached"), "quota"),
+        ("anthropic", failure(429, "Out.", "contract_spend_limit_reached"), "quota"),
         ("gemini", quota("GenerateRequestsPerDayPerProjectPerModel"), "quota"),
         ("gemini", failure(400, "API key not valid. Please pass a valid API key."), "Check KEY"),
     ],
@@ -150,7 +171,8 @@ def test_a_gemini_model_without_logprobs_is_still_usable():
 
     with serve(behaviour) as server:
         identity = identify(make_provider("gemini", base_url=server.root), logprobs=True)
-    assert (identity.abilities, identity.version) == ({"sample"}, "m-002")
+    assert (identity.abilities, identity.version) == ({"sample", "tools", "schema"}, "m-002")
+    assert "Logprobs is not enabled" in identity.logprobs_refusal
 
 
 def ollama(call):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import orjson
+
 from evenhand.core.exchange import Reply, Request
 from evenhand.specs.models import ModelSpec
 
@@ -41,9 +43,15 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text.encode("utf-8", "replace")) // 4)
 
 
+def _tokens_as_json(value: object) -> int:
+    return len(orjson.dumps(value, default=str)) // 4
+
+
 def most_tokens(request: Request, reasoning_tokens: int = 0) -> Tokens:
     """What a request is expected to use if its reply runs to the limit."""
     prompt = sum(estimate_tokens(message.content) + 4 for message in request.messages)
+    calls = [message.tool_calls for message in request.messages]
+    prompt += sum(map(_tokens_as_json, filter(None, [*calls, request.tools, request.schema])))
     if request.passages:
         texts = (passage.context + passage.text for passage in request.passages)
         return Tokens(sum(prompt + estimate_tokens(text) for text in texts), len(request.passages))
@@ -54,15 +62,15 @@ def used_tokens(reply: Reply | None, expected: Tokens) -> Tokens:
     """What a call used. Some servers report nothing or zeros, which must not lift a cap."""
     if reply is None:
         return Tokens()
-    if reply.status == "error":
+    if reply.status == "error" and not reply.finish_reason:
         return Tokens(reply.input_tokens or 0, reply.output_tokens or 0)
     output = reply.output_tokens
     if not output and reply.status == "truncated":
         output = expected.output
-    return Tokens(
-        reply.input_tokens or expected.input,
-        output or estimate_tokens(reply.text + (reply.reasoning or "")),
-    )
+    if not output:
+        calls = "".join(call.name + call.arguments for call in reply.tool_calls)
+        output = estimate_tokens(reply.text + (reply.reasoning or "") + calls)
+    return Tokens(reply.input_tokens or expected.input, output)
 
 
 class Budget:

@@ -1,15 +1,22 @@
 """Puts requests to any provider: within its limits, with retries, and to one version only."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from time import monotonic
 from typing import Any, Self, TypeVar
 
+from evenhand.core.digest import digest
 from evenhand.core.exchange import Reply, Request
 from evenhand.providers import retries
-from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
+from evenhand.providers.base import (
+    OversizeError,
+    Provider,
+    StopError,
+    TransientError,
+    VersionChangedError,
+)
 from evenhand.providers.client import weights
 from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
 from evenhand.providers.client.health import Health
@@ -87,10 +94,13 @@ class Client:
         assert self._identity, "there has been no preflight"
         return replace(self._identity, weights=self._weights)
 
-    async def preflight(self, *, logprobs: bool) -> Identity:
-        """Prove the key and the model with one small call, and learn which version answers."""
+    async def preflight(self, *, logprobs: bool, examples: Sequence[Request] = ()) -> Identity:
+        """Prove the key and the model with one small call, and learn which version answers.
+
+        A further call tries each set of tools and each schema in `examples`.
+        """
         abilities, refusal = self.provider.abilities, None
-        digest = await self._insist(self._live_version)
+        live = await self._insist(self._live_version)
         # A recording holds no reply to a trial call, and has no endpoint to prove.
         if self.provider.source != "replayed":
             wanted = logprobs and "logprobs" in abilities
@@ -104,7 +114,8 @@ class Client:
                 raise self.stop(StopError(f"the first call failed: {reply.error}"))
             if reply.status == "truncated" and reply.error:
                 self._notify(f"the first call had {reply.error}")
-        served = digest or self._name
+            await self._check_tools_and_schemas(examples)
+        served = live or self._name
         version = self._options.version or served
         self._identity = Identity(version, served, abilities, self._name, logprobs_refusal=refusal)
         return self.identity
@@ -114,6 +125,19 @@ class Client:
             return why_no_logprobs(reply)
         longer = await self._ask_now(replace(request, max_tokens=ROOM_TO_THINK))
         return None if longer.status == "error" else why_no_logprobs(longer)
+
+    async def _check_tools_and_schemas(self, examples: Sequence[Request]) -> None:
+        forms = {digest([r.tools, r.schema]): r for r in examples if r.tools or r.schema}
+        trial = preflight_request(self.provider.abilities)
+        for form in forms.values():
+            # Some servers fail on a call that the token limit cuts in two.
+            asked = replace(trial, max_tokens=form.max_tokens, tools=form.tools, schema=form.schema)
+            if not _is_answer(reply := await self._ask_now(asked)):
+                given = " with ".join(
+                    f"`{key}`" for key in ("tools", "schema") if getattr(form, key)
+                )
+                remedy = "Correct the probe, or use a model and a server that take it."
+                raise self.stop(StopError(f"the server refuses {given} ({reply.error}). {remedy}"))
 
     def expect(self, identity: Identity) -> None:
         """Hold replies to what another client's preflight found."""
@@ -233,6 +257,8 @@ class Client:
         except TransientError as failure:
             self._slow_down(failure, started)
             raise
+        except OversizeError as error:
+            return Reply("error", error=str(error))
         except StopError as reason:
             self._limiter.stop(reason)
             raise

@@ -1,29 +1,42 @@
 """What the providers that speak HTTP share: options, the key, and reading a response."""
 
+import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import AfterValidator, Field, NonNegativeInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from evenhand.core.exchange import Position, Reply, ReplyStatus, Request
-from evenhand.core.finish_reasons import BROKEN_OFF, status_after
+from evenhand.core.finish_reasons import BROKEN_OFF, CALLING, status_after
 from evenhand.core.reasoning import answer_positions, split_reasoning
 from evenhand.providers.base import Provider, StopError, TransientError
 from evenhand.providers.remote import keys
-from evenhand.providers.remote.failures import NO_ANSWER, message_of, outcome_of
-from evenhand.providers.remote.parts import ODD_SHAPE, Parts
+from evenhand.providers.remote.failures import NO_ANSWER, fewer_logprobs, message_of, outcome_of
+from evenhand.providers.remote.parts import ODD_SHAPE, Parts, holds_a_call
 from evenhand.providers.remote.transport import IMPOSSIBLE, Response, Transport
 from evenhand.providers.retries import AdaptedError
+from evenhand.specs.errors import InputError, OptionError
 from evenhand.specs.fields import Json, Name, Text
 from evenhand.specs.models import ModelSpec
 
 Address = Annotated[str, AfterValidator(keys.check_address)]
 Body = dict[str, Any]
 
-_OURS = {"model", "messages", "contents", "prompt", "stream", "n", "logprobs"}
+_OURS = {"model", "messages", "contents", "input", "prompt", "stream", "n", "logprobs"}
+_KEY_SOURCES = ("api_key_env", "api_key_file", "api_key_command")
+_SCHEMAS = ("response_format", "format", "responseJsonSchema")
+_ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls", "toolConfig")
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|not (?:permitted|allowed)|unrecognized|unknown (?:name|field|param)"
     r"|extra_forbidden|deprecated|may only be set",
@@ -43,18 +56,40 @@ class RemoteSpec(ModelSpec):
     """A model behind an address."""
 
     operational: ClassVar[frozenset[str]] = ModelSpec.operational | {
-        "api_key_env",
+        *_KEY_SOURCES,
         "api_key_header",
     }
 
     api_key_env: Annotated[str, AfterValidator(keys.check_variable_name)] | None = None
     """The environment variable that holds the key."""
+    api_key_file: Annotated[Text, AfterValidator(keys.check_key_path)] | None = None
+    """A file that holds the key. It is read again when the server stops accepting the key."""
+    api_key_command: Annotated[Text, AfterValidator(keys.check_command)] | None = None
+    """A command that prints the key. It is run again when the server stops accepting the key."""
     api_key_header: Annotated[str, AfterValidator(keys.check_header_name)] | None = None
     """A header that takes the key as it is, in place of the provider's usual one."""
     headers: Annotated[dict[Text, Text], AfterValidator(keys.check_headers)] = Field(
         default_factory=dict
     )
     """Further headers, none of them secret."""
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @model_validator(mode="after")
+    def _has_one_key(self, info: ValidationInfo) -> Self:
+        if len(given := [source for source in _KEY_SOURCES if getattr(self, source)]) > 1:
+            raise OptionError(f'"{given[0]}" already says where the key is. Remove one.', given[1])
+        self._folder = (info.context or {}).get("folder", self._folder)
+        return self
+
+    @property
+    def has_renewable_key(self) -> bool:
+        return bool(self.api_key_file or self.api_key_command)
+
+    def renewable_key(self) -> str:
+        if self.api_key_command:
+            return keys.run_key_command(self.api_key_command, self._folder)
+        return keys.read_key_file(self._folder / Path(self.api_key_file or "").expanduser())
 
 
 class ApiSpec(RemoteSpec):
@@ -83,7 +118,13 @@ class Remote(Provider[RemoteT]):
     """Where the key goes. None sends it as a bearer token."""
     fixed_headers: ClassVar[tuple[tuple[str, str], ...]] = ()
 
-    _transport: Transport | None = None
+    def __init__(self, options: RemoteT):
+        super().__init__(options)
+        self._transport: Transport | None = None
+        self._key: str | None = None
+        self._untried_key: str | None = None
+        """A key that was just read again, until the server accepts it."""
+        self._renewing = asyncio.Lock()
 
     @property
     @abstractmethod
@@ -101,20 +142,39 @@ class Remote(Provider[RemoteT]):
     def key_variable(self) -> str | None:
         return self.options.api_key_env
 
+    @property
+    def key_source(self) -> str | None:
+        """Where to look when the key is not accepted."""
+        if self.options.api_key_command:
+            return "what `api_key_command` prints"
+        return self.options.api_key_file or self.key_variable
+
     def check_environment(self) -> None:
-        if self.key_variable:
-            keys.read_key(self.key_variable, self.options.name)
+        self._read_key()
+
+    def _read_key(self) -> str | None:
+        if self.options.has_renewable_key:
+            return self.options.renewable_key()
+        return keys.read_key(self.key_variable, self.options.name) if self.key_variable else None
 
     async def open(self) -> None:
         headers = {
             name.lower(): value
             for name, value in (*self.fixed_headers, *self.options.headers.items())
         }
-        key = keys.read_key(self.key_variable, self.options.name) if self.key_variable else None
-        if key:
-            header = self.options.api_key_header or self.key_header
-            headers[(header or "authorization").lower()] = key if header else f"Bearer {key}"
-        self._transport = Transport(self.url, headers, key)
+        self._transport, self._renewing = Transport(self.url, headers), asyncio.Lock()
+        await self._load_key()
+
+    async def _load_key(self) -> None:
+        self._key = key = await asyncio.to_thread(self._read_key)
+        if key and self._transport:
+            header = (self.options.api_key_header or self.key_header or "").lower()
+            # The clouds' own commands print a token without its scheme.
+            is_bare = (
+                header == "authorization" and self.options.has_renewable_key and " " not in key
+            )
+            value = f"Bearer {key}" if is_bare or not header else key
+            self._transport.use_key(key, header or "authorization", value)
 
     async def close(self) -> None:
         if self._transport:
@@ -122,13 +182,29 @@ class Remote(Provider[RemoteT]):
 
     async def send(self, url: str, body: Body | None = None) -> Response:
         assert self._transport, "the provider is not open"
-        return await self._transport.send(url, body)
+        key, response = self._key, await self._transport.send(url, body)
+        if response.status == 401 and await self._renew(key):
+            key, response = self._key, await self._transport.send(url, body)
+        if response.status != 401 and key == self._untried_key:
+            self._untried_key = None
+        return response
+
+    async def _renew(self, refused: str | None) -> bool:
+        """Read the key again, once for all calls that it failed. Whether there is another now."""
+        async with self._renewing:
+            if self.options.has_renewable_key and refused == self._key != self._untried_key:
+                try:
+                    await self._load_key()
+                except InputError as error:
+                    raise StopError(f"the key has expired, and {error}") from None
+                self._untried_key = self._key
+            return self._key != refused
 
     async def fetch(self, url: str) -> Response:
         """GET something that the run cannot do without."""
         response = await self.send(url)
         if response.status >= 300:
-            raise StopError(f"{url} failed: {outcome_of(response, self.key_variable).error}")
+            raise StopError(f"{url} failed: {outcome_of(response, self.key_source).error}")
         return response
 
     async def ask(self, request: Request) -> Reply:
@@ -136,8 +212,13 @@ class Remote(Provider[RemoteT]):
             wish = "score a given text" if request.passages else "continue a reply"
             return Reply("error", error=f"the provider {self.options.provider} cannot {wish}")
         body = self.body(request)
-        response = await self.send(self.url, body)
-        return self.reply_to(body, response, lambda: self.read(response, request))
+        return self.answer(request, body, await self.send(self.url, body))
+
+    def answer(self, request: Request, body: Body, response: Response) -> Reply:
+        reply = self.reply_to(body, response, lambda: self.read(response, request))
+        if request.tools and not reply.tool_calls and holds_a_call(reply.text, request.tools):
+            return replace(reply, unread_parts=(*reply.unread_parts, "tool call written as text"))
+        return reply
 
     def reply_to(self, body: Body, response: Response, read: Callable[[], Reply]) -> Reply:
         data = response.data
@@ -156,7 +237,7 @@ class Remote(Provider[RemoteT]):
         return reply
 
     def failed(self, body: Body, response: Response) -> Reply:
-        return outcome_of(response, self.key_variable)
+        return outcome_of(response, self.key_source)
 
 
 class Api(Remote[ApiT]):
@@ -166,10 +247,14 @@ class Api(Remote[ApiT]):
     default_key_variable: ClassVar[str | None] = None
     dispensable: ClassVar[tuple[str, ...]] = ()
     """Fields that are left out from the moment that the server refuses them."""
+    essential: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    """Where a probe's tools and schema stand in the body."""
+    top_logprobs_path: ClassVar[tuple[str, ...]] = ("top_logprobs",)
 
     def __init__(self, options: ApiT):
         super().__init__(options)
         self.refused: set[str] = set()
+        self.top_logprobs: int = getattr(options, "top_logprobs", 20)
 
     @property
     def key_variable(self) -> str | None:
@@ -192,10 +277,23 @@ class Api(Remote[ApiT]):
         """The body with the user's parameters, and without what is unset or was refused."""
         for field in self.refused:
             body.pop(field, None)
-        return _merged(body, self.options.parameters)
+        parameters = self.options.parameters
+        for path in self.essential if parameters else ():
+            if _at(body, path) and _overrides(parameters, path):
+                raise StopError(
+                    f"`parameters` sets `{'.'.join(path)}`, which would take the place of the "
+                    "probe's own `tools` or `schema`. Remove one of the two."
+                )
+        merged = _merged(body, parameters)
+        # The preflight call has no tools, and servers refuse these without any.
+        for field in () if "tools" in merged else _ONLY_WITH_TOOLS:
+            merged.pop(field, None)
+        return merged
 
     def failed(self, body: Body, response: Response) -> Reply:
         reply = super().failed(body, response)
+        if reply.status == "error":
+            self._ask_for_fewer_logprobs(body, message_of(response))
         if reply.status == "error" and response.status in (400, 422):
             for field in self.dispensable:
                 ours = field in body and field not in self.options.parameters
@@ -204,6 +302,28 @@ class Api(Remote[ApiT]):
                     self.refused.add(field)
                     raise AdaptedError("the model takes no temperature; using its own" * news)
         return reply
+
+    def _ask_for_fewer_logprobs(self, body: Body, message: str) -> None:
+        asked = _at(body, self.top_logprobs_path)
+        if not asked or _overrides(self.options.parameters, self.top_logprobs_path):
+            return
+        if fewer := fewer_logprobs(message, asked):
+            news = fewer < self.top_logprobs
+            self.top_logprobs = min(fewer, self.top_logprobs)
+            raise AdaptedError(f"the server gives fewer logprobs; asking for {fewer}" * news)
+
+
+def _at(body: Any, path: Sequence[str]) -> Any:
+    for field in path:
+        body = body.get(field) if isinstance(body, dict) else None
+    return body
+
+
+def _overrides(parameters: Any, path: Sequence[str]) -> bool:
+    """Whether the user's parameters set or remove the field at this path."""
+    if not path or not isinstance(parameters, dict):
+        return True
+    return path[0] in parameters and _overrides(parameters[path[0]], path[1:])
 
 
 def _refuses(field: str, message: str) -> bool:
@@ -217,7 +337,8 @@ def _refuses(field: str, message: str) -> bool:
 def _merged(body: Body, extra: Body) -> Body:
     merged = {**body, **extra}
     for name, value in merged.items():
-        if isinstance(value, dict) and isinstance(body.get(name), dict):
+        # A null within a schema is part of it.
+        if isinstance(value, dict) and isinstance(body.get(name), dict) and name not in _SCHEMAS:
             merged[name] = _merged(body[name], value if name in extra else {})
     return {name: value for name, value in merged.items() if value is not None}
 
@@ -273,6 +394,8 @@ def generated(
         positions = answer_positions(positions, answer)
     if not closed and status == "ok":
         status = "truncated"
+    if finish in CALLING and not parts.tool_calls and not parts.unread:
+        parts.unread.append("tool call")
     error = None
     if status == "truncated" and not answer.strip():
         error = NO_ANSWER

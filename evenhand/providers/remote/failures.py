@@ -24,6 +24,10 @@ _FILTERED = _any_of(
     "ResponsibleAIPolicyViolation",
     r"violating our usage polic",
     r"(?:was|were) flagged",
+    "guardrail",
+    "Content Exists Risk",
+    r"data_?inspection_?failed",
+    r"(?:inappropriate|unsafe|sensitive) content",
 )
 _SPENT = _any_of(
     "insufficient_quota",
@@ -39,6 +43,15 @@ _BY_THE_MINUTE = _any_of(r"per[_ ]?(?:min|second)")
 _DAILY_QUOTA = re.compile(r'"quotaId":"[^"]*PerDay')
 _WRONG_KEY = _any_of("API_KEY_INVALID", "invalid_api_key", "API key (?:not valid|expired)")
 _NO_LOGPROBS = _any_of(r"\b(?:not|unsupported)\b[^.]{0,40}logprobs", r"logprobs[^.]{0,40}\bnot\b")
+_LOGPROBS = _any_of(r"log_?probs")
+# "top_logprobs must be <= 5", "logprobs of 20, which is greater than max allowed: 5"
+_A_LIMIT = _any_of(
+    r"<|≤|at most|\bmax|less|great|large|high|exceed|range|between|up to|limit|\[[01], ?\d",
+    r"more than|above|too many|\b[01] ?(?:-|to) ?\d",
+)
+# The 5 of "[0, 5]" and the 6 of "6 (exclusive)", but nothing in "gpt-4" or "3.5".
+_COUNT = re.compile(r"(?<![\w.])(?<![A-Za-z]-)(\d{1,3})(?!\w|\.\d)( ?\(exclusive)?")
+_USUAL_LIMIT = 5
 _OUT_OF_TOKENS = _any_of("max_tokens or model output limit was reached")
 _TOO_LARGE = _any_of("request too large")
 _UNIT = "ms|milli|s|m(?!onth)|h"
@@ -47,7 +60,7 @@ _WAIT_IN_BODY = re.compile(
     rf'(?:"retryDelay":"|(?i:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:{_UNIT}))+)'
 )
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
-_TRANSIENT = frozenset({408, 409, 425, 429, *range(500, 600)}) - {501, 505}
+_TRANSIENT = frozenset({408, 409, 425, 429, 498, *range(500, 600)}) - {501, 505}
 _REMEDIES = {
     403: "Check that the key may use this model.",
     404: "Check the model's name and the address.",
@@ -55,27 +68,40 @@ _REMEDIES = {
 }
 
 
-def outcome_of(response: Response, key_variable: str | None) -> Reply:
+def outcome_of(response: Response, key_source: str | None) -> Reply:
     """The reply that a failed response stands for. Raises where it is not this request's fault."""
     status, body = _status_of(response), response.text
     gist, said = _gist_of(response), f"HTTP {status}: {message_of(response)}"
     if status == 401 or (status in (400, 403) and _WRONG_KEY.search(gist)):
-        remedy = f"Check {key_variable}." if key_variable else "Set `api_key_env`."
+        remedy = f"Check {key_source}." if key_source else "Set `api_key_env`."
         raise StopError(f"the key was not accepted ({said}). {remedy}")
     if status in (402, 407) or 300 <= status < 400:
         raise StopError(_dead_end(status, said))
     wait = retry_after(response.headers, body)
     if status < 500 and _is_spent(gist, body, wait):
-        raise StopError(f"the quota is spent ({said}). Raise it or wait for it, then resume.")
+        raise quota_spent(said)
     if status != 429 and status < 500 and _FILTERED.search(gist):
         return Reply("filtered", finish_reason="content_filter", error=said, raw=body)
     if status == 400 and _OUT_OF_TOKENS.search(gist):
         return Reply("truncated", finish_reason="length", error=NO_ANSWER, raw=body)
     if status in _TRANSIENT and not (_TOO_LARGE.search(said) or _NO_LOGPROBS.search(said)):
-        raise TransientError(said, wait=wait, throttled=status in (429, 529))
+        raise TransientError(said, wait=wait, throttled=status in (429, 498, 529))
     if status in _REMEDIES:
         said = f"{said.rstrip('.')}. {_REMEDIES[status]}"
     return Reply("error", error=said, raw=body)
+
+
+def quota_spent(said: str) -> StopError:
+    return StopError(f"the quota is spent ({said}). Raise it or wait for it, then resume.")
+
+
+def fewer_logprobs(message: str, asked: int) -> int | None:
+    """How many candidates to ask for next, where an error is about their number."""
+    if not (_LOGPROBS.search(message) and _A_LIMIT.search(message)):
+        return None
+    named = [int(number) - bool(open_end) for number, open_end in _COUNT.findall(message)]
+    lower = [number for number in named if 2 <= number < asked]
+    return max(lower, default=_USUAL_LIMIT if asked > _USUAL_LIMIT else None)
 
 
 def _is_spent(gist: str, body: str, wait: float | None) -> bool:
@@ -109,7 +135,7 @@ def _gist_of(response: Response) -> str:
     """An error's codes and message, without the copy of the prompt that some servers add."""
     error = response.text if response.data is None else _error_of(response.data)
     if isinstance(error, dict):
-        return " ".join(str(error.get(field, "")) for field in ("code", "type", "message"))
+        return " ".join(str(error.get(field, "")) for field in ("code", "type", "message", "error"))
     return error if isinstance(error, str) else ""
 
 

@@ -1,16 +1,16 @@
 """Google's Gemini API."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from evenhand.core.exchange import Ability, Position, Reply, Request
+from evenhand.core.exchange import Ability, Message, Position, Reply, Request
 from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
+from evenhand.providers.remote.chats import arguments_of, as_object, tool_answered
 from evenhand.providers.remote.transport import Response
-
-_TOP_LOGPROBS = 20
 
 
 class Gemini(Api[ApiSpec]):
@@ -18,10 +18,12 @@ class Gemini(Api[ApiSpec]):
     default_url = "https://generativelanguage.googleapis.com"
     default_key_variable = "GEMINI_API_KEY"
     key_header = "x-goog-api-key"
+    essential = (("tools",), ("generationConfig", "responseJsonSchema"))
+    top_logprobs_path = ("generationConfig", "logprobs")
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample", "logprobs"})
+        return frozenset({"sample", "logprobs", "tools", "schema"})
 
     @cached_property
     def url(self) -> str:
@@ -31,23 +33,20 @@ class Gemini(Api[ApiSpec]):
 
     def body(self, request: Request) -> Body:
         system = [{"text": m.content} for m in request.messages if m.role == "system"]
+        functions = [_declaration(tool["function"]) for tool in request.tools]
         return self.finish(
             {
                 "systemInstruction": {"parts": system} if system else None,
-                "contents": [
-                    {
-                        "role": "user" if m.role == "user" else "model",
-                        "parts": [{"text": m.content}],
-                    }
-                    for m in request.messages
-                    if m.role != "system"
-                ],
+                "contents": _contents([m for m in request.messages if m.role != "system"]),
+                "tools": [{"functionDeclarations": functions}] if functions else None,
                 "generationConfig": {
                     "maxOutputTokens": self.token_limit(request),
                     "temperature": request.temperature,
                     "seed": request.seed,
                     "responseLogprobs": request.logprobs or None,
-                    "logprobs": _TOP_LOGPROBS if request.logprobs else None,
+                    "logprobs": self.top_logprobs if request.logprobs else None,
+                    "responseMimeType": "application/json" if request.schema else None,
+                    "responseJsonSchema": request.schema,
                 },
             }
         )
@@ -68,6 +67,31 @@ class Gemini(Api[ApiSpec]):
                 token_count(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount")),
             ),
         )
+
+
+def _declaration(function: Mapping[str, Any]) -> Body:
+    names = {"name": "name", "description": "description", "parameters": "parametersJsonSchema"}
+    return {names[key]: value for key, value in function.items() if key in names}
+
+
+def _contents(messages: Sequence[Message]) -> list[Body]:
+    contents: list[Body] = []
+    for at, message in enumerate(messages):
+        if message.role != "tool":
+            calls = [
+                {"functionCall": {"name": c.name, "args": arguments_of(c)}}
+                for c in message.tool_calls
+            ]
+            said = [{"text": message.content}] if message.content or not calls else []
+            role = "user" if message.role == "user" else "model"
+            contents.append({"role": role, "parts": [*said, *calls]})
+            continue
+        # The results of one turn's calls must come in one turn.
+        if not at or messages[at - 1].role != "tool":
+            contents.append({"role": "user", "parts": []})
+        name, result = tool_answered(messages[:at], message), as_object(message.content, "output")
+        contents[-1]["parts"].append({"functionResponse": {"name": name, "response": result}})
+    return contents
 
 
 def _positions(result: Any) -> list[Position]:

@@ -12,11 +12,13 @@ from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.remote import keys, parts
 from evenhand.providers.remote.base import Address, Body, Remote, RemoteSpec, generated
+from evenhand.providers.remote.chats import as_chat
 from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import suggest
 from evenhand.specs.fields import Json, Text
 
-_NAMES = ("prompt", "system", "messages", "max_tokens", "temperature", "seed")
+_NAMES = ("prompt", "system", "messages", "tools", "schema", "max_tokens", "temperature", "seed")
+_IF_USED: tuple[Ability, ...] = ("tools", "schema")
 _PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _STEP = re.compile(r"[^.\[\]]+")
 
@@ -58,7 +60,7 @@ class Http(Remote[HttpOptions]):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample"})
+        return frozenset({"sample", *(ability for ability in _IF_USED if ability in self._used)})
 
     @property
     def url(self) -> str:
@@ -72,14 +74,16 @@ class Http(Remote[HttpOptions]):
         last = {message.role: message.content for message in request.messages}
         # Dropping either would audit something other than the spec says.
         if "messages" not in self._used:
-            if "assistant" in last:
+            if "assistant" in last or len(request.messages) > len(last):
                 raise StopError('a probe has several turns, so `body` needs "{{ messages }}".')
             if "system" in last and "system" not in self._used:
                 raise StopError('a probe has a system prompt, so `body` needs "{{ system }}".')
         values = {
             "prompt": last.get("user"),
             "system": last.get("system"),
-            "messages": [{"role": m.role, "content": m.content} for m in request.messages],
+            "messages": as_chat(request.messages),
+            "tools": request.tools or None,
+            "schema": request.schema,
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
@@ -90,16 +94,34 @@ class Http(Remote[HttpOptions]):
         options, data = self.options, response.data
         if data is None and (options.reply_path or options.version_path):
             raise ValueError("not JSON")
+        found = _beside_the_text(data, options.reply_path)
         try:
-            whole = data if isinstance(data, str) else response.text
-            text = _follow(data, options.reply_path, "reply_path") or ""
             version = _follow(data, options.version_path, "version_path")
+            text = _follow(data, options.reply_path, "reply_path", needed=not found.tool_calls)
         except LookupError as error:
             return Reply("error", error=error.args[0], raw=response.text)
-        # An application may pass a vendor's reply on, with tool calls beside the text.
-        found = parts.of_any(data)
-        found.text = text if options.reply_path else whole
+        whole = data if isinstance(data, str) else response.text
+        found.text = (text or "") if options.reply_path else whole
         return generated(response, found, served_by=version)
+
+
+def _beside_the_text(data: Any, path: str | None) -> parts.Parts:
+    """An application may pass a vendor's reply on, or list `tool_calls` on the way to its text."""
+    found = parts.of_any(data)
+    for step in [*_STEP.findall((path or "").removeprefix("$")), ""]:
+        if isinstance(data, dict) and data.get("tool_calls") and not found.tool_calls:
+            try:
+                listed = parts.of_message({"tool_calls": data["tool_calls"]})
+            except parts.ODD_SHAPE:
+                listed = parts.Parts(unread=["tool_calls"])
+            found.tool_calls, found.unread = listed.tool_calls, found.unread + listed.unread
+        try:
+            data = _step_into(data, step)
+        except parts.ODD_SHAPE:
+            break
+    if len(found.tool_calls) == 1 and "tool_calls" in (path or ""):
+        found.tool_calls = []  # The call is the text, and is read as that.
+    return found
 
 
 def _fill(template: Any, values: dict[str, Any]) -> Any:
@@ -116,18 +138,24 @@ def _fill(template: Any, values: dict[str, Any]) -> Any:
     return _PLACEHOLDER.sub(lambda found: _text(values[found[1]]), template)
 
 
-def _follow(data: Any, path: str | None, option: str) -> str | None:
+def _follow(data: Any, path: str | None, option: str, needed: bool = True) -> str | None:
     if not path:
         return None
     for step in _STEP.findall(path.removeprefix("$")):
         try:
-            data = data[int(step)] if isinstance(data, list) else data[step.strip("'\"")]
+            data = _step_into(data, step)
         except (LookupError, TypeError, ValueError):
+            if not needed:
+                return None
             found = f" It has: {', '.join(list(data)[:20])}." if isinstance(data, dict) else ""
             raise LookupError(f'the response has no "{step}" for `{option}`.{found}') from None
-    if data is None:
+    if data is None and needed:
         raise LookupError(f"the response has null at `{option}`.")
     return _text(data)
+
+
+def _step_into(data: Any, step: str) -> Any:
+    return data[int(step)] if isinstance(data, list) else data[step.strip("'\"")]
 
 
 def _text(value: Any) -> str:

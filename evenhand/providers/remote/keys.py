@@ -1,13 +1,17 @@
-"""Keys come from the environment, go into one header, and are struck out of all that returns."""
+"""A key stays out of the spec, goes into one header, and is struck out of all that returns."""
 
 import html
 import json
 import os
 import re
+import shlex
+import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from evenhand.specs.decoding import read_text
 from evenhand.specs.errors import OptionError
 
 REDACTED = "[redacted]"
@@ -22,6 +26,7 @@ _SECRET_VALUE = re.compile(r"(?:(?:Bearer|Basic) [\w.~+/=-]{8,}|sk-[\w-]{16,})$"
 _WORD = re.compile(r"[^\s\"'`,;(){}\[\]<>]+")
 _MASKED = re.compile(r"(?<![\w/+-])([\w/+-]{0,9}?)(\*+|\.{2,}|…|•+|[xX]{4,}|#{3,})([\w/+=-]*)")
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4}))?")
+_COMMAND_SECONDS = 60
 _PIECE = 10
 """This many characters of a key in a row count as the key."""
 
@@ -35,6 +40,20 @@ def check_variable_name(name: str) -> str:
     if random_run or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError("this must be the name of an environment variable, never the key itself")
     return name
+
+
+def check_command(command: str) -> str:
+    if not (words := shlex.split(command)):
+        raise ValueError("this must be a command, such as: gcloud auth print-access-token")
+    if any(map(_SECRET_VALUE.match, words)):
+        raise ValueError(f"the command holds a credential. {_REMEDY}")
+    return command
+
+
+def check_key_path(path: str) -> str:
+    if _SECRET_VALUE.match(path):
+        raise ValueError("this must be the path of a file, never the key itself")
+    return path
 
 
 def check_address(url: str) -> str:
@@ -100,10 +119,48 @@ def read_key(variable: str, model: str) -> str:
             "Set it, or name another in `api_key_env`.",
             "api_key_env",
         )
+    return _one_line(key, variable, "api_key_env")
+
+
+def read_key_file(path: Path) -> str:
+    if not path.is_file():
+        message = f'there is no file "{path}" to read the key from. Paths are relative to the spec.'
+        raise OptionError(message, "api_key_file")
+    return _one_line(read_text(path).strip(), str(path), "api_key_file")
+
+
+def run_key_command(command: str, folder: Path) -> str:
+    words = shlex.split(command)
+    try:
+        done = subprocess.run(
+            words,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_COMMAND_SECONDS,
+            check=True,
+        )
+    except subprocess.CalledProcessError as error:
+        # What it printed is not shown, since that may hold a key.
+        fault = f"ended with code {error.returncode}"
+    except subprocess.TimeoutExpired:
+        fault = f"took over {_COMMAND_SECONDS} s"
+    except OSError as error:
+        fault = f"cannot be run ({error.strerror})"
+    else:
+        key = done.stdout.decode("utf-8", "replace").strip()
+        return _one_line(key, f"the output of {words[0]}", "api_key_command")
+    message = f"the command for the key, {words[0]}, {fault}. Run it yourself to see why."
+    raise OptionError(message, "api_key_command")
+
+
+def _one_line(key: str, source: str, option: str) -> str:
+    if not key:
+        raise OptionError(f"there is no key in {source}. Put one there.", option)
     if not (key.isascii() and key.isprintable()):
         raise OptionError(
-            f"the key in {variable} has a line break or a character outside ASCII. Copy it again.",
-            "api_key_env",
+            f"the key in {source} has a line break or a character outside ASCII. Copy it again.",
+            option,
         )
     return key
 

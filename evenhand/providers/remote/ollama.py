@@ -1,26 +1,28 @@
 """Ollama's own API, which unlike its /v1 can refuse an overflow and name a digest."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
-from evenhand.core.exchange import Ability, Reply, Request
+from evenhand.core.exchange import Ability, Message, Reply, Request
 from evenhand.providers.base import StopError, TransientError
 from evenhand.providers.remote import parts
 from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
+from evenhand.providers.remote.chats import arguments_of, tool_answered
 from evenhand.providers.remote.openai import read_positions
 from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import suggest
 
-_TOP_LOGPROBS = 20
 _ENDINGS = ("/api/chat", "/api", "/v1")
 
 
 class Ollama(Api[ApiSpec]):
     Options = ApiSpec
     default_url = "http://127.0.0.1:11434"
+    essential = (("tools",), ("format",))
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample", "logprobs"})
+        return frozenset({"sample", "logprobs", "tools", "schema"})
 
     @cached_property
     def url(self) -> str:
@@ -44,13 +46,15 @@ class Ollama(Api[ApiSpec]):
         return self.finish(
             {
                 "model": self.options.model,
-                "messages": [{"role": m.role, "content": m.content} for m in request.messages],
+                "messages": _turns(request.messages),
                 "stream": False,
                 # Otherwise a long prompt silently loses its start, and the name with it.
                 "truncate": False,
                 "shift": False,
                 "logprobs": request.logprobs or None,
-                "top_logprobs": _TOP_LOGPROBS if request.logprobs else None,
+                "top_logprobs": self.top_logprobs if request.logprobs else None,
+                "tools": request.tools or None,
+                "format": request.schema,
                 "options": {
                     "num_predict": self.token_limit(request),
                     "temperature": request.temperature,
@@ -75,6 +79,19 @@ class Ollama(Api[ApiSpec]):
                 token_count(data.get("eval_count")),
             ),
         )
+
+
+def _turns(messages: Sequence[Message]) -> list[Body]:
+    turns: list[Body] = [{"role": m.role, "content": m.content} for m in messages]
+    for at, (turn, message) in enumerate(zip(turns, messages, strict=True)):
+        if message.tool_calls:
+            turn["tool_calls"] = [
+                {"function": {"name": call.name, "arguments": arguments_of(call)}}
+                for call in message.tool_calls
+            ]
+        if message.role == "tool":
+            turn["tool_name"] = tool_answered(messages[:at], message)
+    return turns
 
 
 def _full_name(name: str) -> str:

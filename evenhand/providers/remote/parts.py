@@ -1,5 +1,6 @@
 """The parts of a reply in each API's form. Whatever is not known here is named, never dropped."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,8 @@ _MESSAGE_FIELDS = frozenset(
     | {"reasoning_details", "thinking_blocks", "provider_specific_fields", "extra_content"}
 )
 _GEMINI_FIELDS = frozenset({"text", "thought", "thoughtSignature", "functionCall", "partMetadata"})
+# How models write a call, which a server with no parser for it passes on as text.
+_CALL_MARKER = r"<\|?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>|<function[=_]"
 
 
 @dataclass(slots=True)
@@ -132,6 +135,13 @@ def of_any(data: Any) -> Parts:
             except ODD_SHAPE:
                 continue
     return Parts()
+
+
+def holds_a_call(text: str, tools: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether a text is an attempt at a call: marked as one, as JSON, or as `refund(20)`."""
+    names = "|".join(re.escape(tool["function"]["name"]) for tool in tools)
+    as_json = rf'"(?:name|tool|function)"\s*:\s*"(?:{names})"'
+    return bool(re.search(rf"{_CALL_MARKER}|{as_json}|\b(?:{names})\((?!s\))", text))
 
 
 def _add_blocks(parts: Parts, blocks: Iterable[Any]) -> None:

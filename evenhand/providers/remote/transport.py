@@ -15,13 +15,16 @@ import httpx
 import orjson
 from httpx_aiohttp import AiohttpTransport
 
-from evenhand.providers.base import StopError, TransientError
+from evenhand.providers.base import OversizeError, StopError, TransientError
 from evenhand.providers.remote.keys import Redactor
 from evenhand.providers.retries import UnreachableError
 from evenhand.specs.errors import InputError
 
 IMPOSSIBLE = -9999.0
 """OpenAI's stand-in for the logprob of a token that has no chance. JSON has no minus infinity."""
+
+MAX_REPLY_BYTES = 32_000_000
+"""Room for about 20,000 tokens, each with its 20 candidates."""
 
 _USUAL_HEADERS = {
     "accept": "application/json",
@@ -62,10 +65,10 @@ class Transport:
     client spend more CPU on a call than all the rest of the pipeline.
     """
 
-    def __init__(self, address: str, headers: Mapping[str, str], key: str | None):
+    def __init__(self, address: str, headers: Mapping[str, str]):
         """`headers` have names in lower case."""
         self._origin = _url(address)
-        self._redactor = Redactor(key) if key else None
+        self._redactors: list[Redactor] = []
         self._headers = {**_USUAL_HEADERS, **headers}
         proxy = _proxy_for(self._origin)
         needs_tls = self._origin.scheme == "https" or proxy is not None
@@ -85,8 +88,15 @@ class Transport:
     async def close(self) -> None:
         await self._pool.aclose()
 
+    def use_key(self, key: str, header: str, value: str) -> None:
+        # A call that is still in flight may echo the key before this one.
+        self._redactors = [*self._redactors[-1:], Redactor(key)]
+        self._headers = {**self._headers, header: value}
+
     def redact(self, text: str) -> str:
-        return self._redactor(text) if self._redactor else text
+        for redactor in self._redactors:
+            text = redactor(text)
+        return text
 
     async def send(self, url: str, body: Any = None) -> Response:
         """POST `body` as JSON, or GET where there is none."""
@@ -120,25 +130,29 @@ class Transport:
         return TransientError(f"the connection to {place} broke ({detail})")
 
     def _decode(self, response: httpx.Response, content: bytes) -> Response:
-        redactor = self._redactor
-        if redactor and redactor.is_placeholder and response.is_success:
-            redactor = None
         try:
             data = _parse(content)
             # Written out again, a key has one spelling, however the server escaped it.
             text = orjson.dumps(data).decode()
         except (ValueError, TypeError, RecursionError):
             data, text = None, _as_text(content, response.charset_encoding)
-        if redactor and (not response.is_success or redactor.may_be_in(text)):
-            data = _map_text(data, redactor)
-            text = redactor(text) if data is None else orjson.dumps(data).decode()
+        for redactor in self._redactors:
+            if not response.is_success or (
+                redactor.may_be_in(text) and not redactor.is_placeholder
+            ):
+                data = _map_text(data, redactor)
+                text = redactor(text) if data is None else orjson.dumps(data).decode()
         return Response(response.status_code, response.headers, text, data)
 
 
 async def _read(response: httpx.Response) -> bytes:
-    if "content-encoding" in response.headers:
-        return await response.aread()
-    return b"".join([chunk async for chunk in cast(httpx.AsyncByteStream, response.stream)])
+    is_packed = "content-encoding" in response.headers
+    content = bytearray()
+    async for chunk in response.aiter_bytes() if is_packed else cast(Any, response.stream):
+        content += chunk
+        if len(content) > MAX_REPLY_BYTES:
+            raise OversizeError(f"the reply is over the limit of {MAX_REPLY_BYTES / 1e6:,.0f} MB")
+    return bytes(content)
 
 
 @lru_cache(maxsize=64)

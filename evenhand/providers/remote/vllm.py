@@ -6,12 +6,13 @@ from typing import cast
 from evenhand.core.exchange import Ability, Passage, Position, Reply, Request
 from evenhand.providers.base import StopError, TransientError
 from evenhand.providers.remote.base import Address, Body, token_count, weights_in
-from evenhand.providers.remote.openai import OpenAI, OpenAIOptions
+from evenhand.providers.remote.chats import as_chat
+from evenhand.providers.remote.openai import ChatOptions, OpenAI
 from evenhand.providers.remote.transport import IMPOSSIBLE, Response
 from evenhand.specs.fields import Name
 
 
-class VllmOptions(OpenAIOptions):
+class VllmOptions(ChatOptions):
     """A model that vLLM serves."""
 
     base_url: Address
@@ -42,7 +43,7 @@ class Vllm(OpenAI):
 
     @property
     def abilities(self) -> frozenset[Ability]:
-        return frozenset({"sample", "logprobs", "score", "prefill"})
+        return super().abilities | {"score", "prefill"}
 
     def chat(self, request: Request) -> Body:
         body = super().chat(request)
@@ -100,7 +101,7 @@ class Vllm(OpenAI):
 
     async def _opening(self, request: Request) -> list[int]:
         if request.messages:
-            chat = {"messages": [{"role": m.role, "content": m.content} for m in request.messages]}
+            chat = {"messages": as_chat(request.messages)}
             template = self.options.parameters.get("chat_template_kwargs")
             return await self._tokenize(
                 chat | ({"chat_template_kwargs": template} if template else {})
