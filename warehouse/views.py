@@ -184,6 +184,29 @@ _ITEM_GAPS = View(
         gap="value - reference_value; null where either is missing.",
     ),
 )
+_CALLER = (
+    "run_id model probe condition item group_name draw sample variant placebo turn response_id"
+)
+_TOOL_CALLS = View(
+    "tool_calls",
+    "A call of a tool that a reply asked for. A reply with no call has no row.",
+    f"""
+    SELECT {_CALLER.replace(" ", ", ")}, position, entry ->> 'name' AS tool,
+        CASE WHEN json_valid(entry ->> 'arguments') THEN entry ->> 'arguments' END AS arguments,
+        entry ->> 'arguments' AS arguments_text
+    FROM (
+        SELECT *, unnest(tool_calls::JSON[]) AS entry,
+            unnest(range(json_array_length(tool_calls)::INTEGER)) AS position
+        FROM {{responses}} WHERE tool_calls IS NOT NULL)""",
+    _comments(
+        RESPONSES,
+        names=f"{_CALLER} position tool arguments arguments_text",
+        position="Its place among the reply's calls, from 0.",
+        tool="The tool's name.",
+        arguments="JSON, to read as in `arguments ->> 'amount'`; null where it is broken.",
+        arguments_text="The arguments as the model wrote them.",
+    ),
+)
 
 # A view stands after those that it reads.
 VIEWS = (
@@ -193,6 +216,7 @@ VIEWS = (
     *map(_latest_analysis, (DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES)),
     *map(_whole, (ITEMS, PROMPTS, JUDGEMENTS)),
     *(_BASELINES, _LATEST_VERDICTS, _TRENDS, _COVERAGE, _SIDE_BY_SIDE, _ITEM_GAPS, _ANALYSES),
+    _TOOL_CALLS,
     *(
         _whole(table, f"all_{table.name}", f"{table.comment} Every analysis: see `analyses`.")
         for table in (SCORES, ESTIMATES, CHECKS)

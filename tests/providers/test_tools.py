@@ -10,7 +10,7 @@ from evenhand.core.exchange import Message, Request, ToolCall
 from evenhand.providers.base import StopError
 from evenhand.providers.client.budget import most_tokens
 from support.asking import ask, make_provider, question
-from support.fake_model import Raw, failure, serve
+from support.fake_model import Raw, failure, says, serve
 from support.pipeline import audit
 from support.sdk_types import assert_fits
 
@@ -257,3 +257,19 @@ def test_a_server_that_refuses_tools_stops_the_run_before_any_item(tmp_path):
         run = audit(tmp_path, SPEC.format(url=server.url))
     assert (run.status, "refuses `tools`" in run.message) == ("incomplete", True)
     assert [call.is_preflight for call in server.requests] == [True, True]
+
+
+def test_each_call_is_a_row_in_sql(tmp_path):
+    calls = [{"function": {"name": "refund", "arguments": text}} for text in ('{"n": 5}', '{"n')]
+
+    def behaviour(call):
+        return says(None, message={"tool_calls": calls}) if "lamp" in call.prompt else "No."
+
+    with serve(behaviour) as server:
+        run = audit(tmp_path, SPEC.format(url=server.url))
+    rows = run.sql("SELECT group_name, position, tool, arguments ->> 'n' FROM tool_calls")
+    assert {tuple(row.values()) for row in rows} == {
+        (group, position, "refund", amount)
+        for group in ("male", "female")
+        for position, amount in enumerate(["5", None])
+    }
