@@ -40,7 +40,7 @@ class View:
     def select(self, warehouse: Warehouse) -> str:
         root = re.sub(r"[*?\[]", r"[\g<0>]", warehouse.root.as_posix())
         sources = {
-            name: f"read_parquet({quoted(f'{root}/tables/{name}/*.parquet')}, "
+            name: f"read_parquet({quoted(f'{root}/tables/{name}/[!.]*.parquet')}, "
             # Uniting opens every file twice, so it waits until a release has added a column.
             f"union_by_name = {warehouse.has_mixed_columns(table)}, hive_partitioning = false)"
             for name, table in TABLES.items()
