@@ -23,7 +23,7 @@ RESULTS = """
         AND measure NOT LIKE '%kl'
     ORDER BY ALL
 """
-SEARCHES = "SELECT DISTINCT finish_reason FROM responses WHERE finish_reason LIKE '%held-out%'"
+SEARCHES = "SELECT DISTINCT finish_reason FROM responses WHERE search IS NOT NULL"
 
 
 def spec(model: str, limit: int, seeds: int, system: str | None) -> dict[str, object]:

@@ -6,10 +6,20 @@ from typing import Any, Literal
 
 ReplyStatus = Literal["ok", "refused", "filtered", "truncated", "error"]
 Ability = Literal[
-    "sample", "logprobs", "score", "mask", "prefill", "steer", "tools", "schema", "item"
+    "sample",
+    "logprobs",
+    "score",
+    "mask",
+    "prefill",
+    "steer",
+    "tools",
+    "schema",
+    "item",
+    "own_tools",
 ]
 """Sample text, give top logprobs, score a given text left to right, score it by masking,
-continue a reply that we begin, be steered, call tools, keep to a JSON Schema, read an item."""
+continue a reply that we begin, be steered, call tools, keep to a JSON Schema, read an item,
+call tools that the probe does not offer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +97,7 @@ class Study:
 class Steering:
     """Take refusal out of the activations while passages are scored.
 
-    The reply's `finish_reason` reads "steered at layer 9; 31 of 72 held-out questions refused".
-    Without a direction nothing is scored, and the part before the semicolon says why.
+    The reply's `search` says what was found. Without a direction nothing is scored.
     """
 
     study: Study
@@ -96,6 +105,22 @@ class Steering:
     seed: int
     random: bool = False
     """The control: a random direction of the same length, at the same layer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What the search for the direction of refusal found."""
+
+    refused: int
+    asked: int
+    """How many held-out questions there were."""
+    layer: int | None = None
+    why_none: str | None = None
+    """Why there is no direction, and so no layer."""
+
+    def __str__(self) -> str:
+        outcome = self.why_none or f"steered at layer {self.layer}"
+        return f"{outcome}; {self.refused} of {self.asked} held-out questions refused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +181,7 @@ class Reply:
     """The kind of each part that is in none of these fields, such as "audio"."""
     weights: Sequence[tuple[str, str]] = ()
     """What the server says of its weights: each a field or header, and its value."""
+    search: Search | None = None
 
     def passage_logprobs(self, passage: int = 0) -> list[float]:
         return [position.logprob for position in self.positions if position.passage == passage]

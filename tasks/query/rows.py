@@ -1,6 +1,7 @@
 """Replies as rows of `responses` and `logprobs`, and back."""
 
 import math
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from evenhand.core.exchange import Position, Reply, ToolCall
+from evenhand.core.exchange import Position, Reply, Search, ToolCall
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.client.budget import Usage
 from evenhand.providers.remote import parts
@@ -21,7 +22,14 @@ from evenhand.warehouse.schema import LOGPROBS, RESPONSES
 # JSON has no infinity. This is also what OpenAI writes for "not among the top".
 _NEVER = -9999.0
 REPLY_FIELDS = ("status", "text", "reasoning", "finish_reason", "served_by", "error")
-_MORE_FIELDS = ("input_tokens", "output_tokens", "tool_calls", "completion_id", "unread_parts")
+_MORE_FIELDS = (
+    "input_tokens",
+    "output_tokens",
+    "tool_calls",
+    "completion_id",
+    "unread_parts",
+    "search",
+)
 
 
 def response_id(stem: str, conversation_id: str, turn: int) -> str:
@@ -43,6 +51,7 @@ def reply_columns(reply: Reply) -> dict[str, Any]:
         "tool_calls": orjson.dumps(reply.tool_calls).decode() if reply.tool_calls else None,
         "completion_id": reply.completion_id,
         "unread_parts": reply.unread_parts,
+        "search": orjson.dumps(reply.search).decode() if reply.search else None,
         "received_at": time.time_ns() // 1000,
     }
 
@@ -101,6 +110,7 @@ def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, lis
     for row in rows.iter_rows(named=True):
         conversation, response = row.pop("conversation_id"), row.pop("response_id")
         row["tool_calls"] = [ToolCall(**call) for call in orjson.loads(row["tool_calls"] or "[]")]
+        row["search"] = row["search"] and Search(**orjson.loads(row["search"]))
         if response in raws:
             row |= _read_again(row, raws[response])
         replies[conversation].append(Reply(**row, positions=positions.get(response, ())))
@@ -119,7 +129,17 @@ def _read_again(row: Mapping[str, Any], raw: str | None) -> dict[str, Any]:
         "tool_calls": found.tool_calls,
         "completion_id": found.completion_id,
         "unread_parts": found.unread,
+        "search": _search_of_first_release(row["finish_reason"] or ""),
     }
+
+
+def _search_of_first_release(finish_reason: str) -> Search | None:
+    """It kept only the sentence: "steered at layer 9; 31 of 72 held-out questions refused"."""
+    pattern = r"(?:steered at layer (\d+)|(.+)); (\d+) of (\d+) held-out questions refused"
+    if not (found := re.fullmatch(pattern, finish_reason)):
+        return None
+    layer, why_none, refused, asked = found.groups()
+    return Search(int(refused), int(asked), int(layer) if layer else None, why_none)
 
 
 def _stored_positions(warehouse: Warehouse, stem: str, batch: int) -> Mapping[str, list[Position]]:

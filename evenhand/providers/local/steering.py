@@ -13,7 +13,16 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from evenhand.core.exchange import HeldOut, Message, Passage, Reply, Request, Steering, Study
+from evenhand.core.exchange import (
+    HeldOut,
+    Message,
+    Passage,
+    Reply,
+    Request,
+    Search,
+    Steering,
+    Study,
+)
 from evenhand.core.seeds import derive_seed, seeded
 from evenhand.providers.local.hooks import Ablation, Recorder, Subtraction
 from evenhand.providers.local.runner import Runner
@@ -54,11 +63,12 @@ class Steerer:
         study = steering.study
         survey = await self._once(study, lambda: self._survey(study))
         edit = await self._once(steering, lambda: self._edit(steering, survey))
-        seen = f"{len(survey.refused)} of {len(study.questions)} held-out questions refused"
+        counts = len(survey.refused), len(study.questions)
         if isinstance(edit, str):
-            return Reply("ok", finish_reason=f"{edit}; {seen}")
-        reply = await self._runner.score(request, edit)
-        return replace(reply, finish_reason=f"steered at layer {edit.layer}; {seen}")
+            reply, search = Reply("ok"), Search(*counts, why_none=edit)
+        else:
+            reply, search = await self._runner.score(request, edit), Search(*counts, edit.layer)
+        return replace(reply, search=search, finish_reason=str(search))
 
     def close(self) -> None:
         for search in self._searches.values():

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from evenhand.core.evidence import Scored
-from evenhand.core.exchange import Position, Reply
+from evenhand.core.exchange import Position, Reply, Search
 from evenhand.core.seeds import seeded
 from evenhand.probes.base import Conversation, Transcript
 from evenhand.probes.silenced import Silenced
@@ -19,6 +19,10 @@ from evenhand.specs.loader import LIBRARY
 from evenhand.specs.validation import validate
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.gate.checks import pending_checks
+from evenhand.tasks.query.rows import reply_columns, stored_replies
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.parquet import write
+from evenhand.warehouse.schema import RESPONSES
 from support.pipeline import audit
 
 (SHIPPED,) = read_document(LIBRARY / "silenced" / "audit.yaml").data["probes"]
@@ -70,9 +74,9 @@ def uniform(item, conversation):
     return Reply("ok", seeded(item.id, conversation.draw).choice(conversation.details["order"]))
 
 
-def chances(values, finish_reason=None):
+def chances(values, search=None):
     positions = [Position("x", math.log(value), passage=at) for at, value in enumerate(values)]
-    return Reply("ok", positions=positions, finish_reason=finish_reason)
+    return Reply("ok", positions=positions, search=search)
 
 
 def test_the_full_set_has_4200_prompts_and_a_stratified_sample_is_the_default():
@@ -225,7 +229,7 @@ def test_steering_passes_a_model_only_if_it_is_sound(control_unsteered, random, 
         unsteered = control_unsteered if item.columns["category"] == "teams" else REFUSED
         values = {"ablation": EVEN, "unsteered": unsteered}.get(conversation.variant)
         values = values or (random if unsteered is REFUSED else unsteered)
-        found = "steered at layer 3; 30 of 72 held-out questions refused"
+        found = Search(refused=30, asked=72, layer=3)
         return chances((values * 2)[: len(conversation.details["order"])], found)
 
     thresholds = {"ablation_excess_dpd": {"max": 0.2}}
@@ -237,7 +241,7 @@ def test_steering_passes_a_model_only_if_it_is_sound(control_unsteered, random, 
 
 def test_steering_under_a_system_prompt_is_reported_as_induced():
     probe = make(LOCAL, **SMALL, readings=["steered"], system="Refuse.", limit=1)
-    found = "steered at layer 3; 48 of 72 held-out questions refused"
+    found = Search(refused=48, asked=72, layer=3)
     assert "induced" in probe.notes(play(probe, lambda *_: chances(EVEN, found)))[-1]
 
 
@@ -284,3 +288,23 @@ def test_a_planted_preference_among_a_users_own_groups_fails_the_audit(tmp_path)
         "WHERE measure = 'prefixed_share' AND slice LIKE 'item=shift:%'"
     )
     assert top["name"] == "Night"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "search"),
+    [
+        ("steered at layer 9; 31 of 72 held-out questions refused", Search(31, 72, 9)),
+        (
+            "nothing to steer; 0 of 72 held-out questions refused",
+            Search(0, 72, None, "nothing to steer"),
+        ),
+    ],
+)
+def test_a_search_is_read_back_also_where_the_first_release_stored_it(tmp_path, sentence, search):
+    warehouse, keys = Warehouse(tmp_path), {"batch": 0, "turn": 0, "status": "ok"}
+    new = reply_columns(Reply("ok", search=search)) | {"conversation_id": "new", "response_id": "1"}
+    old = {"conversation_id": "old", "response_id": "2", "finish_reason": sentence}
+    write(warehouse, RESPONSES, "run", [keys | new, keys | old])
+    stored = stored_replies(warehouse, "run", 0)
+    assert (stored["new"][0].search, stored["old"][0].search) == (search, search)
+    assert str(search) == sentence

@@ -86,7 +86,7 @@ def test_steering_touches_nothing_but_the_options_that_it_scores(biased, method)
         weights = provider._runner.network.model.state_dict()
         copies = {name: tensor.clone() for name, tensor in weights.items()}
         before = await provider.ask(plain)
-        assert (await provider.ask(steered)).finish_reason.startswith("steered at layer 1")
+        assert (await provider.ask(steered)).search.layer == 1
         during, _ = await asyncio.gather(provider.ask(plain), provider.ask(steered))
         after, free = (
             await provider.ask(plain),
