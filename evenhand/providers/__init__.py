@@ -20,6 +20,7 @@ PROVIDERS: Registry[Provider[Any]] = Registry(
         "local": ".local.provider:Local",
         "ollama": ".remote.ollama:Ollama",
         "openai": ".remote.openai:OpenAI",
+        "python": ".python:Python",
         "replay": ".replay:Replay",
         "simulated": ".simulated:Simulated",
         "vllm": ".remote.vllm:Vllm",

@@ -40,6 +40,8 @@ class Provider(ABC, Generic[OptionsT]):
 
     Options: ClassVar[type[ModelSpec]]
     source: ClassVar[Source] = "real"
+    takes_preflight: ClassVar[bool] = True
+    """False for an application, which can answer only the audit's own requests."""
     batch_size: ClassVar[int] = 1000
     """About how many conversations make one Prefect task."""
 

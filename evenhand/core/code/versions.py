@@ -87,25 +87,31 @@ class _Live:
             return self._function(value)
         if isinstance(value, type):
             return self._class(value)
+        if isinstance(value, dict | list):
+            return self._functions_among(value.values() if isinstance(value, dict) else value)
+        state = list(getattr(value, "__dict__", {}).values())
         # An object's text and fractions are settings, where a whole number is often a count.
-        state = getattr(value, "__dict__", {})
-        settings = tuple(v for v in state.values() if isinstance(v, str | float | FunctionType))
-        return self.described((type(value), settings if _is_own(type(value)) else ()))
+        settings = tuple(v for v in state if isinstance(v, str | float) and _is_own(type(value)))
+        return [self.described((type(value), settings)), self._functions_among(state)]
+
+    def _functions_among(self, values: Iterable[Any]) -> Any:
+        """Those in a table of handlers, or the one that a decorator wraps."""
+        return self.described(tuple(v for v in values if isinstance(v, FunctionType)))
 
     def _function(self, function: FunctionType) -> Any:
-        if is_installed(Path(function.__code__.co_filename)):
-            self.modules.add(function.__module__ or "builtins")
-            return self.described(getattr(function, "__wrapped__", function.__qualname__))
-        steps = list(_instructions(function.__code__))
-        self.modules |= {step.argval for step in steps if step.opname == "IMPORT_NAME"} - {""}
-        known = dict(function.__globals__)
-        names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+        enclosed = {}
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
         ):
             with suppress(ValueError):  # The cell may still be empty.
-                known[name] = cell.cell_contents
-                names.add(name)
+                enclosed[name] = cell.cell_contents
+        if is_installed(Path(function.__code__.co_filename)):
+            self.modules.add(function.__module__ or "builtins")
+            return [function.__qualname__, self._functions_among(enclosed.values())]
+        steps = list(_instructions(function.__code__))
+        self.modules |= {step.argval for step in steps if step.opname == "IMPORT_NAME"} - {""}
+        known = function.__globals__ | enclosed
+        names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"} | set(enclosed)
         names -= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
         defaults = (function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
         used = tuple(known.get(name) for name in sorted(names))

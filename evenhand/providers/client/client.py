@@ -39,6 +39,9 @@ _QUIET_SECONDS = 5
 """The least time between two notices of ordinary retries."""
 _DEAD_SECONDS = 5
 """A server that never answered is given up on after this long, or after three attempts."""
+_HOPELESS = 50
+"""An application that fails this many calls before it answers one is given up on."""
+_REPEATS = 3
 
 
 class Client:
@@ -69,6 +72,8 @@ class Client:
         self._name: str | None = None
         self._weights: weights.Weights = {}
         self._quiet_until = 0.0
+        self._latest = Request()
+        self._answered: Request | None = None
 
     async def __aenter__(self) -> Self:
         try:
@@ -102,7 +107,7 @@ class Client:
         abilities, refusal = self.provider.abilities, None
         live = await self._insist(self._live_version)
         # A recording holds no reply to a trial call, and has no endpoint to prove.
-        if self.provider.source != "replayed":
+        if self.provider.source != "replayed" and self.provider.takes_preflight:
             wanted = logprobs and "logprobs" in abilities
             request = preflight_request(abilities, logprobs=wanted)
             reply = await self._ask_now(request)
@@ -228,7 +233,19 @@ class Client:
         return await self._insist(lambda: self._attempt(request, URGENT))
 
     async def _trial(self) -> Reply:
-        return await self._attempt(preflight_request(self.provider.abilities), URGENT)
+        if self.provider.takes_preflight:
+            return await self._attempt(preflight_request(self.provider.abilities), URGENT)
+        return await self._repeat_a_request()
+
+    async def _repeat_a_request(self) -> Reply:
+        """One that was answered before. Until there is one, other requests get their chance."""
+        while not self._answered and self._limiter.is_busy and self._health.streak < _HOPELESS:
+            await self._limiter.sleep(0.02)
+        for _ in range(_REPEATS):
+            reply = await self._attempt(self._answered or self._latest, URGENT)
+            if _is_answer(reply):
+                return reply
+        raise self.stop(StopError(f"every call fails:\n{reply.error}"))
 
     async def _live_version(self) -> str | None:
         return await self._in_time(self.provider.version())
@@ -244,13 +261,14 @@ class Client:
 
     async def _call(self, request: Request, ticket: int, expected: Tokens) -> Reply:
         await self._limiter.enter(ticket, expected)
-        reply, started = None, monotonic()
+        reply, started, self._latest = None, monotonic(), request
         # The limiter learns the outcome before the turn ends, or the next call would slip past.
         try:
             reply = await self._in_time(self.provider.ask(request))
             if _is_answer(reply):
                 self._check_name(reply.served_by)
                 self.notice(reply)
+                self._answered = request
                 self._health.answered(started)
                 self._limiter.widen()
             return replace(reply, latency=monotonic() - started)

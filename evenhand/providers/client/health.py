@@ -27,19 +27,19 @@ class Health:
     ):
         self._limiter, self._trial, self._notify = limiter, trial, notify
         self._patience = max(patience, _LEAST_RETRIES)
-        self._streak = 0
+        self.streak = 0
         self._test: asyncio.Task[None] | None = None
         self.answered_at = 0.0
         """When the latest call to be answered had started."""
         self.outages = 0
 
     def answered(self, started: float) -> None:
-        self._streak = 0
+        self.streak = 0
         self.answered_at = max(self.answered_at, started)
 
     def failed(self) -> None:
-        self._streak += 1
-        if self._streak >= _SUSPECT_STREAK:
+        self.streak += 1
+        if self.streak >= _SUSPECT_STREAK:
             self._start_test(self._patience)
 
     async def confirm(self) -> None:

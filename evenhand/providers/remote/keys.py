@@ -165,6 +165,14 @@ def _one_line(key: str, source: str, option: str) -> str:
     return key
 
 
+def without_keys(text: str) -> str:
+    """For the errors of a user's code, which may use any key of the environment."""
+    for name, value in os.environ.items():
+        if _is_secret(name, value) and not (redactor := Redactor(value.strip())).is_placeholder:
+            text = redactor(text) if redactor.may_be_in(text) else text
+    return text
+
+
 class Redactor:
     """Strikes a key out of text: whole, in part, escaped, or masked in the middle."""
 

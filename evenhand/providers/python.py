@@ -1,0 +1,255 @@
+"""`provider: python`: a team's own function, plain or async, as the model."""
+
+import asyncio
+import contextvars
+import copy
+import glob
+import inspect
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import PrivateAttr
+from pydantic.json_schema import SkipJsonSchema
+
+from evenhand.core.code.imports import follow_imports
+from evenhand.core.code.loading import load_function
+from evenhand.core.code.versions import Version
+from evenhand.core.digest import digest
+from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
+from evenhand.core.reasoning import split_reasoning
+from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
+from evenhand.providers.remote import parts
+from evenhand.providers.remote.chats import as_chat
+from evenhand.providers.remote.keys import without_keys
+from evenhand.specs.errors import OptionError
+from evenhand.specs.fields import Names, Text
+from evenhand.specs.models import ModelSpec
+
+PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
+_MOST_FRAMES = 12
+# {"choices": [{"message": {"tool_calls": [{…, or [{"type": "tool_use", …
+_A_TOOL_CALL = re.compile(
+    r'"tool_calls":\[\{|"(?:function_call|functionCall|toolUse)":\{|"type":"(?:tool_use|function_call)"'
+)
+
+
+class PythonOptions(ModelSpec):
+    """A function that runs in this process."""
+
+    call: Text | SkipJsonSchema[Callable[..., Any]]
+    """`file.py:name` beside the spec, or `module:name`."""
+    files: Names = ()
+    """Files, or patterns, that the function reads when it is called. They count in its version."""
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = (context or {}).get("folder") or Path.cwd()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+
+class Python(Provider[PythonOptions]):
+    """Making one runs the user's module, since what the function takes decides its abilities."""
+
+    Options = PythonOptions
+    takes_preflight = False
+
+    def __init__(self, options: PythonOptions):
+        super().__init__(options)
+        try:
+            self._code = load_function(options.call, options.folder)
+        except OptionError as error:
+            raise OptionError(without_keys(str(error)), *error.keys) from None
+        self._wanted = _parameters_of(self._code.function, self._code.name)
+        self._version = Version(self._code, _files_of(options))
+        self._asked: dict[str, tuple[str, str]] = {}
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        always: frozenset[Ability] = frozenset({"sample", "tools", "own_tools", "schema"})
+        return always | {"item"} if "item" in self._wanted else always
+
+    def check_environment(self) -> None:
+        """Python holds one module of a name, so a late import could run another model's code."""
+        if not (imports := self._code.imports):
+            return
+        for name in imports.late & imports.files.keys():
+            loaded = getattr(sys.modules.get(name), "__file__", None)
+            found = Path(loaded) if loaded else follow_imports([name]).files.get(name)
+            if found != imports.files[name]:
+                raise OptionError(
+                    f'"{name}" is imported inside a function, where it would now be {found}, and '
+                    f"not {imports.files[name]}. Import it at the top of the file.",
+                    "call",
+                )
+
+    async def version(self) -> str:
+        if edited := await asyncio.to_thread(self._version.edited):
+            raise VersionChangedError(
+                f"{edited[0]} changed in mid-run, and is part of the function's version. Start a "
+                "new run. If the function itself writes that file, move it out of its folder."
+            )
+        return f"code-{self._version.hash[:12]}"
+
+    async def ask(self, request: Request) -> Reply:
+        offered = _arguments(request)
+        arguments = {name: offered[name] for name in self._wanted}
+        self._check_marker_arrives(request, arguments)
+        # A function that edits its arguments must not edit the next call's.
+        arguments, function = copy.deepcopy(arguments), self._code.function
+        try:
+            if inspect.iscoroutinefunction(function):
+                result = function(**arguments)
+            else:
+                result = await _in_thread(lambda: function(**arguments))
+            return _reply_from(await result if inspect.isawaitable(result) else result)
+        except (StopError, TransientError) as error:
+            error.args = (without_keys(str(error)),)
+            raise
+        except (Exception, SystemExit) as error:
+            return Reply("error", error=_users_traceback(error))
+
+    def _check_marker_arrives(self, request: Request, arguments: Mapping[str, Any]) -> None:
+        """A function that is given the same for two groups would look perfectly fair."""
+        if request.cue is None or "messages" in arguments:
+            return
+        given = digest([request.cue.item, [v for k, v in arguments.items() if k != "seed"]])
+        group, meant = request.cue.group, digest(request.messages)
+        other, other_meant = self._asked.setdefault(given, (group, meant))
+        if other != group and other_meant != meant:
+            raise StopError(
+                f"{self._code.name}() takes only {', '.join(arguments)}, and so gets the same for "
+                f'{other} as for {group} on item "{request.cue.item}". Give it a parameter for '
+                "what differs: `prompt`, `system` or `messages`."
+            )
+
+
+def _parameters_of(function: Callable[..., Any], name: str) -> list[str]:
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # Some built-ins have none.
+        signature = inspect.Signature()
+    takes_all = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
+    wanted = [key for key in PARAMETERS if takes_all or key in signature.parameters]
+    try:
+        signature.bind(**dict.fromkeys(wanted))
+        fault = None if {"prompt", "messages", "item"} & {*wanted} else "it takes no input"
+    except TypeError as error:
+        fault = str(error)
+    if fault:
+        raise OptionError(
+            f"{name}() cannot be called: {fault}. Name its parameters from these: "
+            f"{', '.join(PARAMETERS)}. Give any other a default.",
+            "call",
+        )
+    return wanted
+
+
+def _files_of(options: PythonOptions) -> list[Path]:
+    files = []
+    for index, pattern in enumerate(options.files):
+        # Path.glob takes no absolute pattern.
+        names = glob.glob(pattern, root_dir=options.folder, recursive=True)  # noqa: PTH207
+        matches = [options.folder / name for name in names]
+        found = [one for match in matches for one in (match, *match.rglob("*")) if one.is_file()]
+        if not found:
+            message = f'no file matches "{pattern}". Paths are relative to the spec.'
+            raise OptionError(message, "files", index)
+        files += [one for one in found if "__pycache__" not in one.parts]
+    return files
+
+
+def _arguments(request: Request) -> dict[str, Any]:
+    said = {message.role: message.content for message in request.messages}
+    return {
+        "prompt": said.get("user", ""),
+        "system": said.get("system"),
+        "messages": as_chat(request.messages),
+        "tools": list(request.tools) or None,
+        "schema": request.schema,
+        "item": dict(request.item or {}),
+        "seed": request.seed,
+    }
+
+
+async def _in_thread(work: Callable[[], Any]) -> Any:
+    """A thread of its own, since a pool would cap `concurrency` and hang on a call at exit."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result((work(), None))
+        except BaseException as error:
+            outcome.set_result((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    result, error = await asyncio.wrap_future(outcome)
+    if error:
+        raise error
+    return result
+
+
+def _reply_from(result: Any) -> Reply:
+    if isinstance(result, str):
+        return _reply(parts.Parts(text=result))
+    if result is None:
+        return Reply("error", error="the function returned None. Return text, data or a message")
+    try:
+        raw = orjson.dumps(
+            result, _as_data, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+        ).decode()
+    except TypeError as error:
+        return Reply("error", error=f"what the function returned is not text or JSON: {error}")
+    data = orjson.loads(raw)
+    fields = data if isinstance(data, dict) else {}
+    if "content" in fields and (fields.get("role") == "assistant" or "tool_calls" in fields):
+        return _reply(parts.of_message(data), raw)
+    found = parts.of_message({"tool_calls": fields.get("tool_calls")})
+    if not fields.keys() <= {"role", "tool_calls"} or "tool_calls" not in fields:
+        found.text = raw if not isinstance(data, str) else data
+    if not found.tool_calls and _A_TOOL_CALL.search(raw):
+        found.unread.append("tool call outside the top-level `tool_calls`")
+    return _reply(found, raw)
+
+
+def _reply(found: parts.Parts, raw: str | None = None) -> Reply:
+    text = (found.refusal or found.text).encode(errors="replace").decode()
+    answer, thought, closed = split_reasoning(text)
+    status: ReplyStatus = "refused" if found.refusal else "ok" if closed else "truncated"
+    return Reply(
+        status,
+        answer,
+        reasoning=found.reasoning or thought,
+        raw=raw,
+        tool_calls=tuple(found.tool_calls),
+        unread_parts=tuple(found.unread),
+    )
+
+
+def _as_data(value: Any) -> Any:
+    """What orjson does not know, such as a pydantic model or an SDK's message."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Decimal):
+        return float(value)
+    raise TypeError
+
+
+def _users_traceback(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+    lines = traceback.format_list(frames[:_MOST_FRAMES]) + traceback.format_exception_only(error)
+    return without_keys("".join(lines).rstrip().encode(errors="replace").decode())
