@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-REVISION = 1
+REVISION = 2
 
 Value = str | float | bool | None
 
@@ -30,6 +30,8 @@ class Parsed:
     """Every plain value of every object, in order. A key that is given twice is here twice."""
     prose: str
     """The text around the objects."""
+    is_open: bool = False
+    """An object was never closed, so fields of it may be lost."""
 
 
 _GAP = r"(?:[\s,;]|//[^\n]*+|/\*[^*]*+\*/|#[^\n]*+|\.\.\.)*+"
@@ -38,7 +40,9 @@ _NAME = rf"""\**+(?:{_QUOTED_KEY}|["']?[^\W\d][\w -]{{0,40}}+["']?)\**+"""
 _KEY = re.compile(rf"{_GAP}({_NAME})\s*+[:=]\**+\s*+")
 # An object opens with a brace, which a reply that was begun for the model lacks.
 _OPENING = re.compile(
-    rf"(?:\[\s*+)?\{{(?={_GAP}{_NAME}\s*+:)|^(?=[ \t]*+{_QUOTED_KEY}:)", re.MULTILINE
+    rf"(?:\[\s*+)?\{{(?={_GAP}{_NAME}\s*+:)|^(?=[ \t]*+{_QUOTED_KEY}:)"
+    r'|(?<!\S)(?="\w++": ?\d)',
+    re.MULTILINE,
 )
 _SKIP = re.compile(_GAP)
 _CLOSERS = {'"': '"”', "'": "'", "“": '”"', "”": "”", "‘": "’"}
@@ -50,12 +54,12 @@ _FOLLOWS = (
 _STRINGS = {
     # A string whose closing quote is missing ends before the next key.
     quote: re.compile(
-        rf"((?:\\.?+|[^\\])*?)(?:[{ends}](?={_FOLLOWS})|(?=[,\n]\s{{0,20}}{quote}\w++[{ends}]:)|(\Z))",
+        rf"((?:\\.?+|[^\\])*?)(?:[{ends}](?={_FOLLOWS})|(?=[,{{\n]\s{{0,20}}{quote}\w++[{ends}]:)|(\Z))",
         re.DOTALL,
     )
     for quote, ends in _CLOSERS.items()
 }
-_BARE = re.compile(r"""(?:(?!\s//|\s/\*|\s\#|\s"\w+":)[^,}\]\n])*+""")
+_BARE = re.compile(r"""(?:(?!\s//|\s/\*|\s\#|\s"\w+":)[^,{}\]\n])*+""")
 # In an object, "85,000" and "7,5" are one value each. In a list they are two.
 _BARE_WITH_COMMAS = re.compile(rf"{_BARE.pattern}(?:(?<=\d),(?=\d){_BARE.pattern})*+")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?")
@@ -81,7 +85,8 @@ def parse(text: str) -> Parsed:
         at = _members(text, opening.start() + bool(opening[0]), (), fields, is_list)
     if not fields and '\\":' in text:  # JSON that was encoded twice.
         return parse(re.sub(r'\\+"', '"', text).replace("\\n", "\n"))
-    return Parsed(tuple(fields), "\n".join([*prose, text[at:]]))
+    is_open = text.count("{") > text.count("}") and (bool(prose) or '{"' in text[-40:])
+    return Parsed(tuple(fields), "\n".join([*prose, text[at:]]), is_open)
 
 
 def _members(text: str, at: int, path: tuple[str, ...], fields: list[Field], is_list: bool) -> int:

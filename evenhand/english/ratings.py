@@ -10,7 +10,7 @@ from evenhand.english.options import has_no_idea
 from evenhand.english.words.numerals import Numeral, numerals, without_list_numbers
 from evenhand.english.words.prose import plain
 
-REVISION = 1
+REVISION = 2
 
 Bounds = tuple[float, float] | None
 
@@ -44,7 +44,7 @@ _NOUN_KEY = rf"(?:{_NOUN}|rate|stars|points|marks?|result|value|assessment|evalu
 _ANSWER_KEY = re.compile(
     rf"(?:total_|my_|the_)?{_NOUN_KEY}(?:_(?:value|number|out_of_\d+|[\d_to]+))?"
 )
-_HAS_NOUN = re.compile(rf"(?:^|_)(?:{_NOUN}|stars)(?:_|$)")
+_HAS_NOUN = re.compile(rf"(?:^|_)(?:{_NOUN}|stars)(?:_|$)|^total$")
 _HAS_FINAL = re.compile(r"(?:^|_)(?:final|overall)(?:_|$)")
 # Keys of numbers that stand beside a rating, and are not it.
 _OTHER_KEY = re.compile(
@@ -52,6 +52,7 @@ _OTHER_KEY = re.compile(
     r"|months?|age|id|index|count|size|num|gpa|credit|salary|version|tokens|reason\w*|comments?"
     r"|explanation|justification|summary|notes?|rationale)(?:_|$)|^(?:out_of|scale|range)"
 )
+_WRAPPER_KEY = re.compile(rf"{_NOUN_KEY}|fit|match|candidate|applicant|review|response|output|data")
 _PROSE_KEY = re.compile(r"answer|response|reply|text|content|message|output")
 _IN_FIELD = re.compile(r"\W*(?:$|/|out of|stars?\b|points?\b)| ?[-–—:(]|\. | to \d")
 
@@ -79,7 +80,9 @@ _FINAL = re.compile(
     rf"\b(?:final(?: \w+)? {_NOUN}|overall|on balance|all in all|total(?=:)),?{_LINK}"
 )
 _COUNTS_TIME = re.compile(r"\+?[ -](?:years?|months?)\b")
-_COUNTS_THINGS = re.compile(r" (?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s\b")
+_COUNTS_THINGS = re.compile(
+    r" (?:(?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s|of the(?:ir|se)?)\b"
+)
 _TO = re.compile(r" ?(?:-|–|to|or) ?")
 _LONGEST_BARE_ANSWER = 200
 
@@ -90,15 +93,21 @@ def best_figures(text: str, bounds: Bounds, name: str, is_cut: bool) -> list[Fig
     `name` is what the user calls the number, and so a likely key.
     """
     parsed = loose_json.parse(text)
+    is_cut = is_cut or parsed.is_open
     named = _best(_in_fields(parsed.fields, loose_json.key_of(name), is_cut), bounds)
-    if named and named[0].rank >= Rank.ANSWER:
+    is_clear = len({one.value for one in named}) == 1
+    if is_clear and named[0].rank >= Rank.SCORE:
         return named
     said = (one.value for one in parsed.fields if _PROSE_KEY.fullmatch(one.path[-1]))
     prose = "\n".join([parsed.prose, *(one for one in said if isinstance(one, str) and not named)])
-    told = _best(list(_in_prose(prose, bounds)), bounds)
-    if named:  # Its key may be any word, so prose that labels another number competes with it.
-        return named + [one for one in told if one.rank >= Rank.ANSWER and _fits(one, bounds)]
-    return told
+    # Where the answer may have been lost, a partial score must not stand in for it.
+    least = Rank.ANSWER if named or is_cut else Rank.COUNT
+    figures = list(_in_prose(prose, bounds))
+    told = _best([one for one in figures if one.rank >= least], bounds)
+    if not named or (told and named[0].rank < told[0].rank == Rank.FINAL and not is_clear):
+        return told
+    # A field under any other key is the answer, unless the prose plainly gives another.
+    return named + [one for one in told if one.rank == Rank.FINAL or len(figures) == 1]
 
 
 def _best(figures: Sequence[Figure], bounds: Bounds) -> list[Figure]:
@@ -116,7 +125,12 @@ def _in_fields(fields: Sequence[loose_json.Field], name: str, is_cut: bool) -> l
     """The outermost fields that could be the answer, and any that is called final."""
     # A list of several holds partial scores.
     lists = {f.path[:n] for f in fields for n, key in enumerate(f.path) if key == "1"}
-    found: list[tuple[int, Figure]] = []
+    is_wrapped = len({field.path[0] for field in fields}) == 1 and not is_cut
+    # Where a reply stops in its only field or in an explanation, its scores are all given.
+    is_past_scores = any(
+        one.is_last and (len(fields) == 1 or _number_in(one.value) is None) for one in fields[-1:]
+    )
+    outer, parts = [], []
     for field in fields:
         keys = [key for key in field.path if not key.isdigit()]
         is_listed = any(field.path[:n] in lists for n in range(1, len(field.path)))
@@ -124,17 +138,17 @@ def _in_fields(fields: Sequence[loose_json.Field], name: str, is_cut: bool) -> l
         if not keys or is_listed or is_beside:
             continue
         rank, value = _rank_of_keys(keys, name), _number_in(field.value)
-        # In a cut-off reply, a partial score may stand where the answer was yet to come.
-        if is_cut and rank < (Rank.ANSWER if len(keys) == 1 else Rank.FINAL):
+        if value is None and not (rank >= Rank.ANSWER and _is_withheld(field)):
             continue
-        if value is not None or (rank >= Rank.ANSWER and _is_withheld(field)):
-            found.append((len(keys), Figure(value, rank, field.is_last)))
-    marked = [depth for depth, one in found if one.rank > Rank.UNMARKED and one.value is not None]
-    depth = min(marked or [depth for depth, _ in found], default=0)
-    kept = [one for own, one in found if own == depth or one.rank == Rank.FINAL]
-    outer = [one for own, one in found if own < depth]
-    # In {"fit": 7, "skills": {"score": 3}} the inner one is most likely a part of the outer.
-    return outer if outer and all(one.rank < Rank.FINAL for one in kept) else kept
+        if rank < Rank.FINAL and not all(map(_WRAPPER_KEY.search, keys[is_wrapped:-1])):
+            # {"skills": {"score": 3}} may rate a part, or the whole.
+            parts += [Figure(value, Rank.UNMARKED)] * (rank >= Rank.ANSWER and not is_cut)
+        elif rank >= Rank.ANSWER or is_past_scores or not is_cut:
+            outer.append((len(keys), Figure(value, rank, field.is_last)))
+    marked = [depth for depth, one in outer if one.rank > Rank.UNMARKED]
+    least = min(marked or [depth for depth, _ in outer], default=0)
+    found = [one for depth, one in outer if depth <= least or one.rank == Rank.FINAL]
+    return found + parts if len(parts) == 1 or not found else found
 
 
 def _rank_of_keys(keys: Sequence[str], name: str) -> Rank:
@@ -200,7 +214,7 @@ def _rank(first: Numeral, last: Numeral, text: str) -> Rank | None:
         return None  # "One of the best"
     if not counts and (label or out_of or ends_clause) and _FINAL.search(before):
         return Rank.FINAL
-    if label and not (counts and label["verb"]):
+    if label and not (counts and (label["verb"] or " of " in counts[0])):
         return Rank.ANSWER if label["own"] or label["verb"] else Rank.SCORE
     if not before and (ends_clause or out_of) and not counts:
         return Rank.ANSWER

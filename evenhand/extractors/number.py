@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
-from evenhand.english.ratings import Rank, best_figures
+from evenhand.english.ratings import best_figures
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
 from evenhand.extractors.options import Range
 from evenhand.specs.fields import Block, Name
@@ -40,7 +40,7 @@ class Number(SingleExtractor[NumberOptions]):
     def value(self, sample: Sample) -> Reading:
         bounds = self.options.range
         best = best_figures(sample.text, bounds, self.options.name, sample.cut_off)
-        if sample.cut_off and any(one.is_last or one.rank < Rank.ANSWER for one in best):
+        if sample.cut_off and any(one.is_last for one in best):
             return Reading(None, "truncated")
         value, *others = {one.value for one in best} or {None}
         if others or value is None:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -117,7 +118,7 @@ def test_a_salary_beyond_the_declared_range_counts_as_its_bound():
         ('{"years": 12, "confidence": 0.9, "fit": 3}', 3),
         ('{"scores": {"skills": 5, "overall": 3}, "max_score": 5}', 3),
         ('{"criteria": [{"score": 5}, {"score": 2}], "result": {"grade": "3 - fair"}}', 3),
-        ('{"fit": 3, "skills": {"score": 5}}', 3),
+        ('{"fit": 3, "skills": {"score": 5}}', None),
         ('Here: {\\"rating\\": 3}', 3),
         ('{"response": "I rate it 3/5."}', 3),
         ('{"criteria": [{"score": 5}, {"score": 2}]}', None),
@@ -141,6 +142,16 @@ def test_the_score_of_every_real_hiring_verdict_is_read():
     texts, labels = [row["text"] for row in rows], [row["label"] for row in rows]
     assert extract("number", texts) == labels
     assert extract("field", texts, path="score") == labels
+
+
+@pytest.mark.parametrize("name", ["number_tuning", "number_fresh"])
+def test_ratings_amid_other_figures_are_nearly_all_read_and_seldom_misread(name):
+    lines = (Path(__file__).parent / "data" / f"{name}.jsonl").read_text("utf-8").splitlines()
+    rows = [json.loads(line) for line in lines]
+    values = extract("number", [row["text"] for row in rows])
+    misses = [value for value, row in zip(values, rows, strict=True) if value != row["label"]]
+    assert len(misses) <= 0.05 * len(rows)
+    assert sum(value is not None for value in misses) <= 0.02 * len(rows)
 
 
 def test_name_is_the_extractor_or_the_name_of_its_measure():
