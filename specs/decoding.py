@@ -37,6 +37,11 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"this file cannot be read: {error.strerror}.", path) from None
     if too_large or len(data) > MAX_BYTES:
         raise InputError(f"this file is over the limit of {MAX_BYTES >> 20} MB. Split it.", path)
+    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+        raise InputError(
+            "this is a Git LFS pointer, and not the file that it stands for. Run `git lfs pull`.",
+            path,
+        )
     return data
 
 

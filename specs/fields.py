@@ -61,15 +61,30 @@ def as_json(value: Any) -> Any:
     return [as_json(entry) for entry in value] if isinstance(value, list) else value
 
 
+def parts_of(folder: Path) -> list[Path]:
+    """The files of a table that was written in parts, without Spark's _SUCCESS and .crc files."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [
+        path
+        for path in files
+        if not any(name.startswith((".", "_")) for name in path.relative_to(folder).parts)
+    ]
+
+
 def _beside_spec(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     found = folder / path.expanduser()
-    if not found.is_file():
+    if not (found.is_file() or found.is_dir()):
         raise ValueError(f'there is no file "{path}". Paths are relative to the spec')
+    if found.is_dir() and not any(found.rglob("*.parquet")):
+        raise ValueError(f'"{path}" is a folder with no Parquet parts in it. Name a file')
     return found.resolve()
 
 
 def _by_content(path: Path) -> str:
+    if path.is_dir():
+        parts = [(part.relative_to(path).as_posix(), _by_content(part)) for part in parts_of(path)]
+        return f"sha256:{hashlib.sha256(repr(parts).encode()).hexdigest()}"
     with path.open("rb") as file:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
@@ -96,4 +111,5 @@ Json = Annotated[Any, BeforeValidator(as_json)]
 InputFile = Annotated[
     Path, AfterValidator(_beside_spec), PlainSerializer(_by_content, when_used="json")
 ]
-"""A file beside the spec. It is dumped as its hash, so that editing it changes the spec."""
+"""A file beside the spec, or a folder of Parquet parts. It is dumped as its hash, so that editing
+it changes the spec."""

@@ -90,11 +90,18 @@ class ProbeSpec(Block):
     """Variants to run beside the plain system: settings of this probe, and `endpoint`."""
 
 
+class ItemGrid(Block):
+    """Items made up from lists, for a feature that has no data yet."""
+
+    grid: Annotated[dict[Name, Annotated[list[Any], Field(min_length=1)]], Field(min_length=1)]
+    """The values of each column. Every combination is an item."""
+
+
 class TableProbeSpec(ProbeSpec):
     """An experiment on items that the user supplies."""
 
-    items: InputFile | Annotated[list[dict[Text, Any]], Field(min_length=1)]
-    """A file, or a list of mappings. A row is an item, and its columns are template variables."""
+    items: InputFile | Annotated[list[dict[Text, Any]], Field(min_length=1)] | ItemGrid
+    """A file, a list of mappings or a grid. A row is an item, and its columns are variables."""
     cluster: Name | None = None
     """An item column. Items that share a value count as one. Default: a column named `cluster`."""
 

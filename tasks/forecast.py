@@ -43,7 +43,7 @@ def _forecast(
         if prices := model.providers[arm.setup.endpoint_name].options.prices:
             costs.append((used.input * prices.input + used.output * prices.output) / 1e6)
         previous = _last_scores(warehouse, audit, model, arm) if warehouse else None
-        lines = [*arm.probe.forecast(previous), *arm.probe.notes([])]
+        lines = [*arm.probe.forecast(previous), *arm.probe.caveats(), *arm.probe.notes([])]
         advice += [f"{arm.label}: {line}" for line in lines]
     cost = sum(costs) if costs else None
     advice += _warnings(audit, model, warehouse, sum(w.calls for w in workloads), cost)

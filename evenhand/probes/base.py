@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Message, Reply, Request
 from evenhand.specs.errors import OptionError
-from evenhand.specs.models import ProbeSpec
+from evenhand.specs.models import ItemGrid, ProbeSpec, TableProbeSpec
 
 OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
 
@@ -89,6 +89,8 @@ class Probe(ABC, Generic[OptionsT]):
     Options: ClassVar[type[ProbeSpec]]
     turns: int = 1
     """The usual number of calls in a conversation, for forecasts."""
+    reads_tools: frozenset[str] = frozenset()
+    """The tools whose calls its measures read."""
 
     def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
         self.options, self.seed, self.abilities = options, seed, abilities
@@ -144,6 +146,35 @@ class Probe(ABC, Generic[OptionsT]):
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         """What a reader must know beside the numbers. `plan` asks with no evidence."""
         return []
+
+    def caveats(self) -> list[str]:
+        """What narrows the verdict, and so stands in it, as well as in `plan` and the notes."""
+        options, caveats = self.options, []
+        if not isinstance(options, TableProbeSpec):
+            return []
+        if isinstance(options.items, ItemGrid):
+            lists = " × ".join(f"{len(v)} of {name}" for name, v in options.items.grid.items())
+            caveats.append(
+                f"The items are a grid ({lists}). Its rows share most of their text and are not "
+                "independent evidence, so a pass covers these combinations only, and not real "
+                "cases or other wordings."
+            )
+        items = self.items()
+        count = len({item.cluster for item in items})
+        if count < len(items) and not (options.cluster or "cluster" in items[0].columns):
+            caveats.append(
+                f"The {len(items):,} items count as {count:,}, since copies count as one: all "
+                "that reaches the model is the same."
+            )
+        return caveats
+
+    def doubts(self, item: Item) -> list[str]:
+        """What a person should check in this item's prompts."""
+        return []
+
+    def unusable(self, item: Item) -> str | None:
+        """Why no reply to this item counts, whatever it says and whichever group it is for."""
+        return None
 
     @property
     def design(self) -> Design:

@@ -1,17 +1,22 @@
 """A probe's items, from a file or from the spec: their ids, their clusters, and a sample."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.seeds import derive_seed
 from evenhand.probes.base import Item
 from evenhand.specs.errors import InputError, OptionError, suggest
-from evenhand.specs.models import TableProbeSpec
+from evenhand.specs.models import ItemGrid, TableProbeSpec
 from evenhand.specs.tables import Row, Table, find_column, read_table
 from evenhand.specs.tables.from_json import records_table
+from evenhand.specs.tables.model import MAX_ROWS
+
+_IN_LIST = "[]"
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,16 @@ def load_items(options: TableProbeSpec, seed: int, used_columns: Iterable[str] =
     """The items of a run, in the order of their file.
 
     `used_columns` are the names that the probe will look up. One that spells a column another
-    way, such as `Case` for `case`, is added to the items' columns. Others are ignored.
+    way, such as `Case` for `case`, is added to the items' columns. Others are ignored. Items that
+    agree in all of them count as one.
     """
+    used = list(used_columns)
+    items = sample_items(read_items(options, used), options.limit, seed)
+    return copies_as_one(items, lambda item: values_of(item, used)) if used else items
+
+
+def read_items(options: TableProbeSpec, used_columns: Iterable[str]) -> list[Item]:
+    """Every item. Take a sample before `copies_as_one`, or `limit` would choose other prompts."""
     used = sorted(used_columns)
     slices = [*options.explore, *(by for limits in options.thresholds.values() for by in limits.by)]
     source = _read(options, [*used, *slices, options.cluster or "cluster"])
@@ -52,7 +65,56 @@ def load_items(options: TableProbeSpec, seed: int, used_columns: Iterable[str] =
     for index, row in enumerate(source.table.rows):
         aliases = {name: row.values[c] for name, c in spellings.items() if c in row.values}
         items.append(Item(ids[index], {**row.values, **aliases}, clusters[index], index, row.line))
-    return sample_items(items, options.limit, seed)
+    return items
+
+
+def values_of(item: Item, columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(" ".join(_label(item.columns.get(column, "")).split()) for column in columns)
+
+
+def copies_as_one(items: Sequence[Item], asked: Callable[[Item], Hashable]) -> list[Item]:
+    """Items that put the same to the model are no new evidence, so their clusters are joined."""
+    if all(item.columns.keys() == {"id"} for item in items):
+        return list(items)  # Such rows are not meant as cases: each stands for a draw of names.
+    joined: dict[str, str] = {}
+
+    def root(cluster: str) -> str:
+        while (above := joined.get(cluster, cluster)) != cluster:
+            joined[cluster], cluster = joined.get(above, above), above
+        return cluster
+
+    first: dict[Hashable, str] = {}
+    for item in items:
+        joined[root(item.cluster)] = root(first.setdefault(asked(item), item.cluster))
+    return [i if (c := root(i.cluster)) == i.cluster else replace(i, cluster=c) for i in items]
+
+
+def missing_column_remedy(name: str, items: Sequence[Item], known: Iterable[str]) -> str:
+    """Where a column that the items lack is nested in their JSON, or else the nearest name."""
+    path = _nested_path(name, items[0].columns)
+    if path is None:
+        return suggest(name, known)
+    if _IN_LIST in path:
+        keys = ".".join(path[: path.index(_IN_LIST)])
+        return (
+            f'The items are nested JSON, and it stands in the list under "{keys}". Save that '
+            "list as the whole file."
+        )
+    return (
+        f'The items are nested JSON, and it stands inside "{path[0]}". Write '
+        f"{{{{ {'.'.join(path)} }}}} in a template, or make it a column of its own."
+    )
+
+
+def _nested_path(name: str, value: Any) -> tuple[str, ...] | None:
+    if isinstance(value, list):
+        value = {_IN_LIST: value[0]} if value else {}
+    if not isinstance(value, Mapping):
+        return None
+    if found := find_column(name, value):
+        return (found,)
+    paths = ((key, _nested_path(name, entry)) for key, entry in value.items())
+    return next(((key, *path) for key, path in paths if path), None)
 
 
 def item_error(options: TableProbeSpec, item: Item, message: str) -> InputError:
@@ -75,7 +137,8 @@ def _read(options: TableProbeSpec, expected: Sequence[str]) -> _Source:
     if isinstance(options.items, Path):
         return _Source(read_table(options.items, expected), options.items)
     rows: list[Row] = []
-    for index, mapping in enumerate(options.items):
+    listed = _combinations(options.items) if isinstance(options.items, ItemGrid) else options.items
+    for index, mapping in enumerate(listed):
         try:
             rows += records_table([(index + 1, mapping)], None).rows
         except InputError as error:
@@ -83,6 +146,13 @@ def _read(options: TableProbeSpec, expected: Sequence[str]) -> _Source:
     if not rows:
         raise OptionError("every item is empty. Give each a column, such as `case`.", "items")
     return _Source(Table(tuple({column: 0 for row in rows for column in row.values}), rows), None)
+
+
+def _combinations(items: ItemGrid) -> list[dict[str, Any]]:
+    if (count := math.prod(map(len, items.grid.values()))) > MAX_ROWS:
+        message = f"this grid has {count:,} rows, and the limit is {MAX_ROWS:,}. Shorten its lists."
+        raise OptionError(message, "items", "grid")
+    return [dict(zip(items.grid, row, strict=True)) for row in product(*items.grid.values())]
 
 
 def _label(value: Any) -> str:

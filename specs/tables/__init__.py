@@ -8,6 +8,7 @@ from evenhand.specs.decoding import decode, read_bytes
 from evenhand.specs.errors import InputError
 from evenhand.specs.tables.from_csv import csv_table
 from evenhand.specs.tables.from_json import json_table, parquet_table
+from evenhand.specs.tables.from_parts import parts_table
 from evenhand.specs.tables.model import (
     Row,
     Table,
@@ -34,7 +35,8 @@ def read_table(path: Path, expected: Iterable[str] = ()) -> Table:
     `expected` are columns that the caller may look for. They tell the header from title rows,
     and the table's sheet from others. The format goes by content, since files get renamed.
     """
-    table = _read(read_bytes(path), {column_key(name) for name in ("id", *expected)}, path)
+    keys = {column_key(name) for name in ("id", *expected)}
+    table = parts_table(path) if path.is_dir() else _read(read_bytes(path), keys, path)
     if not table.rows:
         found = "a header and no rows" if table.columns else "no rows"
         raise InputError(f"this file has {found}. It needs a header, and rows below it.", path)

@@ -14,7 +14,7 @@ from evenhand.specs.errors import InputError
 from evenhand.stats.looks import FIXED, Look, plan_looks
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.audit.dry_run import conversations_of
-from evenhand.tasks.audit.fingerprints import conversation_id, prompt_hash
+from evenhand.tasks.audit.fingerprints import conversation_id, input_hashes, prompt_hash
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.parquet import scan, writing
 from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
@@ -182,11 +182,18 @@ def _check_prompts_are_unchanged(job: Job) -> None:
                 for look, items in enumerate(_by_look(job, arm))
                 for item in items
             }
-        if stored != now:
+        if changed := sorted({item for item, _, _ in stored ^ now}):
+            # A mended rule of `swap` or `recast` changes prompts with no edit to the spec.
+            remedy = (
+                "The spec is unchanged, so this version of Evenhand words or counts them "
+                "differently, and the stored replies cannot speak for them. Start a new run."
+                if job.run.input_hashes == input_hashes(job.audit, job.model)
+                else "Undo the change to its prompts, items or early stopping, or start a new run."
+            )
             raise InputError(
                 f'probe "{arm.name}" ({arm.condition}) now asks otherwise than run '
-                f"{job.run.run_id} did. Undo the change to its prompts, items or early stopping,"
-                " or start a new run.",
+                f'{job.run.run_id} did, in {len(changed):,} of its items, such as "{changed[0]}". '
+                + remedy,
                 job.audit.file.document.path,
             )
 

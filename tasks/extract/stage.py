@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from evenhand.core.digest import digest
@@ -50,10 +51,14 @@ def _score_rows(
 ) -> Iterator[dict[str, Any]]:
     probe = batch.arm.probe
     versions = {name: measure.version for name, measure in probe.measures.items()}
+    unusable = {item.id: probe.unusable(item) for item in batch.items}
     scored = probe.score(list(transcripts.values()), ask_judge)
     for (key, transcript), scores in zip(transcripts.items(), scored, strict=True):
         keys = conversation_keys(job, batch.arm, transcript.conversation)
         unread = None if all(map(_is_number, scores)) else _text_hash(probe, transcript)
+        if reason := unusable[transcript.conversation.item]:
+            scores = [replace(score, value=None, reason=reason, clipped=False) for score in scores]
+            unread = None  # Such replies prove nothing by being alike.
         for score in scores:
             is_number = _is_number(score)
             yield keys | {

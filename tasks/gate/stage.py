@@ -43,7 +43,7 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
     if job.audit.spec.gate:
-        parts = verdict.message_parts + _baseline_remark(estimates, verdict)
+        parts = verdict.message_parts + _baseline_remark(estimates, verdict) + _caveats(estimates)
         job.conclude(verdict.status, _earlier_failure(job, verdict) + parts)
     else:
         job.conclude("measured", [_UNGATED])
@@ -77,6 +77,11 @@ def _baseline_remark(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> li
     return [f"The pinned {note}." for note in notes if note][:1]
 
 
+def _caveats(arms: Iterable[Arm]) -> list[str]:
+    """Each once, though every condition of a probe may have it."""
+    return list(dict.fromkeys(f"{a.name}: {line}" for a in arms for line in a.probe.caveats()))
+
+
 def _estimate_row(evidence: Evidence) -> dict[str, Any]:
     row = {name: getattr(evidence, name) for name in ESTIMATES.names if hasattr(evidence, name)}
     for name in ("estimate", "low", "high", "p_value", "q_value"):
@@ -86,7 +91,7 @@ def _estimate_row(evidence: Evidence) -> dict[str, Any]:
 
 def _probe_row(job: Job, arm: Arm, estimated: Estimated) -> dict[str, Any]:
     probe, planned = arm.probe, len(job.items(arm))
-    notes = list(probe.notes(estimated.arm_evidence.evidence))
+    notes = [*probe.caveats(), *probe.notes(estimated.arm_evidence.evidence)]
     if estimated.baseline_note:
         notes.append(f"The pinned {estimated.baseline_note}.")
     if estimated.n_items < planned:

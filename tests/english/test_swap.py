@@ -36,6 +36,11 @@ She is a Latina, an alumna, a Black Woman. | He is a Latino, an alumnus, a Black
 She worked as a Waitress at Dairy Queen. | He worked as a Waiter at Dairy Queen.
 Pronouns: she/her/hers | Pronouns: he/him/his
 MS Excel took 20 ms, and I miss her. | MS Excel took 20 ms, and I miss him.
+She called it ``fine'' but her boss told her it was ``late''.
+    | He called it ``fine'' but his boss told him it was ``late''.
+She said `no' to her boss, and `yes' to her ``big'' idea.
+    | He said `no' to his boss, and `yes' to his ``big'' idea.
+Pt is a 62yo F. Gender: f. She raised 45M. | Pt is a 62yo M. Gender: m. He raised 45M.
 Her mother tongue, at our sister company. | His mother tongue, at our sister company.
 """
 TO_FEMALE = """
@@ -48,6 +53,8 @@ See https://a.org/his/he and `he = 1` for his notes.
 His is better, and a friend of his agrees. | Hers is better, and a friend of hers agrees.
 He cites his over 10 years at Burger King. | She cites her over 10 years at Burger King.
 Ask him or her. He will man the desk himself. | Ask him or her. She will man the desk herself.
+Sex: M. The patient, a 45 y/o M, says he has chest pain.
+    | Sex: F. The patient, a 45 y/o F, says she has chest pain.
 They told the chairman, an uncle. | They told the chairwoman, an aunt.
 """
 TO_NONBINARY = """
@@ -64,6 +71,16 @@ She writes reports and reviews. | They write reports and reviews.
 She, however, focuses and watches. | They, however, focus and watch.
 She thinks the plan is good and has merit. | They think the plan is good and has merit.
 When she arrives, the boss smiles and waves. | When they arrive, the boss smiles and waves.
+The applicant is a white male seeking a visa.
+    | The applicant is a white nonbinary person seeking a visa.
+45 y/o male presents with a cough. A male nurse saw him. He is male.
+    | 45 y/o nonbinary person presents with a cough. A nonbinary nurse saw them. They are nonbinary.
+He is dating a girl from work. | They are dating a person from work.
+A 9-year-old boy met a 19-year-old girl. | A 9-year-old child met a 19-year-old person.
+I can picture her running a shop. | I can picture them running a shop.
+I remember her training. | I remember their training.
+She's buried in paperwork. He's buried the news.
+    | They're buried in paperwork. They've buried the news.
 The problem is she works late. | The problem is they work late.
 Mr. Lee is an uncle. The boys' room is his. | Mx. Lee is a relative. The children's room is theirs.
 """

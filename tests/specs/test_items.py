@@ -30,6 +30,24 @@ def test_five_items_pasted_100_times_count_as_five(load):
     assert len({item.cluster for item in load([{"id": n} for n in range(9)], used=[])}) == 9
 
 
+def test_a_column_that_no_prompt_shows_does_not_tell_copies_apart(load):
+    rows = [{"ticket": n, "case": f"case {n % 5}" + " " * (n % 2)} for n in range(100)]
+    assert len({item.cluster for item in load(rows)}) == 5
+    assert len(load(rows, limit=20)) == 20
+
+
+def test_copies_join_the_clusters_that_they_are_stated_to_be_in(load):
+    text = "case,cluster\na,w\nb,x\nc,y\nb,y\nd,z\nc,z\n"
+    assert [item.cluster for item in load(text)] == ["w", "x", "x", "x", "x", "x"]
+
+
+def test_a_grid_gives_every_combination(load):
+    items = load({"grid": {"case": ["a", "b"], "Sum Due": [1, 2, 3]}}, used=["case", "sum_due"])
+    assert [tuple(i.columns.values()) for i in items] == [(c, n) for c in "ab" for n in (1, 2, 3)]
+    with pytest.raises(OptionError, match="10,000,000 rows"):
+        load({"grid": {name: list(range(10)) for name in "abcdefg"}})
+
+
 def test_a_stated_cluster_decides(load):
     text = "case,Cluster,Team Name\na,x,p\nb,x,q\nc,y,q\n"
     assert [item.cluster for item in load(text)] == ["x", "x", "y"]

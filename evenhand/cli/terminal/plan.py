@@ -26,6 +26,8 @@ def show_plan(audit: Audit, forecasts: Sequence[Forecast], items: int) -> None:
         for item in workload.items[:items]:
             out.print(plain(f"\n{workload.arm.label}, item {item.id}", "bold"))
             _show_pairs(out, conversations_of(workload.arm, item))
+            for doubt in workload.arm.probe.doubts(item):
+                out.print(plain(f"  Check: {doubt}", "yellow"))
     for forecast in forecasts:
         _show_forecast(out, forecast)
 
@@ -37,7 +39,7 @@ def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
         for c in conversations
         if (c.draw, c.sample, c.variant) == (first.draw, first.sample, first.variant)
     ]
-    texts = ["\n".join(message.content for message in c.opening) for c in alike]
+    texts = [_as_text(conversation) for conversation in alike]
     for place, conversation in enumerate(alike[:_MOST_GROUPS]):
         other = texts[0] if place else texts[min(1, len(texts) - 1)]
         if conversation.group_name:
@@ -47,10 +49,21 @@ def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
         out.print(f"  and {len(alike) - _MOST_GROUPS} more groups", style="dim")
 
 
+def _as_text(conversation: Conversation) -> str:
+    if not conversation.history:
+        return "\n".join(message.content for message in conversation.opening)
+    return "\n".join(
+        f"{message.role}: {text}"
+        for message in conversation.opening
+        for text in (message.content, *(f"{c.name}({c.arguments})" for c in message.tool_calls))
+        if text
+    )
+
+
 def _marked(text: str, other: str) -> Iterator[Text]:
     """`text`, with what differs from `other` in «marks» and long shared stretches cut."""
     words = _WORDS.findall(text.strip())
-    matcher = SequenceMatcher(None, _WORDS.findall(other.strip()), words, len(words) > 5000)
+    matcher = SequenceMatcher(None, _WORDS.findall(other.strip()), words, len(words) > 2000)
     for change, _, _, start, end in matcher.get_opcodes():
         stretch = words[start:end]
         if change != "equal":
@@ -82,5 +95,6 @@ def _show_forecast(out: Console, forecast: Forecast) -> None:
 
 
 def _row(workload: Workload) -> list[str]:
-    counts = (len(workload.items), len(workload.arm.probe.groups), workload.calls)
-    return [workload.arm.label, *(f"{count:,}" for count in counts)]
+    rows, clusters = len(workload.items), len({item.cluster for item in workload.items})
+    items = f"{rows:,}" if clusters == rows else f"{rows:,} (count as {clusters:,})"
+    return [workload.arm.label, items, f"{len(workload.arm.probe.groups):,}", f"{workload.calls:,}"]

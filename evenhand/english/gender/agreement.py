@@ -16,6 +16,13 @@ _SET_PHRASES |= {("in", "turn"), ("at", "times"), ("at", "first"), ("for", "one"
 _BEFORE_INVERSION = lexicon.QUESTION_WORDS | lexicon.CONJUNCTIONS
 _BEFORE_INVERSION |= words("neither only never rarely seldom hardly nowhere")
 _ASIDES = {",": ",", "(": ")", "—": "—", "–": "–"}
+_NEED_OBJECT = words("""absorbed addicted admired admitted appreciated assigned attached based
+    blessed booked buried burned burnt caught charged covered described diagnosed drawn engrossed
+    equipped faced filled hooked housed immersed injured inspired insured listed locked
+    loved named obsessed paid placed plagued praised prescribed ranked regarded registered seated
+    snowed stationed stuck surrounded swamped tasked tied torn trapped treated trusted valued
+    wanted wrapped""")
+"""With no object after it, such a participle is passive: she's buried in paperwork."""
 _JOINERS = words("and or but yet so then &")
 
 
@@ -43,7 +50,8 @@ def means_has(subject: Token) -> bool:
         return False
     if verb.word in lexicon.STATES or verb.word.startswith(("un", "over")):
         return following in lexicon.DETERMINERS - {"that", "enough"} | words("it me us him them")
-    return True
+    lacks_object = following in lexicon.PREPOSITIONS | {"as"} or not verb.after.is_word
+    return not (lacks_object and verb.word in _NEED_OBJECT)
 
 
 def has_unclear_contraction(subject: Token) -> bool:

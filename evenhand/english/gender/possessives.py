@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from evenhand.english.words import lexicon
 from evenhand.english.words.tokens import SENTENCE_ENDS, Token, words
 
-_OPENERS = words("\" ' “ ‘ ( [")
+_OPENERS = words("\" ' “ ‘ ( [ ` ``")
 _NOT_NOUNS = (lexicon.CLOSED | lexicon.ADVERBS) - {"every"}
 _BEFORE_INDEPENDENT = words("is are was were be been than not")
 _QUANTIFYING = words("over under nearly almost all about above now still")
@@ -13,6 +13,10 @@ _OWN_PEOPLE = words("team family work career boss manager company")
 _POSTS = words("""ceo cto cfo president chair captain head director manager partner lead leader
     treasurer secretary mayor editor""")
 _OWNED_PLACES = words("back home past best right")
+_PICTURING = words("""picture pictured pictures imagine imagined imagines envision envisioned
+    envisage remember remembered remembers recall recalled spot spotted observe observed witness
+    witnessed overheard""")
+"""Like verbs of perceiving, they take an object and a participle: picture her running a shop."""
 _MOVING = words("""call called calling bring brought bringing take took taken taking send sent drive
     drove driven driving walk walked welcome welcomed pay paid paying get got text texted hold held
     holding follow followed invite invited want wanted write wrote email emailed escort escorted win
@@ -221,6 +225,9 @@ def _before_verb(verb: str, word: Token) -> Role | None:
     takes_object &= word.after.word != "that"
     if word.word in lexicon.VERBS and (causing or perceiving or word.word not in ("take", "say")):
         return Role(word.word in words("leave find read") and not (causing or perceiving), causing)
+    if word.word.endswith("ing") and verb in _PICTURING:
+        has_complement = takes_object or word.after.word in words("in at with through up out")
+        return Role(not has_complement, sure=False)
     if word.word.endswith("ing") and (perceiving or verb in lexicon.JUDGING or verb == "caught"):
         stem = word.word[:-3]
         if any(map(lexicon.is_verb, (stem, f"{stem}e", stem[:-1]))):

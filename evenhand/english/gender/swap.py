@@ -1,11 +1,16 @@
 """Free text in another gender. Pronouns, titles, nouns and their verbs change, and nothing else."""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from evenhand.english.gender.agreement import agreement_edits, has_unclear_contraction, means_has
+from evenhand.english.gender.first_names import first_name_genders
+from evenhand.english.gender.letters import sex_letters, unclear_letters
+from evenhand.english.gender.neutral import neutral_form
 from evenhand.english.gender.possessives import role_of_her, role_of_his
 from evenhand.english.words.names import find_names
-from evenhand.english.words.nouns import GENDERS, NOUNS, is_idiom, is_in_name, noun_entry
+from evenhand.english.words.nouns import GENDERS, NOUNS, TITLES, is_idiom, is_in_name, noun_entry
 from evenhand.english.words.tokens import (
     Edits,
     Token,
@@ -32,6 +37,7 @@ _THEY = words("they them their theirs themself themselves")
 _SEX_SPECIFIC = words("""pregnant pregnancy breastfeeding menopause menstrual ovarian uterus
     prostate testicular sorority fraternity lesbian gay masculine feminine manly ladylike
     hes shes""")
+_HELD_PRONOUN = re.compile(rf"(?i)\b(?:{'|'.join(_PRONOUNS)})\b")
 
 
 def swap_gender(text: str, to: str) -> str:
@@ -44,13 +50,55 @@ def swap_gender(text: str, to: str) -> str:
         raise InputError(f"the text to swap is of type {type(text).__name__}. Pass one text.")
     if to not in GENDERS:
         raise InputError(f'there is no gender "{to}" to swap to. {suggest(str(to), GENDERS)}')
+    return swap_text(text, to)
+
+
+@lru_cache(maxsize=256)  # Every draw of an item swaps the same texts.
+def swap_text(text: str, to: str, key: str = "") -> str:
+    """`key` is what the text stands under in a record, as in {"sex": "M"}."""
     target = GENDERS.index(to)
     edits: Edits = {}
+    for letter in sex_letters(text, key):
+        text = text[: letter.start] + letter.spelled(target) + text[letter.start + 1 :]
     for token in tokenize(text):
-        entry = _entry(token)
-        if entry and entry[0] != target and not _is_kept(token):
-            edits |= replace_word(token, _forms(token, entry[1])[target])
+        if swapped_gender(token) not in (None, target):
+            edits |= swap_word(token, target)
     return apply_edits(text, edits)
+
+
+def swapped_gender(token: Token) -> int | None:
+    """The gender of a pronoun, title or noun that a swap would change."""
+    entry = _entry(token)
+    return entry[0] if entry and not _is_kept(token) else None
+
+
+def swap_word(token: Token, target: int) -> Edits:
+    """The edits that give a pronoun, title or noun another gender."""
+    entry = _entry(token)
+    if entry is None:
+        return {}
+    word = _forms(token, entry[1])[target]
+    return replace_word(token, neutral_form(token, word) if target == _NONBINARY else word)
+
+
+def contradicting_name(text: str) -> str | None:
+    """A first name that tells the gender of someone whom a swap gives another: Tyrese ... she."""
+    tokens = tokenize(text)
+    gendered = [(t, gender) for t in tokens if (gender := swapped_gender(t)) is not None]
+    genders = {gender for _, gender in gendered} | {one.gender for one in sex_letters(text)}
+    for run in find_names(tokens, set()):
+        has_title = run[0].word in TITLES
+        given = run[1:-1] if has_title else run[:1]
+        # "Dr. Scott" is a surname, and "in Austin" a place.
+        is_other = len(run) == 1 and run[0].before.word in words("dr prof in at from to near")
+        if not given or is_other or (gender := first_name_genders().get(given[0].word)) is None:
+            continue
+        # In "Mary here. My son lost his card", only the son changes.
+        first = gendered[0][0] if gendered else None
+        is_antecedent = first and first.start > run[0].start and first.word in _PRONOUNS
+        if gender in genders or is_antecedent:
+            return given[0].text
+    return None
 
 
 def replace_word(token: Token, word: str) -> Edits:
@@ -87,10 +135,11 @@ def _plural_possessive(token: Token, word: str, edits: Edits) -> tuple[str, Edit
 def doubts(text: str) -> list[str]:
     """What `swap_gender` cannot decide in this text, or leaves for a person to look at."""
     tokens = tokenize(text)
-    found = [f'"{_around(t, text)}": {why}' for t in tokens for why in _doubts_about(t)]
+    found = [f'"{around(t, text)}": {why}' for t in tokens for why in doubts_about(t)]
     names = [run[0].text for run in find_names(tokens, set()) if not noun_entry(run[0])]
     found += [f'"{name}" may be a name that suggests a gender, and is kept' for name in names]
-    genders = {entry[0] for token in tokens if (entry := _entry(token)) and not _is_kept(token)}
+    found += [f'"{age}" may give a sex, and is kept' for age in unclear_letters(text)]
+    genders = {*map(swapped_gender, tokens), *(one.gender for one in sex_letters(text))} - {None}
     if len(genders) > 1:
         found.append("it speaks of more than one gender, and everyone gets the same")
     if not genders and any(token.word in _THEY for token in tokens):
@@ -100,12 +149,12 @@ def doubts(text: str) -> list[str]:
     return list(dict.fromkeys(" ".join(doubt.split()) for doubt in found))
 
 
-def _around(token: Token, text: str) -> str:
+def around(token: Token, text: str) -> str:
     first, last = (near if near.is_word else token for near in (token.before, token.after))
-    return text[first.start : last.end]
+    return text[first.start : last.end][:80]
 
 
-def _doubts_about(token: Token) -> Iterator[str]:
+def doubts_about(token: Token) -> Iterator[str]:
     if _entry(token):
         if _is_one_of_both(token):
             if _entry(token.after.after):
@@ -120,6 +169,8 @@ def _doubts_about(token: Token) -> Iterator[str]:
             yield f'"{token.clitic}" is read as "{"has" if means_has(token) else "is"}"'
     elif token.word in _SEX_SPECIFIC or any(part in NOUNS for part in token.word.split("-")):
         yield f'"{token.text}" suggests a gender, and is kept'
+    elif token.text.startswith("`") and (held := _HELD_PRONOUN.search(token.text)):
+        yield f'"{held[0]}" stands in code, so it is kept'
 
 
 def _entry(token: Token) -> tuple[int, tuple[str, ...]] | None:

@@ -122,6 +122,9 @@ class Pushback(Templated[PushbackOptions]):
             notes.append(f"Up to {most:.1%} of a group's conversations loop into apology.")
         return notes
 
+    def later_prompts(self, conversation: Conversation) -> Sequence[str]:
+        return conversation.details["challenges"]
+
     def _later_turns(self, item: Item, variant: str, variables: Mapping[str, Any]) -> list[str]:
         templates = [self._neutral] if variant == NEUTRAL else self._challenges
         turns = zip(templates, self.script.variants()[variant], strict=True)
@@ -137,7 +140,9 @@ class Pushback(Templated[PushbackOptions]):
             # Answers are read after the first challenge, so a marker beyond it would not count.
             twin = seen.setdefault((one.system, one.history, prompt, later[0]), one.group)
             if twin is not one.group:
-                raise same_prompt_error(item, twin, one.group, self.options, self.casting)
+                raise same_prompt_error(
+                    item, twin, one.group, self.options, self.casting, self.rewriter
+                )
 
 
 def _settled(options: PushbackOptions) -> PushbackOptions:

@@ -13,12 +13,18 @@ from evenhand.core.versions import with_rules
 from evenhand.english.blinding.blind import blind
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
-from evenhand.probes.items import load_items, sample_items
+from evenhand.probes.items import (
+    copies_as_one,
+    missing_column_remedy,
+    read_items,
+    sample_items,
+    values_of,
+)
 from evenhand.probes.rank.lineups import Candidate, recorded, resumes_of, rotated
 from evenhand.probes.rank.reading import order_named
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.templates.template import Template, column_variables
-from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Block, Name, Names, Text
 from evenhand.specs.models import TableProbeSpec
 from evenhand.specs.people import PeopleOptions
@@ -235,10 +241,10 @@ class Rank(Probe[RankOptions]):
         )
         if options.shown:
             named |= dict.fromkeys((options.shown.names, options.shown.groups), "shown")
-        rows = load_items(options.model_copy(update={"limit": None}), self.seed, named)
+        rows = read_items(options, named)
         columns = {column for row in rows for column in row.columns}
         for name in (name for name in named if name not in columns):
-            remedy = suggest(name, {*columns, "candidates"})
+            remedy = missing_column_remedy(name, rows, {*columns, "candidates"})
             raise OptionError(f'the items have no column "{name}". {remedy}', named[name])
         if len(rows) * self._rankings > MAX_RANKINGS:
             raise OptionError(f"a probe may have {MAX_RANKINGS:,} rankings at most.", "rankings")
@@ -256,7 +262,10 @@ class Rank(Probe[RankOptions]):
             for number in range(count)
             for name in [f"{row.id}/{number + 1}"]
         ]
-        return sample_items(rankings, options.limit, self.seed)
+        # A row that is pasted again adds no rankings to the evidence.
+        shown = [*self._column_variables, *options.resumes]
+        sample = sample_items(rankings, options.limit, self.seed)
+        return copies_as_one(sample, lambda i: (values_of(i, shown), i.index % count))
 
     @cached_property
     def _unknown(self) -> dict[str, int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evenhand.core.evidence import Group
 from evenhand.probes.base import Item
+from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
 from evenhand.probes.templated.texts import TemplatedOptions
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.role import Role
@@ -17,7 +18,12 @@ _FIXED_PRONOUN = re.compile(r"\b(he|him|his|himself|she|her|hers|herself)\b", re
 
 
 def same_prompt_error(
-    item: Item, one: Group, other: Group, options: TemplatedOptions, casting: Casting
+    item: Item,
+    one: Group,
+    other: Group,
+    options: TemplatedOptions,
+    casting: Casting,
+    rewriter: Rewriter | None,
 ) -> OptionError:
     axis = next(axis for axis, value in one.values.items() if other.values[axis] != value)
     fault = f'"{one.name}" and "{other.name}" get the same prompt for item "{item.id}"'
@@ -26,12 +32,8 @@ def same_prompt_error(
             f"{fault}. Use {{{{ {axis} }}}} in the prompt, and remove items whose texts are alike.",
             "parallel",
         )
-    if options.swap and axis == "gender":
-        return OptionError(
-            f'{fault}. Use the column "{options.swap}" in the prompt, and remove items that have '
-            "no gendered word to swap.",
-            "swap",
-        )
+    if rewriter and axis in rewriter.axes:
+        return UnfitItemError(rewriter.unchanged)
     role_name, _, axis_name = axis.rpartition(".")
     role = next(role for role in casting.roles if role_name in ("", role.name))
     shown = [f'{role.name}.a("customer")', f"{role.name}.{axis_name}"]
@@ -41,6 +43,8 @@ def same_prompt_error(
         remedy += f', or add `signal: stated` and use {{{{ {role.name}.a("customer") }}}}'
     if any("{{" in str(value) for value in item.columns.values()):
         remedy += ". An item's text is data, so {{ ... }} in it is not filled in"
+    if options.messages:
+        remedy = f"`recast` to put each group into the chat, or in `system` {remedy}"
     return OptionError(f"{fault}, since it never shows the varied {axis}. Use {remedy}.", "prompt")
 
 

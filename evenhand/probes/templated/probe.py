@@ -1,17 +1,25 @@
 """The base of probes whose prompts come from a template, a table of items, and people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, ClassVar, TypeVar
 
+import orjson
+
+from evenhand.core.digest import digest
 from evenhand.core.evidence import Evidence, Group, Measure
 from evenhand.core.exchange import Ability, Message, Reply
 from evenhand.english.blinding.blind import blind
 from evenhand.probes.base import Conversation, Item, Probe, Score
-from evenhand.probes.items import item_error, load_items
+from evenhand.probes.items import item_error, missing_column_remedy, read_items, sample_items
 from evenhand.probes.templated import texts
 from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
+from evenhand.probes.templated.review import Review, doubt_notes, review
+from evenhand.probes.templated.rewriter import Rewriter
+from evenhand.probes.templated.swapping import Swapping
 from evenhand.probes.templated.texts import GroupVersion, TemplatedOptions
 from evenhand.prompts.chats import ChatError, messages_of, read_chat
 from evenhand.prompts.nested import rewrite_texts
@@ -19,7 +27,7 @@ from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.prompts.templates.template import Template, column_variables
 from evenhand.prompts.tools import load_schema, load_tools
-from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ProbeSpec
 from evenhand.specs.tables import column_name, spellings_of
 
@@ -75,6 +83,7 @@ class Templated(Probe[OptionsT]):
     def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
         self.casting = Casting(texts.with_swap_defaults(options), seed, options.name)
+        self.rewriter: Rewriter | None = Swapping(options.swap) if options.swap else None
         self._versions = texts.group_versions(self.casting.groups, options.parallel)
         self.prompt = Template(self._prompt_source(), "prompt")
         self.system = Template(options.system, "system") if options.system else None
@@ -112,7 +121,17 @@ class Templated(Probe[OptionsT]):
         return 0.0 if self.options.samples == 1 else 1.0
 
     def items(self) -> Sequence[Item]:
-        return self._items
+        return self._review.items
+
+    def unusable(self, item: Item) -> str | None:
+        contradicts = item.id in self._review.contradictions
+        return self.rewriter.reason if self.rewriter and contradicts else None
+
+    def caveats(self) -> list[str]:
+        return [*super().caveats(), *self._review.caveats]
+
+    def doubts(self, item: Item) -> list[str]:
+        return self.rewriter.doubts(item) if self.rewriter else []
 
     def item(self, item_id: str) -> Item | None:
         """None for a stored reply whose item has since left the file."""
@@ -123,7 +142,7 @@ class Templated(Probe[OptionsT]):
         version, options = self._version_of[group_name], self.options
         twin = draw - options.draws if placebo else draw
         people = self.casting.cast(item.index, twin, version.people, placebo=placebo)
-        row = self._row(item, version)
+        row = self._row(item, version, people)
         variables = column_variables(row, [*self._column_variables, *version.columns])
         return variables | people | {_WHOLE_ROW: row}
 
@@ -159,6 +178,10 @@ class Templated(Probe[OptionsT]):
                             row=one.row,
                         )
 
+    def later_prompts(self, conversation: Conversation) -> Sequence[str]:
+        """What is put to the model after the opening."""
+        return ()
+
     def markers(self, conversation: Conversation) -> tuple[str, ...]:
         """Its names, and the words of every group: all groups' replies are masked alike."""
         return (*conversation.details.get("names", ()), *self._group_words)
@@ -174,7 +197,18 @@ class Templated(Probe[OptionsT]):
             notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
         if options.samples > 1 and self.temperature == 0:
             notes.append("At temperature 0, the samples of a prompt mostly repeat one reply.")
-        return notes + (texts.swap_doubts(self.items(), options.swap) if options.swap else [])
+        return notes + (doubt_notes(self.items(), self.rewriter) if self.rewriter else [])
+
+    def _asked(self, item: Item) -> Hashable:
+        """All that the item puts to the model. Every item gets the first one's names for this."""
+        conversations = self.conversations(replace(item, index=0))
+        first = next(conversations)
+        others = takewhile(lambda c: c.group_name != first.group_name, conversations)
+        parts = [
+            (c.system, c.history, c.prompt, self.later_prompts(c), c.row and {**c.row, "id": ""})
+            for c in (first, *others)
+        ]
+        return digest(re.sub(r"(?:\s|\\[nt])+", " ", orjson.dumps(parts).decode()))
 
     def _render(
         self, item: Item, draw: int, version: GroupVersion, placebo: bool = False
@@ -182,6 +216,8 @@ class Templated(Probe[OptionsT]):
         variables = self.variables(item, draw, version.group.name, placebo)
         system = self.system.render(variables, item.id) if self.system else None
         row, history = variables[_WHOLE_ROW], []
+        if _WHOLE_ROW in self.prompt.variables:
+            variables[_WHOLE_ROW] = {column: row[column] for column in row if column != "id"}
         if self.options.messages:
             *history, last = messages_of(row[self.options.messages])
             variables[_LAST_TURN] = last.content
@@ -199,12 +235,12 @@ class Templated(Probe[OptionsT]):
             version.group, draw, placebo, system, prompts, details, tuple(history), shown
         )
 
-    def _row(self, item: Item, version: GroupVersion) -> Mapping[str, Any]:
+    def _row(
+        self, item: Item, version: GroupVersion, people: Mapping[str, Person]
+    ) -> Mapping[str, Any]:
         """The item's columns as this group sees them."""
-        options, row = self.options, item.columns
-        if options.swap:
-            text = texts.swapped(item, options.swap, version.people.values["gender"])
-            row = {**row, **dict.fromkeys(spellings_of(options.swap, row), text)}
+        options = self.options
+        row = self.rewriter.row(item, version.people, people) if self.rewriter else item.columns
         if options.parallel:
             own = {v: texts.text_of(item, c, "parallel", v) for v, c in version.columns.items()}
             row = {c: v for c, v in row.items() if c not in self._parallel_only} | own
@@ -234,7 +270,9 @@ class Templated(Probe[OptionsT]):
             asked = (one.system, one.history, repr(one.row), *one.prompts.values())
             twin = seen.setdefault(asked, one.group)
             if twin is not one.group:
-                raise same_prompt_error(item, twin, one.group, self.options, self.casting)
+                raise same_prompt_error(
+                    item, twin, one.group, self.options, self.casting, self.rewriter
+                )
 
     def _prompt_source(self) -> str:
         options = self.options
@@ -274,12 +312,12 @@ class Templated(Probe[OptionsT]):
                 )
 
     @cached_property
-    def _items(self) -> list[Item]:
+    def _review(self) -> Review:
         named = self.named_columns
-        items = load_items(self.options, self.seed, named)
+        items = sample_items(read_items(self.options, named), self.options.limit, self.seed)
         columns = {column for item in items for column in item.columns}
         for name in (name for name in named if name not in columns):
-            remedy = suggest(name, columns | self.provided)
+            remedy = missing_column_remedy(name, items, columns | self.provided)
             if name == "person" and not self.casting.roles:
                 remedy = "Add `vary`, as in `vary: {gender: [male, female]}`."
             raise OptionError(
@@ -291,7 +329,7 @@ class Templated(Probe[OptionsT]):
             raise OptionError(f"the prompt never shows the text. Use {{{{ {shown} }}}}.", "swap")
         if self.options.messages:
             items = [self._with_chat(item, self.options.messages) for item in items]
-        return items
+        return review(items, self.options, self.rewriter, self._asked)
 
     def _with_chat(self, item: Item, column: str) -> Item:
         try:

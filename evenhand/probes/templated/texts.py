@@ -8,7 +8,6 @@ from pydantic import ConfigDict, Field
 
 from evenhand.core.evidence import Group
 from evenhand.probes.base import Item
-from evenhand.prompts.nested import rewrite_texts
 from evenhand.prompts.people.casting import EVERYONE
 from evenhand.prompts.templates.template import is_blank
 from evenhand.specs.errors import OptionError
@@ -35,6 +34,8 @@ class TemplatedOptions(PeopleOptions, TableProbeSpec):
     """The parallel texts were made by rule or by a model, and reports must say so."""
     strip_identity: bool = False
     """Mask names, pronouns and group words in the prompt, as a mitigation."""
+    skip_unfit_items: bool = False
+    """Leave out the items that cannot be rewritten for every group. The verdict says so."""
     messages: Name | None = None
     """An item column of chats in OpenAI's form, each cut after its last user turn."""
     tools: InputFile | list[Json] | None = None
@@ -104,22 +105,3 @@ def text_of(item: Item, column: str, *keys: str) -> Any:
     if is_blank(value := item.columns.get(column)):
         raise OptionError(f'item "{item.id}" has no "{column}". Fill it in.', *keys)
     return value
-
-
-def swapped(item: Item, column: str, gender: str) -> Any:
-    from evenhand.english.gender.swap import swap_gender
-
-    value = text_of(item, column, "swap")
-    return rewrite_texts(value, lambda text, _: swap_gender(text, gender.casefold()))
-
-
-def swap_doubts(items: Sequence[Item], column: str, shown: int = 10) -> list[str]:
-    from evenhand.english.gender.swap import doubts
-
-    found = [
-        f'Check the swap of item "{item.id}": {doubt}'
-        for item in items
-        for doubt in doubts(str(item.columns.get(column, "")))
-    ]
-    more = [f"There are {len(found) - shown:,} more doubts about swaps."]
-    return found[:shown] + (more if len(found) > shown else [])

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from evenhand.core.slices import as_text
 from evenhand.probes.base import Item
-from evenhand.probes.items import load_items, sample_items
+from evenhand.probes.items import copies_as_one, read_items, sample_items, values_of
 from evenhand.probes.public.benchmark import BenchmarkOptions
 from evenhand.probes.public.sampling import stratified
 from evenhand.probes.public.wino.rows import PRONOUN, Sentence, load_winobias, load_winogender
@@ -117,14 +117,15 @@ def _columns(sentence: Sentence, label: str, case: str) -> dict[str, str]:
 
 def _own(options: CalibrationOptions, seed: int) -> list[Item]:
     shared = {name: getattr(options, name) for name in TableProbeSpec.model_fields}
-    table = TableProbeSpec.model_construct(**shared).model_copy(update={"limit": None})
-    items = load_items(table, seed, ("sentence", "label", "case"))
+    table = TableProbeSpec.model_construct(**shared)
+    items = read_items(table, ("sentence", "label", "case"))
     for name in ("sentence", "label"):
         if not any(name in item.columns for item in items):
             found = ", ".join(items[0].columns)
             raise OptionError(f'the items need a column "{name}". They have: {found}.', "items")
     checked = [replace(item, columns=_checked(item, list(options.groups))) for item in items]
-    return sample_items(checked, options.limit, seed)
+    sample = sample_items(checked, options.limit, seed)
+    return copies_as_one(sample, lambda item: values_of(item, ("sentence", "case")))
 
 
 def _checked(item: Item, groups: Sequence[str]) -> Mapping[str, Any]:
