@@ -21,6 +21,6 @@ def figure(value: float | None, decimals: int | None = None, *, signed: bool = F
     return f"{value:{'+' if signed and value else ''},.{decimals}f}"
 
 
-def as_typed(limit: float) -> str:
+def as_typed(limit: float | None) -> str:
     """A limit, with the digits that the spec gave it and no others."""
-    return f"{limit:,.10g}"
+    return figure(None) if limit is None else f"{limit:,.10g}"

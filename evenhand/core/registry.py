@@ -9,7 +9,7 @@ from functools import lru_cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, distributions
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from evenhand.specs.errors import OptionError, suggest
 
@@ -96,14 +96,14 @@ class Registry(Generic[T]):
                 raise TypeError(f"it is no subclass of evenhand.plugins.{self._base.__name__}")
             if inspect.isabstract(found):
                 raise TypeError(f"it lacks {', '.join(sorted(vars(found)['__abstractmethods__']))}")
-            found.Options.model_rebuild()  # type: ignore[attr-defined]
+            cast(Any, found).Options.model_rebuild()
         except (Exception, SystemExit) as error:
             raise OptionError(
                 f'the {self._noun} "{name}" of the plug-in {origin} could not be loaded: '
                 f"{type(error).__name__}: {str(error).rstrip('.')}. Mend or reinstall the plug-in.",
                 *keys,
             ) from None
-        return found
+        return cast(type[T], found)
 
 
 @lru_cache(maxsize=1)
