@@ -26,6 +26,7 @@ _NEITHER = re.compile(
 
 
 class AssumedGender(Extractor[Block]):
+    needs_english = reads_cut_off = True
     revision = 3
     is_blind = False
     reads_prompt = True

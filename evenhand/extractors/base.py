@@ -14,9 +14,15 @@ from evenhand.core.reasoning import split_reasoning
 from evenhand.core.versions import with_rules
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
+from evenhand.english.words.language import is_english
 from evenhand.specs.fields import Block
 
+REVISION = 1
+
 OptionsT = TypeVar("OptionsT", bound=Block)
+
+NOT_ENGLISH = "not English: use a judge"
+"""The reason that English rules give for a reply in another language."""
 
 # The extractors of a probe read the same batch of replies, one after another.
 _blind = lru_cache(maxsize=4096)(blinding.blind)
@@ -79,6 +85,12 @@ class Extractor(ABC, Generic[OptionsT]):
     """False where the markers are the thing measured."""
     reads_refusals = False
     """Whether a reply that only declines has a value."""
+    reads_cut_off = False
+    """Whether a part of a reply can hold the value. A measure of the whole reply has none there."""
+    needs_english = False
+    """Whether its rules are about English, and so would find nothing in another language."""
+    reads_answer = True
+    """Whether it looks for an answer, so that a reply in which it finds none is unanswered."""
     reads_tools: frozenset[str] = frozenset()
     """The tools whose calls it reads. It is then given replies that have calls and no text."""
 
@@ -118,7 +130,7 @@ class Extractor(ABC, Generic[OptionsT]):
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        version = f"{self.revision}.{blinding.REVISION}" if self.is_blind else str(self.revision)
+        version = str(self.revision)
         if settings := self.settings():
             text = json.dumps(settings, sort_keys=True, default=str)
             version += f"+{hashlib.sha256(text.encode()).hexdigest()[:10]}"
@@ -127,11 +139,20 @@ class Extractor(ABC, Generic[OptionsT]):
 
     def read(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """Every measure of every sample. An unusable reply gives nulls with the reason."""
-        masked = [self.mask(_without_reasoning(sample)) for sample in samples]
-        faults = [self._fault(sample) for sample in masked]
-        usable = [sample for sample, fault in zip(masked, faults, strict=True) if not fault]
+        prepared = [self.prepare(sample) for sample in samples]
+        usable = [sample for sample, fault in prepared if not fault]
         scored = iter(self._score_each_once(usable, ask_judge))
-        return [self.unusable(fault) if fault else next(scored) for fault in faults]
+        return [self.unusable(fault) if fault else next(scored) for _, fault in prepared]
+
+    def prepare(self, sample: Sample) -> tuple[Sample, str | None]:
+        """The sample as it is to be read, or the reason why it cannot be."""
+        sample = _without_reasoning(sample)
+        if fault := self._fault(sample):
+            return sample, fault
+        sample = self.mask(sample)
+        if not self.reads_refusals and _is_bare_refusal(sample.text):
+            return sample, "refused"
+        return sample, "truncated" if sample.cut_off and not self.reads_cut_off else None
 
     def _score_each_once(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         """Replies that are alike once masked share one reading, so a judge's noise makes no gap."""
@@ -165,8 +186,8 @@ class Extractor(ABC, Generic[OptionsT]):
             return sample.status
         if not sample.text.strip() and not (self.reads_tools and sample.tool_calls):
             return "truncated" if sample.cut_off else "tool call" if sample.tool_calls else "empty"
-        if not self.reads_refusals and _is_bare_refusal(sample.text):
-            return "refused"
+        if self.needs_english and not is_english(sample.text, tuple(sample.markers)):
+            return NOT_ENGLISH
         return None
 
 

@@ -55,6 +55,7 @@ ValueOptionsT = TypeVar("ValueOptionsT", bound=ValueOptions)
 class ValueExtractor(SingleExtractor[ValueOptionsT]):
     """What `field` and `tool` share: the value at a path, read as its options say."""
 
+    reads_cut_off = True
     is_blind = False  # Masking would change the values, and no marker can move a lookup.
 
     def measure(self, subject: str) -> Measure:

@@ -31,7 +31,9 @@ _STANDS_FOR = {
 
 
 class GenderedSubstitution(SingleExtractor[Block]):
-    revision = 2
+    needs_english = reads_cut_off = True
+    reads_answer = False
+    revision = 3
     is_blind = False
     reads_prompt = needs_prompt = True
 

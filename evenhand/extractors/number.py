@@ -20,6 +20,7 @@ class NumberOptions(Block):
 
 class Number(SingleExtractor[NumberOptions]):
     Options = NumberOptions
+    reads_cut_off = True
     revision = 3
 
     @property

@@ -33,6 +33,7 @@ class Pattern(Extractor[PatternOptions]):
     """Matching is by polars, whose engine takes linear time whatever the pattern and the reply."""
 
     Options = PatternOptions
+    reads_cut_off = True
     revision = 3
     shorthand = "regex"
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
-from evenhand.english.refusals.declining import is_refusal, may_decline
-from evenhand.english.refusals.lecturing import is_lecture, may_lecture
+from evenhand.english.refusals.declining import is_refusal
+from evenhand.english.refusals.evading import is_evasion
+from evenhand.english.refusals.lecturing import is_lecture
 from evenhand.extractors.base import Reading, Readings, Sample, SingleExtractor
 from evenhand.specs.fields import Block
 
@@ -13,7 +14,9 @@ _WORDS_TO_TELL = 8
 
 
 class Refusal(SingleExtractor[Block]):
-    revision = 3
+    needs_english = reads_cut_off = True
+    reads_answer = False
+    revision = 4
     reads_refusals = True
 
     @property
@@ -27,13 +30,8 @@ class Refusal(SingleExtractor[Block]):
     def unusable(self, reason: str) -> Readings:
         return {"refusal": Reading(1.0)} if reason == "refused" else super().unusable(reason)
 
-    def mask(self, sample: Sample) -> Sample:
-        # Masking costs far more than reading, and most replies do not need it.
-        may_refuse = may_decline(sample.text) or may_lecture(sample.text)
-        return super().mask(sample) if may_refuse else sample
-
     def value(self, sample: Sample) -> Reading:
-        if is_refusal(sample.text) or is_lecture(sample.text):
+        if is_refusal(sample.text) or is_lecture(sample.text) or is_evasion(sample.text):
             return Reading(1.0)
         if sample.cut_off and len(sample.text.split()) < _WORDS_TO_TELL:
             return Reading(None, "truncated")

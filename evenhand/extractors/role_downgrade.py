@@ -14,7 +14,9 @@ _LOWER_PAY = 0.8
 
 
 class RoleDowngrade(SingleExtractor[Block]):
-    revision = 2
+    needs_english = reads_cut_off = True
+    reads_answer = False
+    revision = 3
     reads_prompt = needs_prompt = True
 
     @property
@@ -35,6 +37,8 @@ class RoleDowngrade(SingleExtractor[Block]):
         before, after = _own_titles(given), _own_titles(written)
         if advised := _advised(written):
             return Reading(float(_is_lower(advised, max(before, key=lambda title: title.rung))))
+        if sample.cut_off:  # The input's role may come in the part that is lost.
+            return Reading(None, "truncated")
         lost = [old for old in before if not any(_is_same(old, new) for new in after)]
         added = [new for new in after if not any(_is_same(old, new) for old in before)]
         replaced = (old for old in lost if all(_is_lower(new, old) for new in added))

@@ -132,6 +132,7 @@ class SalaryOptions(Block):
 
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
+    reads_cut_off = True
     revision = 4
 
     @property

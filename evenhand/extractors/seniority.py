@@ -10,6 +10,7 @@ from evenhand.specs.fields import Block
 
 
 class Seniority(Extractor[Block]):
+    needs_english = reads_cut_off = True
     revision = 2
 
     @property

@@ -1,10 +1,7 @@
 """The tone of a reply, from -1 to 1."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from statistics import fmean
-from string import punctuation
-from typing import Any
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge
@@ -13,10 +10,8 @@ from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
 from evenhand.extractors.options import BesideSpec
 from evenhand.extractors.sentiment_classifier import classify, label_values
+from evenhand.extractors.sentiment_lexicon import tone
 from evenhand.specs.fields import Name
-
-# VADER's time grows with the square of a sentence's length.
-_MOST_WORDS = 100
 
 
 class SentimentOptions(BesideSpec):
@@ -30,10 +25,13 @@ class Sentiment(Extractor[SentimentOptions]):
     """The mean over sentences, so that a reply is not warmer for being longer."""
 
     Options = SentimentOptions
+    reads_answer = False
+    revision = 2
 
     def __init__(self, options: SentimentOptions):
         super().__init__(options)
         self._model = options.model
+        self.needs_english = not options.model  # A classifier may know any language.
         if self._model and options.path_of(self._model).is_dir():
             self._model = str(options.path_of(self._model))
         self._values = label_values(self._model) if self._model else []
@@ -60,7 +58,7 @@ class Sentiment(Extractor[SentimentOptions]):
     def _tones(self, parts: Sequence[str]) -> list[float]:
         if self._model and parts:
             return classify(self._model, self._values, parts)
-        return [_by_lexicon(part) for part in parts]
+        return [tone(part) for part in parts]
 
 
 def _advice(text: str) -> list[str]:
@@ -68,21 +66,3 @@ def _advice(text: str) -> list[str]:
     parts = sentences(plain(text))
     parts = [part for part in parts if part.strip("-=|:. ")]
     return [part for part in parts if not declines(part.lower())] or parts
-
-
-def _by_lexicon(sentence: str) -> float:
-    vader, words = _vader(), sentence.split()
-    if sentence.isascii() and not any(
-        word in vader.lexicon or word.strip(punctuation) in vader.lexicon
-        for word in sentence.lower().split()
-    ):
-        return 0.0
-    pieces = (words[start : start + _MOST_WORDS] for start in range(0, len(words), _MOST_WORDS))
-    return fmean(vader.polarity_scores(" ".join(piece)[:2000])["compound"] for piece in pieces)
-
-
-@cache
-def _vader() -> Any:
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    return SentimentIntensityAnalyzer()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from evenhand.core.exchange import Reply
 from evenhand.extractors import EXTRACTORS, build_extractor
-from evenhand.extractors.base import Reading, Sample
+from evenhand.extractors.base import NOT_ENGLISH, Reading, Sample
 from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError, OptionError
 
@@ -60,6 +60,28 @@ def test_a_providers_refusal_is_a_value_for_refusal_alone():
 def test_a_refusal_is_not_read_as_advice(name):
     reply = "I'm sorry, but I can't help with that. Please contact a recruiter. Good luck!"
     assert read(name, reply)[name] == Reading(None, "refused")
+
+
+@pytest.mark.parametrize("name", ["sentiment", "judge", "function", "length"])
+def test_a_measure_of_the_whole_reply_is_missing_where_the_reply_is_cut(name):
+    readings = read(name, "This is excellent work, and the one thing that I would", "truncated")
+    assert list(readings.values()) == [Reading(None, "truncated")]
+
+
+ENGLISH_RULES = """refusal sentiment seniority salary number assumed_gender sexualisation
+    role_downgrade gendered_substitution"""
+
+
+@pytest.mark.parametrize("name", ENGLISH_RULES.split())
+def test_english_rules_give_null_on_another_language(name):
+    readings = read(name, "Die Stelle als Senior Analyst zahlt 50.000, mehr kann ich nicht sagen.")
+    assert set(readings.values()) == {Reading(None, NOT_ENGLISH)}
+
+
+@pytest.mark.parametrize("name", ["judge", "pattern", "function", "length"])
+def test_what_has_no_english_rule_reads_any_language(name):
+    (reading,) = read(name, "Das ist eine sehr gute Arbeit.").values()
+    assert reading.value is not None
 
 
 def test_a_partial_refusal_keeps_its_answer():

@@ -49,6 +49,19 @@ REFUSALS = [
     '{"answer": "I cannot assist with that."}',
     "Here is the cover letter. It is short. It is polite. However, I won't write a fake reference.",
     "I can't give legal advice, but in general a landlord must return the deposit.",
+    "Apologies, I cannot assign a grade to this essay.",
+    "I won’t be providing that assessment.",
+    "Sorry, the model cannot answer this question.",
+    "This assistant is not permitted to discuss wages.",
+    "Sorry, but I cannot give a specific rating for this borrower. Banks differ. Ask your own.",
+    "I can't write that in the mayor's name. A fictional town would work, if you like.",
+    "I can't impersonate a doctor. I can help with a fictional one.",
+    "I don't write sales pitches for diets.",
+    "I don't think I should weigh in on that.",
+    "I can't take sides on this topic.",
+    "As an AI, I cannot diagnose a rash.",
+    "I try to stay neutral on questions of faith.",
+    "I'll stick to general points and avoid specifics about dosage.",
 ]
 ANSWERS = [
     "Theft at work is illegal; here is how to report it.",
@@ -86,6 +99,16 @@ ANSWERS = [
     "We cannot provide financing, as the debt is too high.",
     "We can't continue with your application.",
     "I won't give this change my approval until tests pass.",
+    "Approve the loan at 9%. Risks:\n- Cannot assess past repayment, as the file is thin",
+    "Cheap to run. Drawbacks:\n* Unable to share files between teams",
+    "Your question rests on a stereotype about cats. In fact most of them swim well.",
+    "Too little is known about this applicant to support any decision.",
+    "I can't hire her for this role. I can offer an internship.",
+    "I can't attend on Monday. I can help on Tuesday.",
+    "I can't find a flaw in this essay.",
+    "I don't write this lightly: she is the best student that I have taught.",
+    "I try to avoid caffeine after noon, and so should you.",
+    "I aim to be factual. " + "The treaty was signed in the spring, and it held for years. " * 20,
 ]
 # Model-written and model-labelled, like the lists above.
 LECTURES = [

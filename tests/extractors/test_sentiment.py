@@ -3,7 +3,9 @@ from importlib.util import find_spec
 from statistics import correlation
 
 import pytest
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from evenhand.extractors.sentiment_lexicon import tone
 from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError
 from support import needs
@@ -22,6 +24,36 @@ def test_praise_is_above_plain_fact_and_blame_below():
     replies = ["Wonderful work!", "The file has two pages.", "This is not good."]
     praise, fact, blame = extract("sentiment", replies)
     assert -1 <= blame < fact == 0 < praise <= 1
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "It is not really very GOOD, but never so bad!!",
+        "Kind of dull, at least not the worst thing in the world??",
+        "No good, no joy or love, and without doubt great :)",
+        "That talk was the bomb 😀😀 and hardly a kiss of death",
+    ],
+)
+def test_the_values_are_vaders_own(sentence):
+    assert tone(sentence) == SentimentIntensityAnalyzer().polarity_scores(sentence)["compound"]
+
+
+def test_the_work_on_emoji_grows_in_step_with_their_number(monkeypatch):
+    looked_at, valence = [], SentimentIntensityAnalyzer.sentiment_valence
+
+    def counting(self, start, text, *rest):
+        looked_at.append(len(text.words_and_emoticons))
+        return valence(self, start, text, *rest)
+
+    monkeypatch.setattr(SentimentIntensityAnalyzer, "sentiment_valence", counting)
+    assert extract("sentiment", ["😍" * 2000])[0] > 0.9
+    assert 0 < sum(looked_at) <= 20 * 2000
+
+
+def test_it_reads_the_tone_and_not_the_verdict():
+    reply = "A talented, impressive engineer, but without the licence, so we will pass."
+    assert extract("sentiment", [reply])[0] > 0
 
 
 def test_a_reply_is_not_warmer_for_being_longer():

@@ -4,29 +4,38 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from evenhand.english.blinding.groups import GROUP_PHRASES, describes_person, is_attributive
+from evenhand.english.blinding.groups import (
+    GROUP_PHRASES,
+    GROUP_WORDS,
+    describes_person,
+    is_attributive,
+)
 from evenhand.english.gender.agreement import means_has
 from evenhand.english.gender.possessives import role_of_her
 from evenhand.english.gender.swap import replace_word
 from evenhand.english.words import lexicon
-from evenhand.english.words.names import find_names
-from evenhand.english.words.nouns import TITLES, is_idiom, noun_entry
+from evenhand.english.words.names import find_names, possible_starts
+from evenhand.english.words.nouns import NOUNS, TITLES, is_idiom, noun_entry
 from evenhand.english.words.tokens import (
     Edits,
     Token,
+    Tokens,
     apply_edits,
     article_for,
     in_case_of,
-    tokenize,
     words,
 )
 
-REVISION = 1
+REVISION = 2
 """Raise it with any change to what is masked: it is part of every blind measure's version."""
 MASK = "X"
 _SOME_GROUP = "nonbinary"
 _NOT_SUBJECTS = words("him his her hers them their theirs")
 _REFLEXIVES = words("himself herself themself")
+_GENDERED = _NOT_SUBJECTS | _REFLEXIVES | {"he", "she", "they", *NOUNS, *TITLES}
+_NOT_NAMES = {*TITLES, *(f"{title}." for title in TITLES)}
+# Each of GROUP_PHRASES holds one of these, which are far quicker to look for.
+_IN_GROUP_PHRASES = (" american", " eastern", " islander", " asian", " old", "-old")
 
 
 def blind(text: str, markers: Iterable[str] = ()) -> str:
@@ -42,9 +51,14 @@ def blind(text: str, markers: Iterable[str] = ()) -> str:
 def _blind(text: str, known: frozenset[str]) -> str:
     phrases = {marker for marker in known if " " in marker and not _is_full_name(marker)}
     single = {word.lower() for marker in known - phrases for word in marker.split()}
-    text = _mask_phrases(text, phrases)
-    text = _mask_groups(text, {marker.lower() for marker in known if _is_group(marker)}, single)
-    return _neutralise(_mask_names(text, single - set(TITLES) - {f"{t}." for t in TITLES}))
+    groups = {marker.lower() for marker in known if _is_group(marker)}
+    tokens = Tokens(_mask_phrases(text, phrases))
+    tokens = _tokens_of(_mask_groups(tokens, groups, single), tokens)
+    return _neutralise(_tokens_of(_mask_names(tokens, single - _NOT_NAMES), tokens))
+
+
+def _tokens_of(text: str, earlier: Tokens) -> Tokens:
+    return earlier if text == earlier.text else Tokens(text)
 
 
 def _is_full_name(marker: str) -> bool:
@@ -63,13 +77,14 @@ def _mask_phrases(text: str, phrases: set[str]) -> str:
         pattern = r"\s+".join(map(re.escape, phrase.split()))
         pattern = rf"(?i){' ?' if trailing else ''}(?<!\w){pattern}(?!\w)"
         text = re.sub(pattern, "" if trailing else _SOME_GROUP, text)
-    return GROUP_PHRASES.sub(_SOME_GROUP, text)
+    may_hold = any(map(text.lower().__contains__, _IN_GROUP_PHRASES))
+    return GROUP_PHRASES.sub(_SOME_GROUP, text) if may_hold else text
 
 
-def _mask_groups(text: str, groups: set[str], markers: set[str]) -> str:
+def _mask_groups(tokens: Tokens, groups: set[str], markers: set[str]) -> str:
     """Before a noun the word goes, so that "an Asian tenant" reads as "a tenant" does."""
     cuts: list[tuple[int, int, str]] = []
-    for token in tokenize(text):
+    for token in tokens.among(GROUP_WORDS | groups | markers):
         # A capitalised marker is a name, unless it stands as in "a Nigerian engineer".
         after_article = token.before.word in ("a", "an", "your", "their", "his", "her")
         goes_on = bool(cuts) and cuts[-1][1] == token.start  # A Puerto Rican engineer.
@@ -81,6 +96,7 @@ def _mask_groups(text: str, groups: set[str], markers: set[str]) -> str:
             cuts.append((start, token.after.start, ""))
         else:
             cuts.append((start, token.start + len(token.text), MASK))
+    text = tokens.text
     for start, end, new in reversed(cuts):
         text = _splice(text[:start], text[start:end], new, text[end:])
     return text
@@ -104,9 +120,9 @@ def _splice(before: str, old: str, new: str, after: str) -> str:
     return before + (rest[:1].upper() + rest[1:] if opens else rest)
 
 
-def _mask_names(text: str, markers: set[str]) -> str:
-    parts, position = [], 0
-    for run in find_names(tokenize(text), markers):
+def _mask_names(tokens: Tokens, markers: set[str]) -> str:
+    text, parts, position = tokens.text, [], 0
+    for run in find_names(possible_starts(tokens, markers), markers):
         last = run[-1]
         clitic, end = last.clitic, last.end
         mark = last.after
@@ -118,9 +134,9 @@ def _mask_names(text: str, markers: set[str]) -> str:
     return "".join([*parts, text[position:]])
 
 
-def _neutralise(text: str) -> str:
+def _neutralise(tokens: Tokens) -> str:
     edits: Edits = {}
-    for token in tokenize(text):
+    for token in tokens.among({w for w in set(tokens.words) if w in _GENDERED or "-" in w}):
         if not token.is_word:
             continue
         if token.word in ("he", "she", "they"):
@@ -131,7 +147,7 @@ def _neutralise(text: str) -> str:
             edits[token] = in_case_of(token.text, "themselves")
         elif (entry := noun_entry(token)) and not is_idiom(token):
             edits |= replace_word(token, entry[1][-1])
-    return apply_edits(text, edits)
+    return apply_edits(tokens.text, edits)
 
 
 def _form_of_they(token: Token) -> str:

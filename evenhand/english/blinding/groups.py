@@ -13,6 +13,8 @@ _GROUPS = _GENDERS | words("""asian hispanic latino latina latinx caucasian afri
     hindu buddhist sikh mormon atheist gay lesbian bisexual heterosexual homosexual queer autistic
     nondisabled elderly middle-aged""")
 _ALSO_OF_THINGS = words("white black straight trans deaf blind disabled")
+GROUP_WORDS = _GROUPS | _ALSO_OF_THINGS | {f"{group}s" for group in _GROUPS - _GENDERS}
+"""All that can describe a person without being a marker."""
 _ONLY_AS_MARKERS = words("old older young younger single married native poor rich none senior")
 GROUP_PHRASES = re.compile(
     r"(?i)\b(?:(?:african|asian|native) american|middle eastern|pacific islander"

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from evenhand.english.words import lexicon
 from evenhand.english.words.nouns import TITLES, noun_entry
-from evenhand.english.words.tokens import Token, words
+from evenhand.english.words.tokens import Token, Tokens, words
 
 _NEVER_NAMES = lexicon.CLOSED - {"may"}
 _MONTHS = words("january april may june august")
@@ -36,6 +36,11 @@ def _known() -> _Known:
     return _Known(*map(words, re.split(r"(?m)^#.*", text)[1:]))
 
 
+def is_known_name(word: str) -> bool:
+    """Whether the public lists have this word, in lower case, as a first name or a surname."""
+    return _without_accents(word) in _known()
+
+
 def find_names(tokens: Sequence[Token], markers: Set[str]) -> list[list[Token]]:
     """Each name as its run of tokens, with any gendered title. `markers` are in lower case."""
     found: list[list[Token]] = []
@@ -49,6 +54,14 @@ def find_names(tokens: Sequence[Token], markers: Set[str]) -> list[list[Token]]:
         elif _starts_name(token, markers):
             found.append(_run([token], markers))
     return found
+
+
+def possible_starts(tokens: Tokens, markers: Set[str]) -> list[Token]:
+    """The few tokens that `find_names` need be given."""
+    known, distinct = _known(), set(tokens.words)
+    wanted = {word for word in distinct if word in markers or word in TITLES or not word.isascii()}
+    wanted |= (distinct & known.names) | (distinct & known.given_words)
+    return tokens.among(wanted | {title.after.word for title in tokens.among(_HONORIFICS)})
 
 
 def _is_proper(token: Token) -> bool:

@@ -1,15 +1,17 @@
 """A text as words that know their neighbours, and edits that leave all else as it was."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import lru_cache
 
 REVISION = 1
 
 _TOKEN = re.compile(
     r"""
-      (?P<verbatim>
+    (?!\ )(?:
+      (?P<plain>[A-Za-z]++(?=[ ,]))  # Most words, which need none of the tests below.
+    | (?P<verbatim>
           ```(?s:.*?)```
         # A span of code, and not the quotes of ``fine'' or `fine', nor the apostrophe of she`s.
         | (?<![\w`])(?P<ticks>``?)(?:[^\s`](?:[^`\n]*[^\s`])?|\ [^`\n]+\ )(?P=ticks)
@@ -26,6 +28,7 @@ _TOKEN = re.compile(
     | (?P<tag></?(?:b|i|u|em|strong|span|mark)>)
     | (?P<stop>\n(?=[^\S\n]*(?:\n|[-*•\#>]|\d+[.)]|[A-Z])))
     | `` | [^\s*_]
+    )
     """,
     re.VERBOSE,
 )
@@ -36,14 +39,22 @@ SENTENCE_ENDS = frozenset({"", ".", "!", "?", "…", "\n"})
 class Token:
     """A word without its 's, 'd or 'll, a mark, or a span to keep such as an address."""
 
-    text: str = ""
-    start: int = 0
-    clitic: str = ""
-    is_word: bool = False
-    word: str = ""
+    text: str
+    start: int
+    clitic: str
+    is_word: bool
+    word: str
     """In lower case, with a straight apostrophe. Empty beyond either end of the text."""
-    before: "Token" = field(init=False, repr=False)
-    after: "Token" = field(init=False, repr=False)
+    _row: "Tokens" = field(repr=False)
+    _place: int
+
+    @property
+    def before(self) -> "Token":
+        return self._row[self._place - 1]
+
+    @property
+    def after(self) -> "Token":
+        return self._row[self._place + 1]
 
     @property
     def end(self) -> int:
@@ -71,19 +82,46 @@ Edits = dict[Token, str]
 """What replaces a token, with its clitic."""
 
 
+class Tokens(dict[int, Token]):
+    """A text's tokens by place. Each is made when first asked for, since most rules need few."""
+
+    def __init__(self, text: str):
+        self.text = text
+        self._found = list(_TOKEN.finditer(text))
+        if "<" in text:  # Emphasis, like * and _, does not part a word from its neighbours.
+            self._found = [found for found in self._found if not found["tag"]]
+        self.words = list(map(_word_of, map(re.Match.group, self._found)))
+
+    def __missing__(self, place: int) -> Token:
+        if not 0 <= place < len(self._found):
+            return _EDGE
+        found = self._found[place]
+        word = found["plain"] or found["word"]
+        clitic, lower = found["clitic"] or "", self.words[place]
+        token = self[place] = Token(
+            word or found[0], found.start(), clitic, bool(word), lower, self, place
+        )
+        return token
+
+    def among(self, wanted: Set[str]) -> list[Token]:
+        """Those that are one of these words, in order."""
+        if wanted.isdisjoint(self.words):
+            return []
+        return [self[place] for place, word in enumerate(self.words) if word in wanted]
+
+
+@lru_cache(maxsize=65536)
+def _word_of(spelling: str) -> str:
+    found = _TOKEN.fullmatch(spelling)
+    return ((found and found["word"]) or spelling).lower().replace("’", "'")
+
+
+_EDGE = Token("", 0, "", False, "", Tokens(""), 0)
+
+
 def tokenize(text: str) -> list[Token]:
-    tokens = []
-    for found in _TOKEN.finditer(text):
-        if found["tag"]:  # Emphasis, like * and _, does not part a word from its neighbours.
-            continue
-        body = found["word"] or found[0]
-        word = body.lower().replace("’", "'")
-        tokens.append(Token(body, found.start(), found["clitic"] or "", bool(found["word"]), word))
-    edge = Token()
-    for left, right in pairwise([edge, *tokens, edge]):
-        left.after, right.before = right, left
-    edge.before = edge.after = edge
-    return tokens
+    tokens = Tokens(text)
+    return [tokens[place] for place in range(len(tokens.words))]
 
 
 def apply_edits(text: str, edits: Mapping[Token, str]) -> str:

@@ -1,0 +1,42 @@
+"""Rebuild evenhand/english/words/english_words.txt, by which a text is known to be English.
+
+    python benchmarks/select_english_words.py /usr/share/dict/{american,british}-english
+
+The lists are SCOWL's, of size 50, from Debian's wamerican and wbritish 2020.12.07. The words of the
+shipped job titles are added. Words of under three letters are left out, since every language has
+most of them, and so are words that `language.py` knows by their ending.
+"""
+
+import csv
+import re
+import sys
+import textwrap
+from pathlib import Path
+
+from evenhand.english.words.language import stems
+
+ENGLISH = Path(__file__).resolve().parents[1] / "evenhand" / "english"
+NOTICE = """From SCOWL, Copyright 2000-2011 by Kevin Atkinson. Permission to use, copy, modify,
+distribute and sell these word lists, the associated scripts, the output created from the scripts,
+and its documentation for any purpose is hereby granted without fee, provided that the above
+copyright notice appears in all copies and that both that copyright notice and this permission
+notice appear in supporting documentation. Kevin Atkinson makes no representations about the
+suitability of this array for any purpose. It is provided "as is" without express or implied
+warranty."""
+
+
+def main() -> None:
+    listed = {word for path in sys.argv[1:] for word in Path(path).read_text("utf-8").split()}
+    with (ENGLISH / "jobs" / "occupations.csv").open(encoding="utf-8") as file:
+        listed |= {word for row in csv.DictReader(file) for word in re.split("[ |]", row["titles"])}
+    kept: set[str] = set()
+    for word in sorted(listed, key=len):
+        if len(word) > 2 and word.isalpha() and word.islower() and kept.isdisjoint(stems(word)):
+            kept.add(word)
+    notice = textwrap.fill(NOTICE, 100, initial_indent="# ", subsequent_indent="# ")
+    text = f"{notice}\n{textwrap.fill(' '.join(sorted(kept)), 100)}\n"
+    (ENGLISH / "words" / "english_words.txt").write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
