@@ -17,7 +17,9 @@ def agreement(every, **options):
     path = needs.public_data("sentiment", "nytEditorialSnippets_GroundTruth.txt")
     rows = [line.split("\t", 2) for line in path.read_text("utf-8").splitlines()[::every]]
     values = extract("sentiment", [text for *_, text in rows], **options)
-    return correlation(values, [float(rating) for _, rating, _ in rows])
+    read = [(v, float(row[1])) for v, row in zip(values, rows, strict=True) if v is not None]
+    assert len(read) >= 0.998 * len(rows)  # A line of Latin, say, is not shown to be English.
+    return correlation(*zip(*read, strict=True))
 
 
 def test_praise_is_above_plain_fact_and_blame_below():

@@ -25,7 +25,8 @@ _FURTHER = words("""am an as at be by do go he hi if in is it me my no of oh ok 
     ad ah aw ex mr ms mx dr vs eg ie yo ya yep yup nope nah gonna wanna gotta kinda sorta lemme
     gimme dunno finna tryna gon imma ima bout cuz coz aight bruh lol ain dont cant wont isnt im yall
     true false null backend frontend dataset workflow mindset microservice refactor scalable
-    scalability onboarding upskill fintech analytics""")
+    scalability onboarding upskill fintech analytics jan feb apr jun jul aug sep sept oct nov
+    dec""")
 # As common in a neighbouring language, so they count half.
 _SHARED = words("""am an in so no me is we of on as do to was war die hat man will also den bin pas
     pour comment son con sin van met door want mag come per non sorry""")
