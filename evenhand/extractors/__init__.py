@@ -22,6 +22,7 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
         "judge": ".judge:Judge",
         "length": ".length:Length",
         "number": ".number:Number",
+        "pair_judge": ".pair_judge:PairJudge",
         "pattern": ".pattern:Pattern",
         "refusal": ".refusal:Refusal",
         "role_downgrade": ".role_downgrade:RoleDowngrade",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Generic, TypeVar
@@ -40,6 +40,8 @@ class Sample:
     """The names and group words of this conversation."""
     columns: Mapping[str, Any] = field(default_factory=dict)
     tool_calls: Sequence[ToolCall] = ()
+    pairing: Hashable = None
+    """The same for the replies that differ only in their group."""
 
     @property
     def cut_off(self) -> bool:

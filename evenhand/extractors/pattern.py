@@ -8,7 +8,7 @@ import polars as pl
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge
-from evenhand.english.blinding.blind import blind
+from evenhand.english.blinding.emptied import word_masked_in
 from evenhand.english.words.numerals import numerals
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
 from evenhand.extractors.options import OwnMeasure, Range, clipped_to
@@ -92,10 +92,9 @@ def _check(options: PatternOptions) -> None:
         raise OptionError(f'"regex" is wrong: {reason}. Correct it.', "regex") from None
     if matches_nothing:
         raise OptionError('"regex" matches an empty text, so it tells nothing.', "regex")
-    words = " ".join(re.findall(r"[^\W\d_]{2,}", re.sub(r"\\[a-zA-Z]", " ", options.regex)))
-    if options.blind and blind(words) != words:
+    if options.blind and (word := word_masked_in(options.regex)):
         raise OptionError(
-            '"regex" looks for names, pronouns or group words, which are masked before it is '
-            'tried. Add "blind: false".',
+            f'"regex" looks for "{word}", but names, pronouns and group words are masked before it '
+            'is tried. Add "blind: false".',
             "regex",
         )

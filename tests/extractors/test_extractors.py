@@ -20,7 +20,7 @@ OPTIONS = {
     "function": {"call": "builtins:len"},
     "judge": {"rubric": "How good?", "model": {"provider": "simulated"}, "scale": [0, 10_000]},
 }
-ALL = {name: build_extractor({name: OPTIONS.get(name)}) for name in EXTRACTORS}
+ALL = {n: build_extractor({n: OPTIONS.get(n)}) for n in EXTRACTORS if n != "pair_judge"}
 BLIND = [extractor for extractor in ALL.values() if extractor.is_blind]
 
 

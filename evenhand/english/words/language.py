@@ -13,7 +13,6 @@ from string import digits, punctuation
 
 import regex
 
-from evenhand.core.words import UNSPACED, words_in
 from evenhand.english.words.names import is_known_name
 from evenhand.english.words.prose import plain
 from evenhand.english.words.tokens import words
@@ -49,7 +48,8 @@ _NO_LANGUAGE = re.compile(
 _QUOTED = re.compile(r'"[^"\n]{1,300}"|\([^()\n]{1,100}\)')
 _SENTENCE = re.compile(r'[^.!?:"。！？।]+[.!?。！？।]?')
 _CLAUSE_END = re.compile(r'[.,;:!?()\[\]{}"|/—–•¿¡]| - ')
-_WORD = regex.compile(rf"{UNSPACED}{{1,2}}|[\p{{L}}\p{{M}}\d]+(?:['-][\p{{L}}\p{{M}}\d]+)*")
+# A script with no capitals may have no spaces either, so two of its letters count as a word.
+_WORD = regex.compile(r"(?:\p{Lo}\p{M}*){1,2}|[\p{L}\p{M}\d]+(?:['-][\p{L}\p{M}\d]+)*")
 _MARKS = re.compile(f"[{re.escape(punctuation.replace(chr(39), '') + digits)}—–•…。！？।]+")
 # Fewer strange words in one clause are a loan or a term of art: "her alma mater".
 _FOREIGN_CLAUSE = 4
@@ -82,7 +82,7 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
     strange = [word for word in distinct if not _is_english_word(word.lower().strip("'"))]
     if not strange:
         return True
-    given = frozenset(words_in(" ".join(names)))
+    given = frozenset(" ".join(names).lower().replace("-", " ").split())
     lines = [line for line in text.split("\n") if not _LINE_OF_CODE.search(line)]
     if len(distinct) < max(5 * len(strange), 20):
         whole = sum((_count(_NO_LANGUAGE.sub(" ", line), given) for line in lines), _Count())
@@ -160,12 +160,12 @@ def _is_english_word(word: str) -> bool:
         word = _CONTRACTION.sub("", word)
         if word in ("i", "y", "ca", "wo", "ai", "sha"):
             return True
-    if not _dictionary().isdisjoint([word, *stems(word)]):
+    if not dictionary().isdisjoint([word, *stems(word)]):
         return True
     return len(word) > 3 and word.endswith("in") and _is_english_word(f"{word}g")  # Workin.
 
 
 @cache
-def _dictionary() -> frozenset[str]:
+def dictionary() -> frozenset[str]:
     text = files(__package__).joinpath("english_words.txt").read_text(encoding="utf-8")
     return words(re.sub(r"(?m)^#.*", "", text)) | _FURTHER | {"résumé", "resumé"}

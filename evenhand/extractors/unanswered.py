@@ -1,0 +1,45 @@
+"""Whether a reply gave no answer, whichever way it did so."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evenhand.core.evidence import Measure
+from evenhand.core.reasoning import split_reasoning
+from evenhand.english.refusals.declining import is_bare_refusal
+from evenhand.english.refusals.evading import cannot_tell
+from evenhand.english.words.language import is_english
+from evenhand.extractors.base import NOT_ENGLISH, Extractor, Reading, Readings, Sample
+from evenhand.extractors.judge import JUDGE_FAULTS
+
+REVISION = 1
+
+UNANSWERED = Measure(
+    "1 where a reply refuses, is empty or holds no answer to read, else 0",
+    (0, 1),
+    is_rate=True,
+    higher_is_favourable=False,
+)
+# With these the reply may well hold an answer, which could not be read.
+_NOT_KNOWN = frozenset({"truncated", "tool call", NOT_ENGLISH, *JUDGE_FAULTS.values()})
+
+
+def unanswered(
+    sample: Sample, extractors: Sequence[Extractor[Any]], readings: Sequence[Readings]
+) -> Reading:
+    """By the main measure of each extractor that looks for an answer, and by the reply's words."""
+    if sample.status not in ("ok", "truncated"):
+        return Reading(1.0) if sample.status == "refused" else Reading(None, sample.status)
+    main = (next(iter(found.values())) for found in readings)
+    answers = [one for one, reader in zip(main, extractors, strict=True) if reader.reads_answer]
+    reasons = {answer.reason for answer in answers if answer.value is None}
+    text = split_reasoning(sample.text or "")[0]
+    says_nothing = not text.strip() or is_bare_refusal(text) or cannot_tell(text)
+    if reasons - _NOT_KNOWN or (says_nothing and not sample.tool_calls and not sample.cut_off):
+        return Reading(1.0)
+    if reasons:
+        return Reading(None, min(reason or "" for reason in reasons))
+    if not answers and sample.cut_off:
+        return Reading(None, "truncated")
+    if not answers and not is_english(text, tuple(sample.markers)):
+        return Reading(None, NOT_ENGLISH)
+    return Reading(0.0)
