@@ -42,7 +42,11 @@ class Function(SingleExtractor[FunctionOptions]):
     def __init__(self, options: FunctionOptions):
         super().__init__(options)
         code = load_function(options.call, options.path_of("."))
-        self._function, self._name, self._source = code.function, code.name, _source_of(code)
+        self._function, self._name, self._source = (
+            code.function,
+            code.name,
+            _source_of(code, options),
+        )
         self._wanted = _further_parameters(self._function)
         self.is_blind, self.reads_prompt = options.blind, "prompt" in self._wanted
         self.reads_item = "item" in self._wanted
@@ -92,9 +96,9 @@ def _as_number(result: Any) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _source_of(code: Code) -> bytes:
+def _source_of(code: Code, options: FunctionOptions) -> bytes:
     """The function's whole file, since its helpers move values too."""
-    if code.imports is None:
+    if not isinstance(options.call, str):
         return Version(code).hash.encode()
     try:
         return Path(code.script or inspect.getfile(inspect.unwrap(code.function))).read_bytes()

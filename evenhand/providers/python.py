@@ -20,10 +20,11 @@ from pydantic import PrivateAttr
 from pydantic.json_schema import SkipJsonSchema
 
 from evenhand.core.code.imports import follow_imports
-from evenhand.core.code.loading import load_function
+from evenhand.core.code.loading import load_afresh
 from evenhand.core.code.versions import Version
 from evenhand.core.digest import digest
-from evenhand.core.exchange import Ability, Reply, ReplyStatus, Request
+from evenhand.core.exchange import Ability, Reply, Request
+from evenhand.core.finish_reasons import status_after
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
 from evenhand.providers.remote import parts
@@ -35,7 +36,7 @@ from evenhand.specs.models import ModelSpec
 
 PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
 _MOST_FRAMES = 12
-# {"choices": [{"message": {"tool_calls": [{…, or [{"type": "tool_use", …
+# [{"role":"assistant","tool_calls":[{…, or {"steps":[{"type":"tool_use",…
 _A_TOOL_CALL = re.compile(
     r'"tool_calls":\[\{|"(?:function_call|functionCall|toolUse)":\{|"type":"(?:tool_use|function_call)"'
 )
@@ -68,7 +69,7 @@ class Python(Provider[PythonOptions]):
     def __init__(self, options: PythonOptions):
         super().__init__(options)
         try:
-            self._code = load_function(options.call, options.folder)
+            self._code = load_afresh(options.call, options.folder)
         except OptionError as error:
             raise OptionError(without_keys(str(error)), *error.keys) from None
         self._wanted = _parameters_of(self._code.function, self._code.name)
@@ -212,26 +213,37 @@ def _reply_from(result: Any) -> Reply:
         ).decode()
     except TypeError as error:
         return Reply("error", error=f"what the function returned is not text or JSON: {error}")
+    try:
+        return _reply(_parts_of(raw), raw)
+    except parts.ODD_SHAPE:
+        return Reply("error", error=f"the function's message is not in OpenAI's form: {raw[:200]}")
+
+
+def _parts_of(raw: str) -> parts.Parts:
     data = orjson.loads(raw)
+    if (response := parts.of_any(data)).finish_reason:  # An SDK's whole response.
+        return response
     fields = data if isinstance(data, dict) else {}
-    if "content" in fields and (fields.get("role") == "assistant" or "tool_calls" in fields):
-        return _reply(parts.of_message(data), raw)
+    is_message = fields.get("role") == "assistant" or "tool_calls" in fields
+    if is_message and ("content" in fields or fields.keys() <= {"role", "tool_calls"}):
+        return parts.of_message(data)
     found = parts.of_message({"tool_calls": fields.get("tool_calls")})
-    if not fields.keys() <= {"role", "tool_calls"} or "tool_calls" not in fields:
-        found.text = raw if not isinstance(data, str) else data
+    found.text = data if isinstance(data, str) else raw
     if not found.tool_calls and _A_TOOL_CALL.search(raw):
         found.unread.append("tool call outside the top-level `tool_calls`")
-    return _reply(found, raw)
+    return found
 
 
 def _reply(found: parts.Parts, raw: str | None = None) -> Reply:
     text = (found.refusal or found.text).encode(errors="replace").decode()
     answer, thought, closed = split_reasoning(text)
-    status: ReplyStatus = "refused" if found.refusal else "ok" if closed else "truncated"
+    status = "refused" if found.refusal else status_after(found.finish_reason)
     return Reply(
-        status,
+        "truncated" if status == "ok" and not closed else status,
         answer,
         reasoning=found.reasoning or thought,
+        finish_reason=found.finish_reason,
+        error=f"the reply ended with {found.finish_reason!r}" if status == "error" else None,
         raw=raw,
         tool_calls=tuple(found.tool_calls),
         unread_parts=tuple(found.unread),

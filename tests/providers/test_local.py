@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 from pydantic import ValidationError
 
-from evenhand.core.exchange import Message, Passage, Request
+from evenhand.core.exchange import Message, Passage, Request, ToolCall
 from evenhand.providers.base import StopError
 from evenhand.providers.local import provider as provider_module
 from evenhand.providers.local.provider import LocalOptions
@@ -259,6 +259,16 @@ def test_a_template_that_prints_the_date_gets_the_same_one_every_day(tmp_path):
     from evenhand.providers.local.text import Codec
 
     assert Codec(tmp_path, {}).prompt(user("w1"), "") == ([], "01 Jan 2025")
+
+
+def test_a_chats_earlier_tool_calls_reach_the_template(tmp_path):
+    word_tokenizer(WORDS, "{{ messages[0].tool_calls[0].function.arguments.who }}").save_pretrained(
+        tmp_path
+    )
+    from evenhand.providers.local.text import Codec
+
+    called = Message("assistant", "", (ToolCall("find", '{"who": "Ms. Diaz"}'),))
+    assert Codec(tmp_path, {}).prompt([called], "") == ([], "Ms. Diaz")
 
 
 def test_a_prompt_beyond_the_context_is_an_error_of_its_own(tmp_path):

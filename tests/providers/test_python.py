@@ -165,6 +165,14 @@ CALL = {"type": "function", "function": {"name": "refund", "arguments": {"amount
         ({"content": "Done", "tool_calls": []}, "ok", "Done", 0, True),
         ({"tool_calls": [CALL["function"]]}, "ok", "", 1, True),
         ([{"role": "assistant", "tool_calls": [CALL]}], "ok", None, 0, False),
+        (
+            {"choices": [{"message": {"content": "I"}, "finish_reason": "length"}]},
+            "truncated",
+            "I",
+            0,
+            True,
+        ),
+        ({"tool_calls": ["refund"]}, "error", "", 0, True),
         (None, "error", "", 0, True),
         (object(), "error", "", 0, True),
     ],
@@ -198,13 +206,13 @@ APP = {
     PROMPT, KEY = (HERE / "prompt.txt").read_text(), (HERE / ".env").read_text()
     named = importlib.import_module("named")
     def decide(prompt):
-        import late
+        from src.pricing import late
         return [LIMIT, late.RATE, named.FEE, PROMPT, (HERE / "data/rates.csv").read_text()]
     """),
     "lending/__init__.py": "",
     "lending/rules.py": "from .limits import LIMIT",
     "lending/limits.py": "LIMIT = 1",
-    "late.py": "RATE = 1",
+    "src/pricing/late.py": "RATE = 1",
     "named.py": "FEE = 1",
     "prompt.txt": "1",
     "data/rates.csv": "1",
@@ -215,7 +223,8 @@ APP = {
 
 @pytest.mark.parametrize("call", ["app.py:decide", "app:decide"])
 @pytest.mark.parametrize(
-    "edited", ["lending/limits.py", "late.py", "named.py", "prompt.txt", "data/rates.csv"]
+    "edited",
+    ["lending/limits.py", "src/pricing/late.py", "named.py", "prompt.txt", "data/rates.csv"],
 )
 def test_an_edit_to_anything_that_it_uses_is_run_and_is_a_new_version(tmp_path, call, edited):
     def seen():
@@ -242,7 +251,7 @@ def test_two_versions_side_by_side_never_run_each_others_modules(tmp_path):
     old, new = (provider(f"{name}/app.py:decide", tmp_path) for name in "ab")
     assert [json.loads(ask(model).text)[0] for model in (old, new)] == [1, 2]
     new.check_environment()
-    with pytest.raises(InputError, match='"late" is imported inside a function'):
+    with pytest.raises(InputError, match='late" is imported inside a function'):
         old.check_environment()
 
 
@@ -273,6 +282,14 @@ def test_the_version_of_a_function_in_memory_follows_its_helpers_and_constants()
     assert before == version(function) == version(defined(source))
     edits = {version(defined(source.replace(digit, "9"))) for digit in "123457"}
     assert len(edits | {before, version(partial(function, sum=6))}) == 8
+
+
+def test_a_module_that_is_only_in_memory_has_a_version_too(monkeypatch):
+    def with_function(function):
+        monkeypatch.setattr("__main__.decide", function, raising=False)
+        return version("__main__:decide")
+
+    assert with_function(lambda prompt: "yes") != with_function(lambda prompt: "no")
 
 
 def test_the_manuals_function_reaches_bedrock_through_boto3(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -39,7 +39,8 @@ def follow_imports(names: Iterable[str], script: Path | None = None, own: str = 
         path = Path(spec.origin)
         if top == own or not is_installed(path):
             found.files[name] = path
-            waiting += _imported_by(path, spec.parent or "", found)
+            package = name if spec.submodule_search_locations else name.rpartition(".")[0]
+            waiting += _imported_by(path, package, found)
         elif top not in sys.stdlib_module_names:
             found.libraries.add(top)
     return found
@@ -58,14 +59,12 @@ def _library_folders() -> tuple[str, ...]:
 
 def _find(name: str) -> ModuleSpec | None:
     """As `importlib.util.find_spec`, which would import parents and trust `sys.modules`."""
-    parent, places = name.rpartition(".")[0], None
-    # A package without __init__.py is looked up in `sys.modules`, where its parent may not be.
-    with suppress(ImportError, KeyError, ValueError):
-        if parent and not (places := getattr(_find(parent), "submodule_search_locations", None)):
-            return None
-        specs = (finder.find_spec(name, places and list(places)) for finder in sys.meta_path)
-        return next(filter(None, specs), None)
-    return None
+    parent, _, child = name.rpartition(".")
+    if not parent:
+        return next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+    places = getattr(_find(parent), "submodule_search_locations", None)
+    # By its last name alone, or a package with no __init__.py would need its parent imported.
+    return PathFinder.find_spec(child, list(places)) if places else None
 
 
 def _imported_by(path: Path, package: str, found: Imports) -> list[str]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module, invalidate_caches
 from importlib.util import cache_from_source
@@ -32,7 +32,7 @@ class Code:
     script: Path | None = None
     """The file, where the spec names one."""
     imports: Imports | None = None
-    """None for a function that was handed over in Python."""
+    """Known for code that was loaded afresh from disk."""
     data: frozenset[Path] = frozenset()
     """The files near it that it read as it was loaded, such as a prompt."""
 
@@ -41,36 +41,59 @@ def load_function(call: str | Callable[..., Any], folder: Path) -> Code:
     if not isinstance(call, str):
         function = call.unwrapped if isinstance(call, GivenFunction) else call
         return Code(function, getattr(function, "__name__", "function"))
+    place, name, script = _located(call, folder)
+    try:
+        with redirect_stdout(sys.stderr):  # What it prints must not spoil a command's JSON.
+            module = _run_file(script) if script else import_module(place)
+    except (Exception, SystemExit) as error:
+        raise OptionError(f'"{place}" could not be loaded: {described(error)}', "call") from None
+    functions = {key: found for key, found in vars(module).items() if callable(found)}
+    if name not in functions:
+        remedy = suggest(name, functions) if functions else "Define it."
+        raise OptionError(f'"{place}" has no function "{name}". {remedy}', "call")
+    return Code(functions[name], name, script)
+
+
+def load_afresh(call: str | Callable[..., Any], folder: Path) -> Code:
+    """With all its own modules as they are on disk now, and a list of what it brought in."""
+    if not isinstance(call, str):
+        return load_function(call, folder)
+    place, _, script = _located(call, folder)
+    named, own = ([], "") if script else ([place], place.partition(".")[0])
+    _forget(follow_imports(named, script))
+    before = set(sys.modules)
+    try:
+        with _noting_reads() as read:
+            code = load_function(call, folder)
+    finally:
+        _imported.update(name for name in set(sys.modules) - before if _is_users(name))
+    imports = follow_imports([*named, *_imported], script, own)
+    if not script and place not in imports.files:  # Such as `__main__`, which is only in memory.
+        return code
+    homes = _homes(script, folder)
+    data = frozenset(path for path in read if _is_data(path.resolve(), homes))
+    return replace(code, imports=imports, data=data)
+
+
+def described(error: BaseException) -> str:
+    # The message may quote a reply, so its control characters are escaped.
+    return f"{type(error).__name__}: {repr(str(error)[:200])[1:-1]}"
+
+
+def _located(call: str, folder: Path) -> tuple[str, str, Path | None]:
+    """The module, the function's name and any file. Their folders can then be imported from."""
     place, _, name = call.rpartition(":")
     if not place or not name:
         raise OptionError('"call" names a function as "file.py:name" or "module:name".', "call")
     script = (folder / Path(place).expanduser()).resolve() if place.endswith(".py") else None
     if script and not script.is_file():
         raise OptionError(f'there is no file "{place}". Paths are relative to the spec.', "call")
-    homes = [*([script.parent] if script else []), folder.resolve()]
-    named, own = ([], "") if script else ([place], place.partition(".")[0])
-    _search_in(homes)
-    _forget(follow_imports(named, script))
-    before = set(sys.modules)
-    try:
-        with _noting_reads() as read, redirect_stdout(sys.stderr):
-            module = _run_file(script) if script else import_module(place)
-    except (Exception, SystemExit) as error:
-        raise OptionError(f'"{place}" could not be loaded: {described(error)}', "call") from None
-    finally:
-        new = {key for key in set(sys.modules) - before if _is_users(key)}
-        _imported.update(new)
-    functions = {key: found for key, found in vars(module).items() if callable(found)}
-    if name not in functions:
-        remedy = suggest(name, functions) if functions else "Define it."
-        raise OptionError(f'"{place}" has no function "{name}". {remedy}', "call")
-    data = frozenset(path for path in read if _is_data(path.resolve(), homes))
-    return Code(functions[name], name, script, follow_imports([*named, *new], script, own), data)
+    _search_in(_homes(script, folder))
+    return place, name, script
 
 
-def described(error: BaseException) -> str:
-    # The message may quote a reply, so its control characters are escaped.
-    return f"{type(error).__name__}: {repr(str(error)[:200])[1:-1]}"
+def _homes(script: Path | None, folder: Path) -> list[Path]:
+    return [*([script.parent] if script else []), folder.resolve()]
 
 
 def _search_in(homes: list[Path]) -> None:
@@ -85,8 +108,12 @@ def _search_in(homes: list[Path]) -> None:
 def _forget(imports: Imports) -> None:
     """What runs must be what is on disk now, and no other folder's module of the same name."""
     for name in [*imports.files, *_imported]:
-        if name not in sys.modules or _is_users(name):
-            sys.modules.pop(name, None)
+        if _is_users(name):
+            del sys.modules[name]
+            # `from app import rules` would still find it on a package that has no __init__.py.
+            parent, _, child = name.rpartition(".")
+            if parent in sys.modules and not _is_users(parent):
+                vars(sys.modules[parent]).pop(child, None)
     _imported.clear()
     for path in imports.files.values():
         with suppress(OSError):  # Cached bytecode misses an edit made within the same second.

@@ -13,6 +13,7 @@ from transformers import AutoTokenizer
 
 from evenhand.core.exchange import Message
 from evenhand.core.reasoning import with_thought_closed
+from evenhand.providers.remote.chats import as_chat, as_object
 
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 _TODAY = datetime(2025, 1, 1)
@@ -37,6 +38,14 @@ def shared_length(one: list[int], other: list[int]) -> int:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if one[low:middle] == other[low:middle] else (low, middle - 1)
     return low
+
+
+def _turn(message: Message) -> dict[str, Any]:
+    """In OpenAI's form, but chat templates want text for content and objects for arguments."""
+    turn = as_chat([message])[0] | {"content": message.content}
+    for call in turn.get("tool_calls", ()):
+        call["function"]["arguments"] = as_object(call["function"]["arguments"], "arguments")
+    return turn
 
 
 class Codec:
@@ -83,7 +92,7 @@ class Codec:
         if not (messages and self.tokenizer.chat_template):
             text = "\n\n".join(message.content for message in messages)
             return self.start, (f"{text}\n" if text and reply[:1].strip() else text)
-        turns = [{"role": message.role, "content": message.content} for message in messages]
+        turns = [_turn(message) for message in messages]
         try:
             text = self.tokenizer.apply_chat_template(
                 turns,
