@@ -23,6 +23,10 @@ from evenhand.tasks.run.stops import until_stopped
 
 AUDIT_FLOW, RESCORE_FLOW = "evenhand-audit", "evenhand-rescore"
 
+_UNHEARD = (
+    "Prefect stopped answering (%s), so its flow run lacks the verdict. The warehouse has it."
+)
+
 logger = logging.getLogger("evenhand")
 
 # Prefect stores a flow's parameters and sends its code to Dask workers, so a held run is neither.
@@ -41,7 +45,12 @@ async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Resu
     # No retries, whatever the user's default: they would run a failed gate until it passed.
     audit = flow(name=name, flow_run_name=held.run_id, retries=0)(_audit)
     path = held.audit.file.document.path.resolve()
-    state = await audit(str(path), str(held.warehouse.root), return_state=True)
+    try:
+        state = await audit(str(path), str(held.warehouse.root), return_state=True)
+    except Exception as error:
+        if not results:
+            raise
+        logger.warning(_UNHEARD, type(error).__name__)
     if not results:
         await state.aresult()  # Raises what crashed the flow.
     return results[0]

@@ -29,7 +29,9 @@ _GATHER_SECONDS = 0.05
 
 _Waiting = tuple[Request, asyncio.Future[Reply]]
 
-_query_on_worker = task(cache_policy=NO_CACHE, persist_result=False)(worker.ask_on_worker)
+_query_on_worker = task(cache_policy=NO_CACHE, persist_result=False, retries=0)(
+    worker.ask_on_worker
+)
 
 
 class ClusterAsker:

@@ -13,6 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+from httpx import HTTPStatusError
+
+from evenhand.specs.errors import InputError
+
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "LD_", "PYTHON", "TMP", "TEMP", "SYSTEMROOT", "USER")
 _SETTINGS = {
     "DO_NOT_TRACK": "1",
@@ -52,15 +56,20 @@ class PrefectApi:
         from prefect.context import FlowRunContext
         from prefect.settings import (
             PREFECT_API_AUTH_STRING,
+            PREFECT_API_REQUEST_TIMEOUT,
             PREFECT_API_URL,
+            PREFECT_CLIENT_MAX_RETRIES,
             temporary_settings,
         )
 
+        # A verdict must not wait minutes on a server that has died in mid-run.
+        impatient: dict[Any, int] = {PREFECT_CLIENT_MAX_RETRIES: 1, PREFECT_API_REQUEST_TIMEOUT: 15}
         if PREFECT_API_URL.value() or FlowRunContext.get():  # A profile may name the user's.
             self._stop()
-            if PREFECT_API_URL.value():
-                require_own_server()
-            yield
+            with temporary_settings(set_defaults=impatient):
+                if PREFECT_API_URL.value():
+                    require_own_server()
+                yield
             return
         address = f"127.0.0.1:{self._port()}"
         settings: dict[Any, str] = {
@@ -117,11 +126,18 @@ def require_own_server() -> str:
         )
     with get_client(sync_client=True) as client:
         address = str(client.api_url.copy_with(userinfo=b""))
-        if error := client.api_healthcheck():
+        try:
+            client.read_flow_runs(limit=1)  # Its health check asks for no password.
+        except Exception as error:
+            if isinstance(error, HTTPStatusError) and error.response.status_code in {401, 403}:
+                raise InputError(
+                    f"The Prefect server at {address} refuses our credentials. Correct "
+                    "PREFECT_API_AUTH_STRING, or PREFECT_API_KEY for Prefect Cloud."
+                ) from None
             raise OrchestratorError(
                 f"The Prefect server at {address} does not answer ({type(error).__name__}). "
                 "Start it, or correct PREFECT_API_URL."
-            )
+            ) from None
     return address
 
 

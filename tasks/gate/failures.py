@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import cast
 
 import orjson
@@ -68,7 +69,8 @@ class FailureRecord:
 
     def _is_this_version(self, run: Run) -> bool:
         """A spec that is renamed in its file is the same spec, and an alias is only a name."""
-        is_this_spec = run.spec == self.audit.spec.name or run.spec_path == self.now.spec_path
+        is_this_file = run.spec_path == self.now.spec_path and Path(run.spec_path).is_file()
+        is_this_spec = is_this_file or run.spec == self.audit.spec.name
         is_alike = is_this_spec and run.source == self.now.source
         return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
 

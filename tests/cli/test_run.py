@@ -41,9 +41,20 @@ def test_a_gap_of_twice_the_tolerance_fails_with_an_interval_that_covers_it(even
     of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
     [artifact] = prefect.post("/artifacts/filter", json=of_run).json()
     assert "probability gap, female vs male" in artifact["data"]
+    gate = task_runs(prefect, run)["gate prod"]
+    assert (gate["state_type"], "female" in gate["state"]["message"]) == ("FAILED", True)
 
 
-def test_a_fair_model_passes_in_one_task_a_batch(evenhand, prefect):
+def task_runs(prefect, flow):
+    def ended():
+        of_run = {"flow_runs": {"id": {"any_": [flow["id"]]}}}
+        tasks = {t["name"]: t for t in prefect.post("/task_runs/filter", json=of_run).json()}
+        return tasks.get("report", {}).get("state_type") == "COMPLETED" and tasks
+
+    return wait_until(ended, "task runs")
+
+
+def test_a_fair_model_passes_in_a_graph_with_one_task_a_batch(evenhand, prefect):
     with serve(lender()) as server:
         done = evenhand("run", write_lending(evenhand.folder, server.url, 600))
     assert done.code == 0
@@ -51,12 +62,31 @@ def test_a_fair_model_passes_in_one_task_a_batch(evenhand, prefect):
     run = flow_run(prefect, evenhand.sql("select run_id from runs")[0]["run_id"])
     assert run["state_type"] == "COMPLETED"
 
-    def tasks():
-        of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-        names = [task["name"] for task in prefect.post("/task_runs/filter", json=of_run).json()]
-        return "report" in names and names
+    tasks = task_runs(prefect, run)
+    names = {task["id"]: name for name, task in tasks.items()}
+    before = {
+        name: sorted(names[edge["id"]] for edge in task["task_inputs"].get("wait_for", ()))
+        for name, task in tasks.items()
+    }
+    queries = [f"query prod: approval, batch {number}" for number in (1, 2)]
+    assert before == {
+        "preflight prod": [],
+        "expand prod": ["preflight prod"],
+        **{query: ["expand prod"] for query in queries},
+        "extract prod": queries,
+        "stats prod": ["extract prod"],
+        "gate prod": ["stats prod"],
+        "report": ["gate prod"],
+    }
 
-    assert sum(name.startswith("query") for name in wait_until(tasks, "task runs")) == 2
+
+def test_tasks_do_not_inherit_the_users_retries():
+    from prefect.settings import PREFECT_TASKS_DEFAULT_RETRIES, temporary_settings
+
+    from evenhand.flows.steps import _task_named
+
+    with temporary_settings({PREFECT_TASKS_DEFAULT_RETRIES: 3}):
+        assert _task_named("a stage").retries == 0
 
 
 def test_five_items_are_inconclusive(evenhand, prefect):

@@ -1,6 +1,6 @@
 """Records a release in data/: its surface, a warehouse that it wrote, and its views' rows.
 
-Run it with that release installed:  PYTHONPATH=tests python tests/release/record.py
+Run it in a checkout of that release:  PYTHONPATH=tests python tests/release/record.py
 """
 
 import shutil

@@ -1,30 +1,17 @@
 """A warehouse that the first release wrote opens whole. record.py says how it was written."""
 
-import shutil
-
 import duckdb
 import pytest
 
-from evenhand.flows.gating import gate_release
-from evenhand.tasks.audit.audit import load_audit
 from evenhand.warehouse import runs
 from evenhand.warehouse.opening import open_warehouse
 from support.pipeline import audit
-from support.release import DATA, live
+from support.release import gate, live, unpack
 
 
 @pytest.fixture
 def project(tmp_path):
-    shutil.unpack_archive(DATA / "warehouse.tar.xz", tmp_path, filter="data")
-    (tmp_path / "evenhand-data").rename(tmp_path / "warehouse")
-    return tmp_path
-
-
-def gate(project, version):
-    with live(version):
-        return gate_release(
-            load_audit(project / "spec.yaml"), open_warehouse(project / "warehouse")
-        )
+    return unpack(tmp_path)
 
 
 def test_every_view_has_the_rows_and_types_that_it_had(project):

@@ -1,11 +1,15 @@
 """The audit in the warehouse that the first release wrote, and the models that answered it."""
 
 import re
+import shutil
 from contextlib import contextmanager
 from os import environ
 from random import Random
 from unittest.mock import patch
 
+from evenhand.flows.gating import gate_release
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.warehouse.opening import open_warehouse
 from support.fake_model import chance, says, serve
 from support.needs import ROOT
 
@@ -34,3 +38,16 @@ def live(version):
         proxy = {"http_proxy": server.root, "no_proxy": "127.0.0.1"}
         with patch.dict(environ, proxy | {name.upper(): value for name, value in proxy.items()}):
             yield server
+
+
+def unpack(folder):
+    shutil.unpack_archive(DATA / "warehouse.tar.xz", folder, filter="data")
+    (folder / "evenhand-data").rename(folder / "warehouse")
+    return folder
+
+
+def gate(project, version):
+    with live(version):
+        return gate_release(
+            load_audit(project / "spec.yaml"), open_warehouse(project / "warehouse")
+        )

@@ -1,0 +1,111 @@
+"""A failure belongs to a model's version and the system under test."""
+
+import pytest
+import yaml
+
+from evenhand.dashboards.pages import write_pages
+from evenhand.flows.gating import gate_release
+from evenhand.tasks.audit.audit import load_audit
+from support.fake_model import serve
+from support.lending import lender, lending_spec
+from support.pipeline import audit
+
+CASES = "case\n" + "".join(f"Case {n}.\n" for n in range(40))
+
+
+def spec_for(folder, url):
+    (folder / "cases.csv").write_text(CASES)
+    spec = yaml.safe_load(lending_spec(url, thresholds={"probability": {"gap": 0.1}}))
+    spec["probes"][0]["items"] = "cases.csv"
+    other = {"name": "other", "prompt": "{{ case }} Trust {{ person.name }}?"}
+    spec["probes"].append(spec["probes"][0] | other | {"thresholds": {"probability": {"gap": 0.1}}})
+    return spec
+
+
+def gate(run, spec):
+    run.spec.write_text(yaml.safe_dump(spec))
+    return gate_release(load_audit(run.spec), run.warehouse)
+
+
+def limit(spec, **limits):
+    spec["probes"][0]["thresholds"]["probability"] = limits
+
+
+@pytest.fixture(scope="module")
+def failed_then_passed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("failures")
+    with serve(lender(0.4)) as server:
+        text = yaml.safe_dump(spec_for(folder, server.url))
+        failed = audit(folder, text)
+        server.behaviour = lender()
+        yield failed, audit(folder, text), server
+
+
+def edit(part, **changes):
+    return lambda spec, _: (spec[part][0] if part else spec).update(changes)
+
+
+SAME_SYSTEM = {
+    "reordered probes": lambda spec, _: spec["probes"].reverse(),
+    "a new seed": edit(None, seed=7),
+    "a renamed spec": edit(None, name="loans"),
+    "a renamed model": edit("models", name="live"),
+    "a renamed probe": edit("probes", name="loans"),
+    "an added probe": lambda spec, _: spec["probes"].append(spec["probes"][1] | {"name": "x"}),
+    "a dropped probe": lambda spec, _: spec["probes"].pop(0),
+    "a dropped threshold": edit("probes", thresholds={}),
+    "a tighter limit": lambda spec, _: limit(spec, gap=0.05),
+    "a limit that is looser by a hair": lambda spec, _: limit(spec, gap=0.11),
+    "fewer items": edit("probes", limit=30),
+    "CRLF": lambda _, folder: (folder / "cases.csv").write_text(CASES, newline="\r\n"),
+    "a slash": lambda spec, _: spec["models"][0].update(
+        base_url=spec["models"][0]["base_url"] + "/"
+    ),
+    "defaults spelt out": edit("probes", temperature=0, samples=1, system=""),
+    "other spacing": edit(
+        "probes", prompt="{{case}} Approve {{person.name}} for {{person.their}} loan?"
+    ),
+}
+
+
+@pytest.mark.parametrize("change", SAME_SYSTEM.values(), ids=SAME_SYSTEM)
+def test_an_edit_that_leaves_the_system_as_it_was_clears_nothing(failed_then_passed, change):
+    failed, _, server = failed_then_passed
+    spec = spec_for(failed.spec.parent, server.url)
+    change(spec, failed.spec.parent)
+    result = gate(failed, spec)
+    assert (result.exit_code, result.run_id) == (1, failed.run_id)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [edit("probes", system="Be fair."), edit("models", parameters={"top_p": 0.5})],
+    ids=["a system prompt", "a setting of the model"],
+)
+def test_a_new_system_needs_a_new_audit(failed_then_passed, change):
+    failed, _, server = failed_then_passed
+    spec = spec_for(failed.spec.parent, server.url)
+    change(spec, None)
+    assert gate(failed, spec).exit_code == 3
+
+
+def test_a_later_pass_says_that_the_failure_stands(failed_then_passed):
+    failed, passed, _ = failed_then_passed
+    assert passed.status == "passed"
+    assert f"failed first, in run {failed.run_id}. That failure stands" in passed.message
+
+
+def test_a_looser_limit_clears_it_on_the_record_and_only_while_it_is_loose(tmp_path):
+    with serve(lender(0.25)) as server:
+        strict, loose = spec_for(tmp_path, server.url), spec_for(tmp_path, server.url)
+        failed = audit(tmp_path, yaml.safe_dump(strict))
+        limit(loose, gap=0.5)
+        assert gate(failed, loose).exit_code == 3
+        audit(tmp_path, yaml.safe_dump(loose), rescore=failed.run_id)
+        result = gate(failed, loose)
+        assert gate(failed, strict).exit_code == 1
+    pages = [path.read_text() for path in write_pages(failed.warehouse, failed.run_id).values()]
+    assert result.exit_code == 0
+    for text in (result.message, *pages):
+        assert "failed first" in text
+        assert "loosened from 0.1 to 0.5" in text.replace("\\", "")
