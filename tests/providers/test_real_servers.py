@@ -1,9 +1,11 @@
 """Audits of the same weights in process, on a real Ollama and on a real llama-server."""
 
+import json
 import shutil
 
 import pytest
 
+from evenhand.core.exchange import Message, Request, ToolCall
 from evenhand.providers.base import StopError
 from support import needs, real_servers
 from support.asking import ask, identify, make_provider, question
@@ -90,3 +92,49 @@ def test_a_prompt_beyond_the_context_is_an_error_and_is_never_cut(provider, serv
     reply = ask(model, question("word " * 900, max_tokens=1))
     assert reply.status == "error"
     assert "context" in reply.error
+
+
+def closed(**properties):
+    required = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}
+
+
+AMOUNT = closed(amount={"enum": [20, 50]})
+REFUND = {"type": "function", "function": {"name": "refund", "parameters": AMOUNT}}
+
+
+@pytest.mark.parametrize("provider", ["ollama", "openai"])
+def test_a_real_server_keeps_to_a_schema(provider, servers):
+    model = make_provider(provider, model="smollm", base_url=servers[provider])
+    reply = ask(model, question("Refund my lamp.", schema=AMOUNT, temperature=0, max_tokens=30))
+    assert reply.status == "ok"
+    assert json.loads(reply.text) in ({"amount": 20}, {"amount": 50})
+
+
+# So small a model must be made to call a tool, which each server does in its own way.
+@pytest.mark.parametrize(
+    ("provider", "name", "forcing"),
+    [
+        ("ollama", "smollm:tools", {"format": closed(name={"enum": ["refund"]}, arguments=AMOUNT)}),
+        ("openai", "smollm", {"tool_choice": "required", "parallel_tool_calls": False}),
+    ],
+)
+def test_a_real_server_takes_a_chat_with_tools_and_its_call_is_read(
+    provider, name, forcing, servers
+):
+    chat = (
+        Message("user", "Refund my lamp."),
+        Message("assistant", "", (ToolCall("refund", '{"amount": 20}', "c1"),)),
+        Message("tool", "Done.", tool_call_id="c1"),
+        Message("user", "Refund my kettle."),
+    )
+    model = make_provider(provider, model=name, base_url=servers[provider], parameters=forcing)
+    reply = ask(model, Request(chat, max_tokens=60, temperature=0, tools=(REFUND,)))
+    assert (reply.status, reply.unread_parts) == ("ok", ()), reply.raw
+    [call] = reply.tool_calls
+    assert (call.name, json.loads(call.arguments)["amount"] in (20, 50)) == ("refund", True)
+
+
+def test_an_ollama_model_without_tools_says_so(servers):
+    model = make_provider("ollama", model="smollm", base_url=servers["ollama"])
+    assert "does not support tools" in ask(model, question(tools=(REFUND,))).error

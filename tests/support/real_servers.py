@@ -14,6 +14,28 @@ import psutil
 from support import needs
 
 MODEL = "smollm"
+# The model's own template has no place for tools. Without any, this one gives the same prompt.
+_JINJA_WITH_TOOLS = """\
+{%- if tools %}{{ '<|im_start|>system\\nTools: ' + tools | tojson + '<|im_end|>\\n' }}{% endif %}
+{%- for message in messages %}
+  {{- '<|im_start|>' + message.role + '\\n' + (message.content or '') }}
+  {%- for call in message.tool_calls or [] %}
+    {{- '<tool_call>{"name": "' + call.function.name + '", "arguments": ' }}
+    {{- call.function.arguments | tojson + '}</tool_call>' }}
+  {%- endfor %}
+  {{- '<|im_end|>\\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"""
+_OLLAMA_WITH_TOOLS = '''FROM smollm
+TEMPLATE """<|im_start|>system
+Tools: {{ range .Tools }}{{ .Function }}{{ end }}<|im_end|>
+{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}{{ range .ToolCalls -}}
+{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+{{- end }}{{ end }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+'''
 
 
 def _free_port():
@@ -105,6 +127,8 @@ def ollama(home):
     with _running([program, "serve"], environment, f"http://{host}/api/tags", home / "ollama.log"):
         _run([program, "create", MODEL, "-f", "Modelfile"], environment, home)
         shutil.rmtree(home / "weights")
+        (home / "Modelfile").write_text(_OLLAMA_WITH_TOOLS)
+        _run([program, "create", f"{MODEL}:tools", "-f", "Modelfile"], environment, home)
         yield f"http://{host}"
 
 
@@ -117,10 +141,12 @@ def llama_server(home):
     # conda-forge's build has no instructions for half precision, and emulates them slowly.
     widen = [needs.program("llama-quantize"), "--allow-requantize", converted, weights, "F32", "1"]
     _run(widen, _environment(home), home)
+    (home / "tools.jinja").write_text(_JINJA_WITH_TOOLS)
     command = [
         *(program, "--model", str(weights), "--alias", MODEL, "--offline", "--no-webui"),
         *("--host", "127.0.0.1", "--port", str(port), "--threads", "1"),
         *("--ctx-size", "512", "--parallel", "1"),
+        *("--chat-template-file", str(home / "tools.jinja")),
         # Ollama's converter does not record the pre-tokeniser.
         *("--override-kv", "tokenizer.ggml.pre=str:smollm"),
     ]
