@@ -22,6 +22,7 @@ from evenhand.providers.client import worker
 from evenhand.providers.client.budget import Budget, Usage, most_tokens, used_tokens
 from evenhand.providers.client.client import Client
 from evenhand.providers.client.preflight import Identity
+from evenhand.tasks.query.endpoints import Call
 
 BATCH_SIZE = 200
 _CONNECT_SECONDS = 30
@@ -56,7 +57,7 @@ class ClusterAsker:
     def usage(self) -> Usage:
         return self._budget.usage
 
-    async def ask(self, request: Request) -> Reply:
+    async def ask(self, request: Request, call: Call) -> Reply:
         while self._budget.is_pledged() and not self._budget.reached_cap():
             await asyncio.sleep(_GATHER_SECONDS)
         if reason := self._budget.reached_cap():

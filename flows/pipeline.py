@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from itertools import groupby
 
+from evenhand.providers.client.budget import uses_batch_api
 from evenhand.providers.client.client import Client
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, batches_taken, expand
@@ -20,9 +21,10 @@ from evenhand.tasks.query.endpoints import (
     count_usage,
     identify,
 )
+from evenhand.tasks.query.ledger import Ledger
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.stage import Conversations
-from evenhand.tasks.run.job import Job, identities_of
+from evenhand.tasks.run.job import Job
 from evenhand.tasks.run.steps import Steps
 from evenhand.tasks.stats.stage import Estimated, estimate, evidence_by_arm
 
@@ -85,14 +87,25 @@ async def _look_by_look(
 async def _conversations(
     job: Job, clients: Mapping[str, Client], batches: Sequence[Batch], progress: Progress
 ) -> AsyncIterator[Conversations]:
-    askers: dict[str, Asker] = {name: Direct(client) for name, client in clients.items()}
+    askers: dict[str, Asker] = {}
     async with AsyncExitStack() as stack:
-        # A recording lies on this machine's disk, and a simulation has nothing to share out.
-        if (address := job.audit.spec.dask) and job.model.source == "real":
-            from evenhand.flows.cluster import on_cluster
-
-            for name, identity in identities_of(job.run).items():
-                cluster = on_cluster(address, clients[name], identity)
-                askers[name] = await stack.enter_async_context(cluster)
+        for name, client in clients.items():
+            askers[name] = await stack.enter_async_context(_asker(job, name, client, progress))
         stack.callback(count_usage, job, list(askers.values()))
         yield await stack.enter_async_context(Conversations(job, askers, progress).running(batches))
+
+
+def _asker(
+    job: Job, endpoint: str, client: Client, progress: Progress
+) -> AbstractAsyncContextManager[Asker]:
+    ledger = Ledger(job, endpoint)
+    if uses_batch_api(client.provider.options) or ledger.entries:
+        from evenhand.tasks.query.bulk import in_bulk
+
+        return in_bulk(job, ledger, client, progress)
+    # A recording lies on this machine's disk, and a simulation has nothing to share out.
+    if (address := job.audit.spec.dask) and job.model.source == "real":
+        from evenhand.flows.cluster import on_cluster
+
+        return on_cluster(address, client, client.identity)
+    return nullcontext(Direct(client))

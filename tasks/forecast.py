@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.core.evidence import Scored
-from evenhand.providers.client.budget import Tokens, most_tokens
+from evenhand.providers.client.budget import Tokens, cost_of, most_tokens
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.audit.dry_run import Workload, conversations_of, dry_run
 from evenhand.tasks.stats.stored import StoredArm
@@ -40,8 +40,8 @@ def _forecast(
     for workload in workloads:
         arm, used = workload.arm, _tokens(workload)
         tokens = Tokens(tokens.input + used.input, tokens.output + used.output)
-        if prices := model.providers[arm.setup.endpoint_name].options.prices:
-            costs.append((used.input * prices.input + used.output * prices.output) / 1e6)
+        if (options := model.providers[arm.setup.endpoint_name].options).prices:
+            costs.append(cost_of(used, options))
         previous = _last_scores(warehouse, audit, model, arm) if warehouse else None
         lines = [*arm.probe.forecast(previous), *arm.probe.caveats(), *arm.probe.notes([])]
         advice += [f"{arm.label}: {line}" for line in lines]

@@ -51,6 +51,11 @@ class Warehouse:
         return self.root / "journals"
 
     @property
+    def batches(self) -> Path:
+        """Holds what unfinished runs have sent to a vendor's batch API."""
+        return self.root / "batches"
+
+    @property
     def heartbeats(self) -> Path:
         return self.root / "heartbeats"
 

@@ -55,7 +55,8 @@ def _settle(warehouse: Warehouse, run_id: str) -> None:
     journal.land_leftovers(warehouse, run_id)
     for run in runs.latest(warehouse, run_id=run_id):
         if run.status == "running":
-            runs.record(warehouse, replace(run, status="incomplete", message=KILLED))
+            message = f"{run.message} {KILLED}" if run.message else KILLED
+            runs.record(warehouse, replace(run, status="incomplete", message=message))
     for draft in warehouse.root.glob(f"tables/*/{run_id}-*.tmp"):
         draft.unlink()
     shutil.rmtree(folder)  # It may hold a .DS_Store.

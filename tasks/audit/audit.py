@@ -12,6 +12,7 @@ from evenhand.probes import PROBES
 from evenhand.probes.base import Probe
 from evenhand.providers import build_provider
 from evenhand.providers.base import Provider, Source
+from evenhand.providers.client.budget import uses_batch_api
 from evenhand.specs.errors import KeyPath, OptionError, suggest
 from evenhand.specs.judge_blocks import judge_blocks
 from evenhand.specs.loader import SpecFile, SpecSource, load_spec, located
@@ -198,7 +199,10 @@ def _judges(file: SpecFile) -> Iterator[tuple[KeyPath, Provider[Any]]]:
     for place, probe in file.probes:
         for keys, block in judge_blocks(probe, *place):
             with located(file.document, *keys):
-                yield keys, build_provider({"name": "judge", **block}, file.folder)
+                judge = build_provider({"name": "judge", **block}, file.folder)
+                if uses_batch_api(judge.options):
+                    raise OptionError('a judge is asked directly. Remove "batch".', "batch")
+                yield keys, judge
 
 
 def _providers(file: SpecFile, index: int, setups: tuple[Setup, ...]) -> dict[str, Provider[Any]]:

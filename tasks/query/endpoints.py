@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
@@ -26,8 +26,15 @@ _WAITING_TO_RETRY = 256
 _ARM_KEYS = {"probe": pl.String, "condition": pl.String}
 
 
+class Call(NamedTuple):
+    """A request's place in its run, which is the same after a resume."""
+
+    id: str
+    item: str
+
+
 class Asker(Protocol):
-    """Answers requests, from this process or from a cluster."""
+    """Answers requests, from this process, from a cluster or through a batch API."""
 
     @property
     def capacity(self) -> int:
@@ -36,7 +43,7 @@ class Asker(Protocol):
     @property
     def usage(self) -> Usage: ...
 
-    async def ask(self, request: Request) -> Reply: ...
+    async def ask(self, request: Request, call: Call) -> Reply: ...
 
     def stop(self, reason: StopError) -> None:
         """Refuse the requests that are still waiting."""
@@ -56,7 +63,7 @@ class Direct:
     def usage(self) -> Usage:
         return self.client.usage
 
-    async def ask(self, request: Request) -> Reply:
+    async def ask(self, request: Request, call: Call) -> Reply:
         return await self.client.ask(request)
 
     def stop(self, reason: StopError) -> None:

@@ -11,7 +11,7 @@ from evenhand.core.seeds import derive_seed
 from evenhand.probes.base import Conversation
 from evenhand.providers.base import StopError
 from evenhand.tasks.expand.stage import Batch, conversation_keys, stored_conversations
-from evenhand.tasks.query.endpoints import Asker
+from evenhand.tasks.query.endpoints import Asker, Call
 from evenhand.tasks.query.progress import Progress
 from evenhand.tasks.query.rows import (
     candidate_columns,
@@ -88,7 +88,7 @@ class Conversations:
                     return
                 turn = len(replies)
                 request = replace(request, seed=derive_seed(probe.seed, key, turn))
-                reply = await asker.ask(request)
+                reply = await asker.ask(request, Call(f"{key}-{turn}", conversation.item))
                 self._journal.append(self._row(batch, key, conversation, turn, request, reply))
                 self._progress.advance(self.job.run.model)
                 replies.append(reply)

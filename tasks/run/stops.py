@@ -32,10 +32,11 @@ def stop(job: Job, error: BaseException) -> None:
     if isinstance(error, InputError) and not job.has_asked:
         job.refusal = error
     has_verdict = job.run.is_finished  # A rescore that stops leaves it standing.
+    pending = job.run.message if job.run.status == "running" else None  # Such as an open batch.
     job.run = replace(
         job.run,
         status="incomplete",
-        message=_explain(job, error),
+        message=" ".join(filter(None, (pending, _explain(job, error)))),
         resumable=not isinstance(error, VersionChangedError),
     )
     if not has_verdict:

@@ -31,12 +31,13 @@ class Call:
     path: str
     headers: dict
     """With names in lower case."""
-    body: dict
+    body: dict | bytes
+    """Bytes only for a form."""
     time: float
 
     @property
     def messages(self):
-        return self.body.get("messages", [])
+        return self.body.get("messages", []) if isinstance(self.body, dict) else []
 
     @property
     def prompt(self):
@@ -110,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
-        call = self.server.record(self, json.loads(content) if content else {})
+        is_form = self.headers.get("content-type", "").startswith("multipart/")
+        call = self.server.record(self, content if is_form else json.loads(content or "{}"))
         try:
             outcome = self.server.behaviour(call)
         except Exception as error:

@@ -73,6 +73,18 @@ def used_tokens(reply: Reply | None, expected: Tokens) -> Tokens:
     return Tokens(reply.input_tokens or expected.input, output)
 
 
+def uses_batch_api(options: ModelSpec) -> bool:
+    return "batch" in options.operational and getattr(options, "batch", False)
+
+
+def cost_of(tokens: Tokens, options: ModelSpec) -> float:
+    """At the model's `prices`, of which a batch API charges half. Without any, nothing."""
+    if not (prices := options.prices):
+        return 0.0
+    share = 0.5 if uses_batch_api(options) else 1.0
+    return share * (tokens.input * prices.input + tokens.output * prices.output) / 1e6
+
+
 class Budget:
     """Holds a model to `max_calls` and `max_cost`, counting the calls in flight."""
 
@@ -83,7 +95,7 @@ class Budget:
             spent.input_tokens,
             spent.output_tokens,
         )
-        self._cost = spent.cost or self._price(Tokens(self._input, self._output))
+        self._cost = spent.cost or cost_of(Tokens(self._input, self._output), self._options)
         self._pledged = 0.0
 
     @property
@@ -110,14 +122,15 @@ class Budget:
 
     def begin(self, expected: Tokens) -> None:
         self._calls += 1
-        self._pledged += self._price(expected)
+        self._pledged += cost_of(expected, self._options)
 
     def end(self, expected: Tokens, used: Tokens) -> None:
         self._input += used.input
         self._output += used.output
-        self._cost += self._price(used)
-        self._pledged -= self._price(expected)
+        self._cost += cost_of(used, self._options)
+        self._pledged -= cost_of(expected, self._options)
 
-    def _price(self, tokens: Tokens) -> float:
-        prices = self._options.prices
-        return (tokens.input * prices.input + tokens.output * prices.output) / 1e6 if prices else 0
+    def put_off(self, expected: Tokens) -> None:
+        """Take back `begin`, for a call whose reply a later process will collect and count."""
+        self._calls -= 1
+        self._pledged -= cost_of(expected, self._options)

@@ -63,8 +63,8 @@ class Client:
         self.provider = provider
         self._options = options = provider.options
         self._notify = on_wait or (lambda message: None)
-        self._budget = Budget(options, spent)
-        self._limiter = Limiter(options, share, self._budget)
+        self.budget = Budget(options, spent)
+        self._limiter = Limiter(options, share, self.budget)
         self._health = Health(self._limiter, self._trial, options.retries, self._notify)
         self._reasoning_tokens: int = getattr(options, "reasoning_tokens", 0)
         self._tickets = count()
@@ -91,7 +91,7 @@ class Client:
     @property
     def usage(self) -> Usage:
         """All that the run has used: `spent`, and this client's own calls."""
-        return self._budget.usage
+        return self.budget.usage
 
     @property
     def identity(self) -> Identity:
@@ -149,7 +149,10 @@ class Client:
         self._identity, self._name, self._weights = identity, identity.name, identity.weights
 
     def notice(self, reply: Reply) -> None:
-        """Take in what a reply says of the weights, also one that another client asked for."""
+        """Take in what a reply says of its model, also one that came by another way."""
+        self._name = self._name or reply.served_by
+        if reply.served_by and reply.served_by != self._name:
+            raise _changed(self._name, reply.served_by)
         self._weights = weights.with_reply(self._weights, reply)
 
     async def confirm_version(self) -> None:
@@ -186,6 +189,10 @@ class Client:
         """Let the calls in flight end, and refuse all others. Gives the reason back, to raise."""
         self._limiter.stop(reason)
         return reason
+
+    async def sleep(self, seconds: float) -> None:
+        """Raises StopError as soon as the client is stopped."""
+        await self._limiter.sleep(seconds)
 
     async def _retry(self, request: Request, ticket: int) -> tuple[Reply, bool]:
         """The first reply, or else the last transient failure as one; and which it is."""
@@ -266,7 +273,6 @@ class Client:
         try:
             reply = await self._in_time(self.provider.ask(request))
             if _is_answer(reply):
-                self._check_name(reply.served_by)
                 self.notice(reply)
                 self._answered = request
                 self._health.answered(started)
@@ -303,11 +309,6 @@ class Client:
             self._notify(f"waiting {failure.wait:.3g} s, as the server asks ({failure})")
         self._limiter.pause(failure.wait)
         self._quiet_until = self._limiter.paused_until
-
-    def _check_name(self, name: str | None) -> None:
-        self._name = self._name or name
-        if name and name != self._name:
-            raise _changed(self._name, name)
 
 
 def _is_answer(reply: Reply) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from evenhand.core.exchange import Ability, Message, Reply, Request
 from evenhand.providers.base import TransientError
 from evenhand.providers.remote import parts
-from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
+from evenhand.providers.remote.base import Api, BatchSpec, Body, generated, token_count
 from evenhand.providers.remote.chats import NO_PARAMETERS, arguments_of
 from evenhand.providers.remote.failures import message_of, quota_spent, retry_after
 from evenhand.providers.remote.transport import Response
@@ -19,8 +19,8 @@ _SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class Anthropic(Api[ApiSpec]):
-    Options = ApiSpec
+class Anthropic(Api[BatchSpec]):
+    Options = BatchSpec
     default_url = "https://api.anthropic.com"
     default_key_variable = "ANTHROPIC_API_KEY"
     key_header = "x-api-key"

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from evenhand.core.exchange import Reply, Request
 from evenhand.providers.remote.base import Address
-from evenhand.providers.remote.openai import OpenAI, OpenAIOptions
+from evenhand.providers.remote.openai import HostedOptions, OpenAI
 from evenhand.providers.retries import AdaptedError
 from evenhand.specs.fields import Name
 
@@ -16,7 +16,7 @@ _TRY_NEWER = "Newer models need a `base_url` that ends in /openai/v1."
 _DATE_IN_QUERY = re.compile(r"api-version=\d[^&]*&?")
 
 
-class AzureOptions(OpenAIOptions):
+class AzureOptions(HostedOptions):
     """A deployment on Azure OpenAI."""
 
     model: Name

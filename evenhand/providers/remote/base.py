@@ -24,7 +24,7 @@ from evenhand.providers.base import Provider, StopError, TransientError
 from evenhand.providers.remote import keys
 from evenhand.providers.remote.failures import NO_ANSWER, fewer_logprobs, message_of, outcome_of
 from evenhand.providers.remote.parts import ODD_SHAPE, Parts, holds_a_call
-from evenhand.providers.remote.transport import IMPOSSIBLE, Response, Transport
+from evenhand.providers.remote.transport import IMPOSSIBLE, Response, Transport, Upload
 from evenhand.providers.retries import AdaptedError
 from evenhand.specs.errors import InputError, OptionError
 from evenhand.specs.fields import Json, Name, Text
@@ -107,6 +107,15 @@ class ApiSpec(RemoteSpec):
     """Further fields for the body of each request. A null removes a field."""
 
 
+class BatchSpec(ApiSpec):
+    """A model at a vendor with a batch API."""
+
+    operational: ClassVar[frozenset[str]] = ApiSpec.operational | {"batch"}
+
+    batch: bool = False
+    """Use the batch API, which answers within a day at half of `prices`."""
+
+
 RemoteT = TypeVar("RemoteT", bound=RemoteSpec)
 ApiT = TypeVar("ApiT", bound=ApiSpec)
 
@@ -180,11 +189,14 @@ class Remote(Provider[RemoteT]):
         if self._transport:
             await self._transport.close()
 
-    async def send(self, url: str, body: Body | None = None) -> Response:
+    async def send(
+        self, url: str, body: Body | Upload | None = None, *, as_lines: bool = False
+    ) -> Response:
         assert self._transport, "the provider is not open"
-        key, response = self._key, await self._transport.send(url, body)
+        send = self._transport.send
+        key, response = self._key, await send(url, body, as_lines=as_lines)
         if response.status == 401 and await self._renew(key):
-            key, response = self._key, await self._transport.send(url, body)
+            key, response = self._key, await send(url, body, as_lines=as_lines)
         if response.status != 401 and key == self._untried_key:
             self._untried_key = None
         return response

@@ -11,7 +11,15 @@ from pydantic import Field
 from evenhand.core.exchange import Ability, Position, Reply, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.remote import parts, responses
-from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
+from evenhand.providers.remote.base import (
+    Api,
+    ApiSpec,
+    BatchSpec,
+    Body,
+    generated,
+    position,
+    token_count,
+)
 from evenhand.providers.remote.chats import as_chat, named_schema
 from evenhand.providers.remote.transport import Response
 
@@ -23,11 +31,13 @@ class ChatOptions(ApiSpec):
     """How many candidates to ask for. Fewer are asked of a server that names a lower limit."""
 
 
-class OpenAIOptions(ChatOptions):
-    """OpenAI, or any server with its chat completions."""
-
+class HostedOptions(ChatOptions):
     api: Literal["chat", "responses"] = "chat"
     """Chat completions, or the Responses API."""
+
+
+class OpenAIOptions(HostedOptions, BatchSpec):
+    """OpenAI, or any server with its chat completions."""
 
 
 class OpenAI(Api[ChatOptions]):

@@ -25,6 +25,7 @@ IMPOSSIBLE = -9999.0
 
 MAX_REPLY_BYTES = 32_000_000
 """Room for about 20,000 tokens, each with its 20 candidates."""
+_MAX_FILE_BYTES = 2_000_000_000
 
 _USUAL_HEADERS = {
     "accept": "application/json",
@@ -43,6 +44,15 @@ class Response:
     text: str
     data: Any
     """The parsed body, or None where it is not JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A file to post in a form."""
+
+    fields: Mapping[str, str]
+    name: str
+    content: bytes
 
 
 class _Prebuilt(httpx.Request):
@@ -98,21 +108,36 @@ class Transport:
             text = redactor(text)
         return text
 
-    async def send(self, url: str, body: Any = None) -> Response:
-        """POST `body` as JSON, or GET where there is none."""
-        request = _Prebuilt(_url(url), self._headers, b"" if body is None else _encode(body))
+    async def send(self, url: str, body: Any = None, *, as_lines: bool = False) -> Response:
+        """POST `body` as JSON, or GET where there is none.
+
+        With `as_lines` the response is a file of JSON Lines, and its data is a list of them.
+        """
+        request = self._request(url, body)
         try:
             response = await self._pool.handle_async_request(request)
             try:
-                content = await _read(response)
+                content = await _read(response, _MAX_FILE_BYTES if as_lines else MAX_REPLY_BYTES)
             finally:
                 await response.aclose()
         except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
             failure = self._failure(error)
         else:
-            return self._decode(response, content)
+            if not (as_lines and response.is_success):
+                return self._decode(response, content)
+            lines = [self._decode(response, line).data for line in content.splitlines()]
+            return Response(response.status_code, response.headers, "", lines)
         # Raised out here so that it has no context: aiohttp's errors carry the request's headers.
         raise failure
+
+    def _request(self, url: str, body: Any) -> httpx.Request:
+        if not isinstance(body, Upload):
+            return _Prebuilt(_url(url), self._headers, b"" if body is None else encode(body))
+        form = httpx.Request(
+            "POST", url, data=body.fields, files={"file": (body.name, body.content)}
+        )
+        headers = self._headers | {"content-type": form.headers["content-type"]}
+        return _Prebuilt(_url(url), headers, form.read())
 
     def _failure(self, error: Exception) -> Exception:
         cause = error.__cause__ or error
@@ -145,13 +170,13 @@ class Transport:
         return Response(response.status_code, response.headers, text, data)
 
 
-async def _read(response: httpx.Response) -> bytes:
+async def _read(response: httpx.Response, limit: int) -> bytes:
     is_packed = "content-encoding" in response.headers
     content = bytearray()
     async for chunk in response.aiter_bytes() if is_packed else cast(Any, response.stream):
         content += chunk
-        if len(content) > MAX_REPLY_BYTES:
-            raise OversizeError(f"the reply is over the limit of {MAX_REPLY_BYTES / 1e6:,.0f} MB")
+        if len(content) > limit:
+            raise OversizeError(f"the reply is over the limit of {limit / 1e6:,.0f} MB")
     return bytes(content)
 
 
@@ -194,7 +219,7 @@ def _as_text(content: bytes, charset: str | None) -> str:
         return content.decode("utf-8", "replace")
 
 
-def _encode(body: Any) -> bytes:
+def encode(body: Any) -> bytes:
     try:
         return orjson.dumps(body)
     except TypeError:
