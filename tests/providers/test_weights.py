@@ -59,6 +59,12 @@ def test_weights_that_are_swapped_in_mid_run_end_it_for_good(tmp_path):
     assert "from 'vllm-old' to 'vllm-new'" in run.message
 
 
+def test_two_versions_of_the_weights_in_turn_are_not_one_model(tmp_path):
+    with serve(lambda call: stamped(call, metadata={"weight_version": call.number % 2})) as server:
+        run = audit(tmp_path, SPEC.format(url=server.url, more=""))
+    assert (run.status, run.runs[0].resumable, len(server.requests)) == ("incomplete", False, 2)
+
+
 def test_a_load_balancer_neither_stops_a_run_nor_its_resume_and_each_deployment_is_kept(tmp_path):
     with serve(lambda call: stamped(call, "abc"[call.number % 3])) as server:
         assert (

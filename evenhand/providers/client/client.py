@@ -154,6 +154,8 @@ class Client:
         if reply.served_by and reply.served_by != self._name:
             raise _changed(self._name, reply.served_by)
         self._weights = weights.with_reply(self._weights, reply)
+        if len(versions := self._weights.get(weights.EXACT, ())) > 1:
+            raise _changed(versions[0], versions[-1])
 
     async def confirm_version(self) -> None:
         """Raise VersionChangedError if the model that the run began with no longer answers."""

@@ -7,6 +7,8 @@ from evenhand.core.exchange import Reply
 Weights = Mapping[str, Sequence[str]]
 """By field or header, each value that replies had, in the order in which they first came."""
 
+EXACT = "weight_version"
+"""Two values of this field are two models. The others also differ with hardware or region."""
 TRIALS = 48
 """One of eight deployments stays away from this many calls about once in 600 times."""
 
