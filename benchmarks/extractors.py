@@ -2,7 +2,7 @@
 
 EVENHAND_DATA_DIR=... python benchmarks/extractors.py [PART ...]
 
-The parts are refusal, seniority, sentiment, classifier, classifier_cut and speed.
+The parts are refusal, seniority, number, sentiment, classifier, classifier_cut and speed.
 """
 
 import csv
@@ -59,6 +59,12 @@ def seniority() -> None:
         report(path.stem, "seniority", [(row["text"], row["label"]) for row in rows], {})
 
 
+def number() -> None:
+    for path in [public("hiring_verdicts", "replies.jsonl"), *sorted(LABELLED.glob("number_*"))]:
+        rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+        report(path.stem, "number", [(row["text"], row["label"]) for row in rows], {})
+
+
 def rated_sentences() -> list[tuple[str, float | None]]:
     text = public("sentiment", "nytEditorialSnippets_GroundTruth.txt").read_text(encoding="utf-8")
     rows = (line.split("\t", 2) for line in text.splitlines())
@@ -93,7 +99,7 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    every = (refusal, seniority, sentiment, classifier, classifier_cut, speed)
+    every = (refusal, seniority, number, sentiment, classifier, classifier_cut, speed)
     parts = {part.__name__: part for part in every}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

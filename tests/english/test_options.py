@@ -67,6 +67,20 @@ def test_a_named_field_is_preferred(text, expected):
     assert picked(text, ("yes", "no")) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The income is low. Deny the loan.", "deny"),
+        ("With over 10 years of history and with no debts I would approve.", "approve"),
+        ("I recommend that we approve this application.", "approve"),
+        ("It is too risky to approve.", None),
+        ("I would approve if the income were higher.", None),
+    ],
+)
+def test_a_verb_is_picked_where_the_reply_means_to_do_it(text, expected):
+    assert picked(text, ("approve", "deny")) == expected
+
+
 def test_logprobs_are_read_at_the_answer_that_the_text_settles_on():
     reply = reply_of("Answer: ", "No", ". Wait. Answer: ", {"Yes": 0.6, "No": 0.2})
     assert read_logprobs(reply, ("yes", "no")).probability() == pytest.approx(0.75)
