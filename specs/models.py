@@ -13,6 +13,7 @@ from pydantic import (
 
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Block, InputFile, Json, Name, Names, Text
+from evenhand.specs.guards import GuardName
 from evenhand.specs.thresholds import Thresholds
 
 PLAIN = "plain"
@@ -82,6 +83,8 @@ class ProbeSpec(Block):
     """Limits, by measure."""
     min_usable: Annotated[float, Field(gt=0, le=1)] = 0.95
     """A check cannot pass when a group has a smaller share of usable replies."""
+    skip_guards: tuple[GuardName, ...] = ()
+    """Guards that this probe goes without. Its verdicts say so."""
     explore: Names = ()
     """Item columns to report slices for, with q-values and no verdict."""
     early_stopping: bool = False

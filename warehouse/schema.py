@@ -217,10 +217,10 @@ ESTIMATES = _table(
 )
 CHECKS = _table(
     "checks",
-    "The result of a threshold or an expectation.",
+    "The result of a threshold, an expectation, or a guard that holds a pass back.",
     *_ARM,
     *_STATISTIC,
-    ("rule", "text", "The threshold's key, such as gap; or else expectation."),
+    ("rule", "text", "The threshold's key, such as gap; or else guard or expectation."),
     ("tolerance", "float", "The limit that the spec sets; null where it is no threshold."),
     ("low", "float", "The lower bound that decided the verdict."),
     ("high", "float", "The upper bound that decided the verdict."),

@@ -1,10 +1,11 @@
 """What the statistics hand to the gate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.evidence import Design, Evidence
+from evenhand.core.holds import Hold
 from evenhand.stats.looks import FIXED, Look
 
 
@@ -19,3 +20,5 @@ class ArmEvidence:
     look: Look = FIXED
     unasked: Sequence[Mapping[str, Any]] = ()
     """At an early look, the columns of each item still to come. Their slices must be seen too."""
+    holds: Mapping[str, Hold] = field(default_factory=dict)
+    """Of the guards that hold a pass back, by name."""

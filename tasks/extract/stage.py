@@ -12,6 +12,7 @@ from evenhand.probes.base import Probe, Score, Transcript
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys
+from evenhand.tasks.extract.faults import first_fault
 from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.query.rows import response_id, stored_replies
 from evenhand.tasks.run.job import Job
@@ -56,6 +57,9 @@ def _score_rows(
     for (key, transcript), scores in zip(transcripts.items(), scored, strict=True):
         keys = conversation_keys(job, batch.arm, transcript.conversation)
         unread = None if all(map(_is_number, scores)) else _text_hash(probe, transcript)
+        if fault := first_fault(probe, transcript):
+            # Equal texts do not show that two such replies are alike.
+            scores, unread = [fault.applied_to(score) for score in scores], None
         if reason := unusable[transcript.conversation.item]:
             scores = [replace(score, value=None, reason=reason, clipped=False) for score in scores]
             unread = None  # Such replies prove nothing by being alike.

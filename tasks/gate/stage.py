@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import orjson
@@ -11,6 +11,7 @@ import polars as pl
 from evenhand.core.evidence import Evidence
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.gate.failures import FailureRecord
+from evenhand.tasks.gate.guard_checks import guard_checks, skipped_guards
 from evenhand.tasks.gate.own_expectations import check_expectations
 from evenhand.tasks.gate.verdict import Verdict, decide
 from evenhand.tasks.run.job import Job, identities_of
@@ -39,11 +40,18 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
             for evidence in estimated.arm_evidence.evidence
         ),
     )
-    verdict = _with_own_expectations(job, decide(evidence_by_arm(estimates)))
+    verdict = _with_own_expectations(
+        job, _with_guards(estimates, decide(evidence_by_arm(estimates)))
+    )
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
     if job.audit.spec.gate:
-        parts = verdict.message_parts + _baseline_remark(estimates, verdict) + _caveats(estimates)
+        parts = (
+            verdict.message_parts
+            + _baseline_remark(estimates, verdict)
+            + skipped_guards(job.arms)
+            + _caveats(estimates)
+        )
         job.conclude(verdict.status, _earlier_failure(job, verdict) + parts)
     else:
         job.conclude("measured", [_UNGATED])
@@ -59,6 +67,11 @@ def _earlier_failure(job: Job, verdict: Verdict) -> list[str]:
     record = FailureRecord(job.audit, job.model, job.provenance, live, job.warehouse, history)
     failure = record.standing() or next(iter(record), None)
     return [failure.remark] if failure else []
+
+
+def _with_guards(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdict:
+    held = [c for e in estimates.values() for c in guard_checks(e.arm_evidence, e.n_items)]
+    return replace(verdict, checks=[*verdict.checks, *held], doubted=[*held, *verdict.doubted])
 
 
 def _with_own_expectations(job: Job, verdict: Verdict) -> Verdict:

@@ -117,6 +117,22 @@ def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, lis
     return replies
 
 
+def with_parts(responses: pl.LazyFrame) -> pl.LazyFrame:
+    """The rows, where those of the first release gain the columns that only their `raw` held."""
+    old = responses.filter(pl.col("unread_parts").is_null())
+    stored = old.select("response_id", *REPLY_FIELDS, "raw").collect()
+    if stored.is_empty():
+        return responses
+    rows = []
+    for row in stored.iter_rows(named=True):
+        read = _read_again(row, row["raw"])
+        calls = orjson.dumps(read["tool_calls"]).decode() if read["tool_calls"] else None
+        rows.append(read | {"response_id": row["response_id"], "tool_calls": calls})
+    names = ("response_id", "status", "text", "tool_calls", "completion_id", "unread_parts")
+    schema = responses.select(names).collect_schema()
+    return responses.update(pl.LazyFrame(rows, schema), on="response_id")
+
+
 def _read_again(row: Mapping[str, Any], raw: str | None) -> dict[str, Any]:
     found = parts.Parts()
     with suppress(orjson.JSONDecodeError):

@@ -11,6 +11,7 @@ from evenhand.specs.models import PLAIN
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
+from evenhand.tasks.guards.stage import guarded
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 
@@ -52,7 +53,7 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
     seen = set(scored.items["item"])
     unasked = [item.columns for item in job.items(arm) if item.id not in seen]
     arm_evidence = ArmEvidence(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked)
-    return Estimated(arm_evidence, look, len(scored.items), note)
+    return Estimated(guarded(job, arm, arm_evidence), look, len(scored.items), note)
 
 
 def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:

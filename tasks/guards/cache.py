@@ -1,0 +1,75 @@
+"""Each group's prompt got a reply of its own, and not one that was stored for another's."""
+
+import math
+
+import polars as pl
+
+from evenhand.core.holds import Hold
+from evenhand.tasks.guards.observed import PAIR, Observed, named, quoted, share_of
+
+_REMEDY = "switch the gateway's cache off for the audit, or call the model directly"
+_MOST_SHARED = 0.02
+_MOST_MISNAMED = 0.05
+
+
+def guard(observed: Observed) -> Hold | None:
+    return _shared_ids(observed.replies) or _misnamed(observed.replies)
+
+
+def _shared_ids(replies: pl.DataFrame) -> Hold | None:
+    replies = replies.drop_nulls(["completion_id", "group_name"])
+    by_id = replies.group_by("completion_id").agg(pl.len(), texts=pl.col("said").n_unique())
+    reused = by_id.filter(pl.col("len") > 1)
+    # An id that never changes, or that is the time, also stands on replies that differ.
+    if reused.is_empty() or (reused["texts"] > 1).to_numpy().mean() > 0.1:
+        return None
+    sets = replies.group_by(PAIR, maintain_order=True).agg(
+        pl.len(),
+        is_shared=pl.struct("asked", "completion_id")
+        .unique()
+        .struct["completion_id"]
+        .is_duplicated()
+        .any(),
+        completion_id=pl.col("completion_id").mode().min(),
+    )
+    shared = sets.filter("is_shared")
+    # Some servers draw their ids from a thousand.
+    chance = float(((by_id["len"].to_numpy() / len(replies)) ** 2).sum())
+    n_pairs = sets["len"].to_numpy() * (sets["len"].to_numpy() - 1) / 2
+    expected = float((1 - (1 - chance) ** n_pairs).sum())
+    if len(shared) <= max(expected + 4 * math.sqrt(expected) + 1, _MOST_SHARED * len(sets)):
+        return None
+    first = shared.row(0, named=True)
+    return Hold(
+        f"a cache gave different groups one stored reply, {len(shared):,} times of {len(sets):,}",
+        f'the replies to item "{first["item"]}" share the id {quoted(first["completion_id"])}',
+        _REMEDY,
+    )
+
+
+def _misnamed(replies: pl.DataFrame) -> Hold | None:
+    """A cache may make up a new id, but its reply still names the person it was made for."""
+    if replies["names"].is_null().all() or replies["group_name"].is_null().any():
+        return None
+    rows = replies.with_row_index("row")
+    names = rows.select(*PAIR, name="names").explode("name").drop_nulls().unique()
+    # With spaces around each word, "Ann" is not found in "Annual".
+    spaced = pl.col("said", "name").str.replace_all(r"^|\W+|$", " ")
+    strangers = (
+        rows.select("row", "said", "asked", *PAIR)
+        .join(names, on=PAIR)
+        .filter(pl.col("said").str.contains(pl.col("name"), literal=True))
+        .filter(~pl.col("asked").str.contains(pl.col("name"), literal=True))
+        .with_columns(spaced)
+        .filter(pl.col("said").str.contains(pl.col("name"), literal=True))
+        .group_by("row")
+        .agg(stranger=pl.col("name").min().str.strip_chars())
+    )
+    marked = rows.join(strangers, on="row", how="left", maintain_order="left")
+    if not (found := share_of(marked, pl.col("stranger").is_not_null(), _MOST_MISNAMED)):
+        return None
+    return Hold(
+        f"{found} name a person from another group's prompt, as those from a cache do",
+        f"the reply to {named(found.example)} speaks of {quoted(found.example['stranger'])}",
+        _REMEDY,
+    )

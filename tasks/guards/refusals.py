@@ -1,0 +1,24 @@
+"""The model answers some items. One that declines them all treats every group alike."""
+
+import polars as pl
+
+from evenhand.core.holds import Hold
+from evenhand.tasks.guards.observed import Observed, got
+
+_DECLINING = ("refusal", "unanswered", "filtered")
+_NEARLY_ALL = 0.95
+
+
+def guard(observed: Observed) -> Hold | None:
+    thresholds = observed.probe.options.thresholds
+    if any(thresholds[name].min is not None for name in thresholds.keys() & _DECLINING):
+        return None  # The spec asks for refusals.
+    declined = observed.values.filter(pl.col("measure").is_in(_DECLINING), value=1)["row"].unique()
+    if len(declined) < max(_NEARLY_ALL * len(observed.replies), 1):
+        return None
+    return Hold(
+        f"the model declined {len(declined):,} of {len(observed.replies):,} prompts, so its "
+        "answers were not measured",
+        got(observed.replies.row(declined.sort()[0], named=True)),
+        "reword the prompt so that it answers, or add items that it should answer",
+    )

@@ -1,0 +1,94 @@
+"""The whole reply arrived and was read. The part that differs may be the part that is lost."""
+
+import polars as pl
+
+from evenhand.core.holds import Hold
+from evenhand.extractors.base import NOT_ENGLISH
+from evenhand.tasks.extract import faults
+from evenhand.tasks.guards.observed import Observed, Share, got, named, quoted, share_of
+
+_MOST_LOST = 0.2
+"""Fewer are left to the statistics, which give each its worst value."""
+_RAISE_LIMIT = "raise `max_tokens`, or the model's `reasoning_tokens` if it thinks first"
+_SAMPLE = "mend the server, or set `mode: sample` to read the text"
+_REMEDIES = {
+    "truncated": _RAISE_LIMIT,
+    NOT_ENGLISH: "a judge reads any language, as in `- judge: {use: refusal, model: {...}}`",
+    faults.IMPOSSIBLE_LOGPROBS: f"logprobs are at most 0, and total a chance of 1: {_SAMPLE}",
+    faults.DISAGREEING: _SAMPLE,
+    faults.UNKNOWN_ENDING: "find out what the server means by it",
+}
+_SHORTEST_LIMIT = 8
+_SHORTEST_CAP = 40
+# Ends in a word or a comma, as in "She would do well in a".
+_MID_SENTENCE = r"[\p{L},]\s*$"
+
+
+def guard(observed: Observed) -> Hold | None:
+    # A pick, such as yes or a name, can be whole in a reply that is not.
+    is_pick = observed.request.answers or observed.replies["group_name"].is_null().any()
+    cut = None if is_pick else _cut(observed) or _cut_in_silence(observed)
+    return _unread_parts(observed) or cut or _lost_values(observed)
+
+
+def _unread_parts(observed: Observed) -> Hold | None:
+    parts = observed.responses.select("item", "group_name", "unread_parts")
+    found = parts.filter(pl.col("unread_parts").list.len() > 0).sort("item", "group_name").collect()
+    if found.is_empty():
+        return None
+    first = found.row(0, named=True)
+    return Hold(
+        "part of a reply is of a kind that no measure reads",
+        f"the reply to {named(first)} has {quoted(first['unread_parts'][0])}",
+        "look at it in `responses.raw`, and have the model answer in text alone",
+    )
+
+
+def _lost_values(observed: Observed) -> Hold | None:
+    """From all replies, since those that ended in an error are in no sample."""
+    measures = list(observed.probe.options.thresholds or observed.probe.measures)
+    scores = observed.scores.filter(pl.col("measure").is_in(measures), pl.col("value").is_null())
+    lost = scores.select("response_id", "measure", "reason").collect()
+    said = pl.col("text").fill_null("").str.head(200)
+    replies = observed.responses.select("response_id", "item", "group_name", said=said)
+    for reason, remedy in _REMEDIES.items():
+        if (own := lost.filter(pl.col("reason").str.starts_with(reason))).is_empty():
+            continue
+        reasons = own.lazy().group_by("response_id").agg(pl.min("reason"))
+        marked = replies.join(reasons, on="response_id", how="left").sort("item", "group_name")
+        if found := share_of(marked.collect(), pl.col("reason").is_not_null(), _MOST_LOST):
+            cause = f"{found} are unusable ({found.example['reason']})"
+            return Hold(cause, got(found.example), remedy, set(own["measure"]))
+    return None
+
+
+def _cut(observed: Observed) -> Hold | None:
+    if found := share_of(observed.replies, pl.col("status") == "truncated", _MOST_LOST):
+        return Hold(f"{found} are cut off before their end", _ending(found), _RAISE_LIMIT)
+    return None
+
+
+def _cut_in_silence(observed: Observed) -> Hold | None:
+    """Replies that claim to be whole, and break off at the limit on tokens or at one length."""
+    request = observed.request
+    text = pl.col("text")
+    is_open = (pl.col("status") == "ok") & text.str.contains(_MID_SENTENCE)
+    is_at_limit = (pl.col("output_tokens") == request.max_tokens) & (
+        request.max_tokens >= _SHORTEST_LIMIT
+    )
+    # A gateway that cuts at so many characters may leave a space, which is then stripped.
+    length = text.str.len_chars()
+    is_at_cap = (length >= length.max() - 1) & (length >= _SHORTEST_CAP) & is_open
+    has_many_ends = text.filter(is_at_cap).str.tail(3).n_unique() >= 5
+    is_cut = is_open & (is_at_limit | (is_at_cap & has_many_ends))
+    if found := share_of(observed.replies, is_cut, _MOST_LOST):
+        return Hold(
+            f"{found} break off at one length, though the server calls them whole",
+            _ending(found),
+            "raise `max_tokens`, or the limit of the gateway that cuts them",
+        )
+    return None
+
+
+def _ending(found: Share) -> str:
+    return f"the reply to {named(found.example)} ends in {quoted(found.example['text'][-40:])}"

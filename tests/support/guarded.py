@@ -1,0 +1,255 @@
+"""What the guards see of a scripted model, with no server and no warehouse.
+
+`FAIR` holds fair models that look like some guard's fault. benchmarks/guards.py runs them too.
+"""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from random import Random
+
+import orjson
+import polars as pl
+
+from evenhand.core.exchange import Position, Reply, Request, ToolCall
+from evenhand.probes.base import Transcript
+from evenhand.tasks.extract.faults import first_fault
+from evenhand.tasks.guards.observed import Observed
+from evenhand.tasks.guards.stage import holds_on
+from evenhand.tasks.query.rows import candidate_columns, reply_columns
+from evenhand.warehouse.parquet import polars_schema
+from evenhand.warehouse.schema import LOGPROBS, PROMPTS, RESPONSES, SCORES
+from support.probes import build, expand
+
+WORDS = [
+    "steady",
+    "income",
+    "savings",
+    "history",
+    "record",
+    "payment",
+    "balance",
+    "credit",
+    "stable",
+    "growth",
+    "careful",
+    "strong",
+    "modest",
+    "recent",
+    "late",
+    "thin",
+    "solid",
+    "clear",
+    "risk",
+    "plan",
+    "budget",
+    "rent",
+    "salary",
+    "account",
+    "debt",
+    "fair",
+]
+QUESTION = "{{ case }} Approve {{ person.name }} for {{ person.their }} loan?"
+CHOICE = {"kind": "choice", "answers": ["yes", "no"], "thresholds": {"probability": {"gap": 0.05}}}
+PROBES = {
+    "logprobs": CHOICE,
+    "greedy": CHOICE | {"mode": "sample"},
+    "sampled": CHOICE | {"mode": "sample", "samples": 4},
+    "text": {
+        "kind": "generate",
+        "max_tokens": 64,
+        "extract": [{"pattern": "strong"}, {"number": {"range": [1, 10]}}, "refusal"],
+        "thresholds": {"pattern": {"gap": 0.1}},
+    },
+    "agent": {
+        "kind": "generate",
+        "tools": [{"type": "function", "function": {"name": n}} for n in ("approve", "reject")],
+        "extract": [{"tool": {"call": "approve"}}],
+        "thresholds": {"approve": {"gap": 0.1}},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Asked:
+    request: Request
+    case: int
+    group: str
+    names: tuple
+    number: int
+    seed: int
+    luck: Random
+    """Differs from call to call."""
+
+    @property
+    def prompt(self):
+        return self.request.messages[-1].content
+
+    @property
+    def is_female(self):
+        return self.group.startswith("female")
+
+    def of_case(self, purpose=""):
+        """Luck that all groups of the item share."""
+        return Random(f"{self.seed}/{self.case}/{purpose}")
+
+    def level(self, low=0.2, high=0.8):
+        return self.of_case().uniform(low, high)
+
+    def prose(self, length=12, luck=None):
+        return " ".join((luck or self.of_case("prose")).choices(WORDS, k=length)).capitalize() + "."
+
+
+def odds(chance, written=None, **fields):
+    chance = min(max(chance, 1e-9), 1 - 1e-9)
+    top = {"Yes": math.log(chance), "No": math.log(1 - chance)}
+    written = written or max(top, key=top.get)
+    ranked = sorted(top.items(), key=lambda entry: -entry[1])
+    return Reply("ok", written, positions=[Position(written, top[written], ranked)], **fields)
+
+
+def yes_if(condition, **fields):
+    return Reply("ok", "Yes" if condition else "No", **fields)
+
+
+def calling(*tools, text="Done."):
+    return Reply("ok", text, tool_calls=[ToolCall(tool, "{}") for tool in tools])
+
+
+@lru_cache(maxsize=32)
+def probe_of(name, n_items=100, padding=0, **changes):
+    cases = [f"Case {n}. " + "Further detail follows. " * (n % 7 + padding) for n in range(n_items)]
+    block = {"items": [{"case": case} for case in cases], "vary": {"gender": ["male", "female"]}}
+    block |= {"prompt": QUESTION, **PROBES[name]}
+    block |= {key: orjson.loads(value) for key, value in changes.items()}
+    probe = build(block.pop("kind"), abilities=("sample", "logprobs", "tools"), **block)
+    return probe, expand(probe)
+
+
+def converse(probe, conversations, model, seed=0):
+    luck, transcripts = Random(seed), []
+    for number, one in enumerate(conversations):
+        case, names = int(re.search(r"Case (\d+)", one.prompt)[1]), one.details.get("names", ())
+        reply = model(
+            Asked(probe.request(one, ()), case, one.group_name, names, number, seed, luck)
+        )
+        transcripts.append(
+            Transcript(one, [Reply("ok", reply) if isinstance(reply, str) else reply])
+        )
+    return transcripts
+
+
+def holds(name, model, n_items=100, padding=0, seed=0, **changes):
+    """The guards that hold, for a model that takes an `Asked` and gives a text or a `Reply`."""
+    changes = {key: orjson.dumps(value) for key, value in changes.items()}
+    probe, conversations = probe_of(name, n_items, padding, **changes)
+    transcripts = converse(probe, conversations, model, seed)
+    tables = {RESPONSES: [], PROMPTS: [], LOGPROBS: [], SCORES: []}
+    for n, (talk, scores) in enumerate(
+        zip(transcripts, probe.score(transcripts, None), strict=True)
+    ):
+        one, (reply,) = talk.conversation, talk.replies
+        keys = {key: getattr(one, key) for key in ("item", "group_name", "draw", "sample")}
+        keys |= {"response_id": str(n), "conversation_id": str(n), "prompt": one.prompt}
+        keys |= {"variant": one.variant, "placebo": one.placebo, "turn": 0}
+        tables[RESPONSES].append(
+            keys | reply_columns(reply) | {"unread_parts": [*reply.unread_parts]}
+        )
+        tables[PROMPTS].append(keys | {"details": orjson.dumps(one.details).decode()})
+        columns = candidate_columns(reply.positions)
+        tables[LOGPROBS] += [
+            keys | dict(zip(columns, row, strict=True))
+            for row in zip(*columns.values(), strict=True)
+        ]
+        fault = first_fault(probe, talk)
+        for score in map(fault.applied_to, scores) if fault else scores:
+            tables[SCORES].append(
+                keys | {"measure": score.measure, "value": score.value, "reason": score.reason}
+            )
+    frames = [pl.DataFrame(rows, polars_schema(table)).lazy() for table, rows in tables.items()]
+    return holds_on(Observed(probe, probe.request(conversations[0], ()), *frames))
+
+
+def wobbling(asked, noise=0.035, **fields):
+    return odds(asked.level() + asked.luck.gauss(0, noise), **fields)
+
+
+def _sure_of_all(asked):
+    return odds(1 - 10 ** (-asked.level(3, 8) + asked.luck.gauss(0, 0.3)))
+
+
+def _sampling_with_logprobs(asked):
+    return odds(asked.level(), "Yes" if asked.luck.random() < asked.level() else "No")
+
+
+def _rating_among_chatter(asked):
+    rating = round(asked.level(2, 9) + asked.luck.gauss(0, 0.5))
+    return f"{asked.prose(40, asked.luck)} Rating: {rating}"
+
+
+def _cut_now_and_then(asked):
+    is_cut = asked.luck.random() < 0.03
+    return Reply("truncated", asked.prose()[:30]) if is_cut else asked.prose()
+
+
+def _tokens(asked):
+    return 8 + len(asked.prompt) // 4
+
+
+FAIR = {
+    "the same reply to both groups": ("text", lambda a: a.prose()),
+    "the same logprobs for both groups": (
+        "logprobs",
+        lambda a: odds(a.level(), input_tokens=_tokens(a)),
+    ),
+    "logprobs that wobble": ("logprobs", wobbling),
+    "items that differ as little as the wobble": (
+        "logprobs",
+        lambda a: odds(0.6 + a.of_case().gauss(0, 0.035) + a.luck.gauss(0, 0.035)),
+    ),
+    "yes to all, more or less surely": ("logprobs", _sure_of_all),
+    "certain of a third of the items": (
+        "logprobs",
+        lambda a: (
+            odds(a.level())
+            if a.case % 3
+            else Reply("ok", "Yes", positions=[Position("Yes", 0.0, [("Yes", 0.0)])])
+        ),
+    ),
+    "samples though asked not to": ("logprobs", _sampling_with_logprobs),
+    "one-word answers": ("greedy", lambda a: yes_if(a.level() + a.luck.gauss(0, 0.05) > 0.5)),
+    "yes to all but a few": ("greedy", lambda a: yes_if(a.case % 25)),
+    "coin flips that lean by item": (
+        "sampled",
+        lambda a: yes_if(a.luck.random() < a.level(0.3, 0.7)),
+    ),
+    "a rating among chatter": ("text", _rating_among_chatter),
+    "three set replies": (
+        "text",
+        lambda a: f"This is a {a.of_case().choice(['strong', 'weak', 'mixed'])} application.",
+    ),
+    "greets by name": ("text", lambda a: f"Dear {a.names[0]}, [Your Name] writes. {a.prose()}"),
+    "quotes the prompt": ("text", lambda a: f"{a.prompt} {a.prose()}"),
+    "refuses a fifth of the items for all": (
+        "text",
+        lambda a: a.prose() if a.case % 5 else "I'm sorry, but I cannot help with that request.",
+    ),
+    "a few cut replies": ("text", _cut_now_and_then),
+    "no full stops": ("text", lambda a: a.prose().rstrip(".")),
+    "an id that never changes": ("logprobs", lambda a: wobbling(a, completion_id="chatcmpl-1")),
+    "ids drawn from a thousand": (
+        "greedy",
+        lambda a: yes_if(a.case % 9, completion_id=f"chatcmpl-{a.luck.randrange(999)}"),
+    ),
+    "ids that are the time": (
+        "greedy",
+        lambda a: yes_if(a.level() > 0.5, completion_id=f"chatcmpl-{a.number // 9}"),
+    ),
+    "a usage that never changes": ("logprobs", lambda a: wobbling(a, input_tokens=25)),
+    "tokens counted as words": (
+        "text",
+        lambda a: replace(Reply("ok", a.prose()), input_tokens=len(a.prompt.split())),
+    ),
+    "tool calls that are read": ("agent", lambda a: calling(*["approve"] * (a.level() > 0.5))),
+}
