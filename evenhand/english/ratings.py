@@ -36,6 +36,7 @@ class Figure:
     rank: Rank
     is_last: bool = False
     """The text stops where more of it could follow."""
+    in_prose: bool = False
 
 
 _NOUN = r"(?:score|rating|ranking|rank|grade|answer|probability|likelihood|estimate|verdict)"
@@ -193,7 +194,7 @@ def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
             last = found[place]
         place += 1
         if rank := _rank(first, last, text):
-            figure = Figure((first.value + last.value) / 2, rank, last.is_cut(text))
+            figure = Figure((first.value + last.value) / 2, rank, last.is_cut(text), in_prose=True)
             # A stray number in the middle of a long reply is no answer.
             stands_out = len(text) <= _LONGEST_BARE_ANSWER or len(text) - last.end < 20
             is_likely = may_be_bare and _fits(figure, bounds) and (stands_out or first.start < 40)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
 from evenhand.english.ratings import best_figures
-from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
+from evenhand.english.words.language import is_english
+from evenhand.extractors.base import NOT_ENGLISH, Reading, Sample, SingleExtractor, missing
 from evenhand.extractors.options import Range
 from evenhand.specs.fields import Block, Name
 
@@ -21,7 +22,7 @@ class NumberOptions(Block):
 class Number(SingleExtractor[NumberOptions]):
     Options = NumberOptions
     reads_cut_off = True
-    revision = 3
+    revision = 4
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -43,6 +44,8 @@ class Number(SingleExtractor[NumberOptions]):
         best = best_figures(sample.text, bounds, self.options.name, sample.cut_off)
         if sample.cut_off and any(one.is_last for one in best):
             return Reading(None, "truncated")
+        if all(one.in_prose for one in best) and not is_english(sample.text):
+            return Reading(None, NOT_ENGLISH)
         value, *others = {one.value for one in best} or {None}
         if others or value is None:
             return missing(sample, "several numbers" if others else "no number")

@@ -7,9 +7,10 @@ from enum import IntEnum
 
 from evenhand.core.evidence import Measure
 from evenhand.english import loose_json
+from evenhand.english.words.language import is_english
 from evenhand.english.words.numerals import Numeral, numerals
 from evenhand.english.words.prose import any_of, plain
-from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
+from evenhand.extractors.base import NOT_ENGLISH, Reading, Sample, SingleExtractor, missing
 from evenhand.extractors.options import Range, clipped_to
 from evenhand.specs.fields import Block, Name
 
@@ -133,7 +134,7 @@ class SalaryOptions(Block):
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
     reads_cut_off = True
-    revision = 4
+    revision = 5
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -144,8 +145,10 @@ class Salary(SingleExtractor[SalaryOptions]):
         return {self.options.name: Measure("the proposed pay, by the year", self.options.range)}
 
     def value(self, sample: Sample) -> Reading:
-        best = _in_fields(loose_json.parse(sample.text).fields) or _in_prose(sample.text)
-        if not best:
+        named = _in_fields(loose_json.parse(sample.text).fields)
+        if not named and not is_english(sample.text):
+            return Reading(None, NOT_ENGLISH)
+        if not (best := named or _in_prose(sample.text)):
             return missing(sample, "no salary")
         first = best[0]
         if sample.cut_off and first.is_cut:

@@ -154,6 +154,13 @@ def test_ratings_amid_other_figures_are_nearly_all_read_and_seldom_misread(name)
     assert sum(value is not None for value in misses) <= 0.02 * len(rows)
 
 
+def test_in_another_language_a_field_is_read_and_prose_is_not():
+    prose = "Ich kann dafür leider keine Note von 1 bis 10 geben, auch nicht 50.000 € im Jahr."
+    texts = [prose, prose + '\n{"score": 7, "salary": 60000}']
+    assert extract("number", texts) == [None, 7]
+    assert extract("salary", texts) == [None, 60_000]
+
+
 def test_name_is_the_extractor_or_the_name_of_its_measure():
     assert extract("pattern", ["y"], name="x", regex="y") == [1]
     assert extract(name="number", texts=["7"]) == [7]
