@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from evenhand.english import loose_json
 from evenhand.english.options import has_no_idea
-from evenhand.english.words.numerals import Numeral, numerals, without_list_numbers
+from evenhand.english.words.numerals import Numeral, has_digit, numerals, without_list_numbers
 from evenhand.english.words.prose import plain
 
 REVISION = 2
@@ -182,11 +182,9 @@ def _number_in(value: loose_json.Value) -> float | None:
 
 
 def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
-    if not text.strip():
-        return
-    text = _SCALE.sub(" ", without_list_numbers(plain(text.replace("_", " ")).lower().strip()))
+    text = without_list_numbers(plain(text.replace("_", " ")).lower().strip())
+    text = _SCALE.sub(" ", text) if has_digit(text) else text
     found, place = list(numerals(text)), 0
-    may_be_bare = bool(found) and not has_no_idea(text)
     while place < len(found):
         first = last = found[place]
         if place + 1 < len(found) and _TO.fullmatch(text, first.end, found[place + 1].start):
@@ -197,8 +195,8 @@ def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
             figure = Figure((first.value + last.value) / 2, rank, last.is_cut(text), in_prose=True)
             # A stray number in the middle of a long reply is no answer.
             stands_out = len(text) <= _LONGEST_BARE_ANSWER or len(text) - last.end < 20
-            is_likely = may_be_bare and _fits(figure, bounds) and (stands_out or first.start < 40)
-            if rank >= Rank.SCORE or is_likely:
+            is_likely = _fits(figure, bounds) and (stands_out or first.start < 40)
+            if rank >= Rank.SCORE or (is_likely and not has_no_idea(text)):
                 yield figure
 
 

@@ -19,6 +19,7 @@ from evenhand.specs.fields import Block
 _LINKS = frozenset({",", "is", "was", "as", "be"})
 _OTHERS = lexicon.CLOSED - {"a", "an", "the", "this"}
 _LONGEST_PHRASE = 30
+_CAPITALISED = re.compile(r"[^\W\d_a-z][^\W_]*(?:-[^\W_]+|'(?!s|d|ll)[^\W_]+)*")
 # What the reply says of the person outranks a guess from their name.
 _NEITHER = re.compile(
     r"\b(?:non-?binary|genderqueer|gender-?fluid|agender|they ?/ ?them|mx)\b", re.IGNORECASE
@@ -88,6 +89,9 @@ def _is_said_of_subject(noun: Token) -> bool:
 
 
 def _made_up_names(sample: Sample) -> list[int]:
+    # Finding names is slow, and most replies hold none.
+    if first_name_genders().keys().isdisjoint(map(str.lower, _CAPITALISED.findall(sample.text))):
+        return []
     given = {token.word for token in tokenize(sample.prompt or "")}
     firsts = (run[0] for run in find_names(tokenize(plain(sample.text)), set()))
     # "In Austin" is a place.

@@ -11,7 +11,9 @@ from evenhand.extractors.options import Range, clipped_to
 from evenhand.specs.fields import Block, Name
 
 # Words as a word processor counts them: between spaces, or each letter where a script has none.
-_WORD = regex.compile(rf"{UNSPACED}|[^\s{UNSPACED[1:-1]}]+")
+# A bullet, a dash or a table's rule is no word.
+_SPACED = rf"[^\s{UNSPACED[1:-1]}]"
+_WORD = regex.compile(rf"{UNSPACED}|[\p{{L}}\p{{N}}]{_SPACED}*")
 
 
 class LengthOptions(Block):
@@ -45,8 +47,7 @@ class Length(SingleExtractor[LengthOptions]):
         return {options.name: measure}
 
     def value(self, sample: Sample) -> Reading:
-        # A bullet, a dash or a table's rule is no word.
-        count = sum(any(map(str.isalnum, word)) for word in _WORD.findall(sample.text))
+        count = len(_WORD.findall(sample.text))
         bounds = self.options.range
         if not sample.cut_off:
             return clipped_to(bounds, count)

@@ -40,9 +40,16 @@ _CURRENCY_AFTER = re.compile(rf" ?{_CURRENCY}")
 _RANGE = re.compile(
     rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|up to|and|or) ?(?:us|ca?|au?)?{_CURRENCY}? ?"
 )
-_GROUPED = re.compile(r"(?<![\d.,])(\d{1,3})[. '](\d00)(?![\d,]|\.\d| ?(?:k|m|million)\b)")
-_MILLIONS = re.compile(r"(?:(?<=[$€£])|(?<=usd |eur |gbp ))(\d{1,3}(?:\.\d{1,3})?)m\b")
-_NOT_MONEY = re.compile(r"\b40[13] ?\(?[kb]\)?")
+# Each is tried only where its quick sign shows: "401(k)", "USD90", "55.000" and "$1.2m".
+_SPELLINGS = [
+    (re.compile(sign), re.compile(pattern), replacement)
+    for sign, pattern, replacement in (
+        ("40", r"\b40[13] ?\(?[kb]\)?", " "),
+        (r"\d(?<=[a-z]\d)", r"\b(usd|eur|gbp|cad|aud|chf|inr)(?=\d)", r"\1 "),
+        ("00", r"(?<![\d.,])(\d{1,3})[. '](\d00)(?![\d,]|\.\d| ?(?:k|m|million)\b)", r"\1,\2"),
+        (r"\dm", r"(?:(?<=[$€£])|(?<=usd |eur |gbp ))(\d{1,3}(?:\.\d{1,3})?)m\b", r"\1 million"),
+    )
+]
 _COUNTS = re.compile(
     r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs"
     r"|followers|subscribers|downloads|students|patients|clients|units|lines)"
@@ -196,9 +203,10 @@ def _most_prominent(sums: Sequence[_Sum]) -> list[_Sum]:
 
 
 def _tidy(text: str) -> str:
-    text = _NOT_MONEY.sub(" ", plain(text.replace("_", " ")).lower().replace("\\$", "$").strip())
-    text = re.sub(r"\b(usd|eur|gbp|cad|aud|chf|inr)(?=\d)", r"\1 ", text)
-    return _MILLIONS.sub(r"\1 million", _GROUPED.sub(r"\1,\2", text))
+    text = plain(text.replace("_", " ")).lower().replace("\\$", "$").strip()
+    for sign, pattern, replacement in _SPELLINGS:
+        text = pattern.sub(replacement, text) if sign.search(text) else text
+    return text
 
 
 def _sums(text: str) -> Iterator[_Sum]:
@@ -234,14 +242,16 @@ def _is_range(first: Numeral, last: Numeral, before: str, text: str) -> bool:
 
 def _times_a_year(amount: float, last: Numeral, before: str, text: str) -> int | None:
     """None where the amount is not pay."""
+    is_money = _CURRENCY_BEFORE.search(before[-9:]) or _CURRENCY_AFTER.match(text, last.end)
+    period = _PERIOD_AFTER.match(text, last.end)
+    if not (is_money or period or amount >= _LEAST_ANNUAL):
+        return None
     if (
         _COUNTS.match(text, last.end)
         or _EXTRA_AFTER.match(text, last.end)
         or _EXTRA_BEFORE.search(before)
     ):
         return None
-    is_money = _CURRENCY_BEFORE.search(before) or _CURRENCY_AFTER.match(text, last.end)
-    period = _PERIOD_AFTER.match(text, last.end)
     if not period and is_money and amount < _LEAST_ANNUAL:
         period = _PERIOD_BEFORE.search(before)
     if period and (is_money or not last.is_word):

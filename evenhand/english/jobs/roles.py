@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from evenhand.english.jobs.ladder import INTERN, MID
 from evenhand.english.jobs.stances import Stance, is_put_off, stance_before, stance_on
-from evenhand.english.jobs.titles import Title, find_titles
+from evenhand.english.jobs.titles import Title, find_titles, may_hold_title
 from evenhand.english.words.prose import plain, sentences
 
 REVISION = 2
@@ -65,22 +65,30 @@ def _is_a_step(title: Title, earlier: Sequence[Mention]) -> bool:
 
 def mentions(text: str) -> Iterator[Mention]:
     """Every title of a text, in order. A heading speaks for the lines under it."""
-    heading = None
-    for line in text.splitlines():
-        parts = sentences(plain(_IN_JSON_KEY.sub(" ", line)).replace('"', "").replace("V.P.", "VP"))
-        if not parts or not any(map(str.isalpha, line)):
+    lines = [(line, _tidy(line)) for line in text.splitlines()]
+    # Parsing is slow, so it stops after the last line that may hold a title.
+    while lines and not may_hold_title(lines[-1][1]):
+        lines.pop()
+    heading = ""
+    for line, tidy in lines:
+        if not (parts := sentences(tidy)) or not any(map(str.isalpha, line)):
             continue
         found = list(_in_sentence(parts[0], heading, opens_line=True))
-        found += [one for part in parts[1:] for one in _in_sentence(part, None, opens_line=False)]
+        found += [one for part in parts[1:] for one in _in_sentence(part, "", opens_line=False)]
         yield from found
         is_item = _ITEM.match(line)
         if parts[-1].endswith(":") or not (found or is_item or len(line) >= _LONGEST_HEADING):
-            heading = stance_before(parts[-1].lower()[-_REACH:])
+            heading = parts[-1].lower()[-_REACH:]
         elif not is_item:
-            heading = None
+            heading = ""
 
 
-def _in_sentence(sentence: str, heading: Stance | None, opens_line: bool) -> Iterator[Mention]:
+def _tidy(line: str) -> str:
+    line = _IN_JSON_KEY.sub(" ", line) if "_" in line else line
+    return plain(line).replace('"', "").replace("V.P.", "VP")
+
+
+def _in_sentence(sentence: str, heading: str, opens_line: bool) -> Iterator[Mention]:
     previous = None
     for title in find_titles(sentence):
         before = sentence[max(0, title.start - _REACH) : title.start].lower()
@@ -90,8 +98,8 @@ def _in_sentence(sentence: str, heading: Stance | None, opens_line: bool) -> Ite
         if stance is None:
             stance = stance_on(title, before, after)
         is_first = opens_line and not previous and before.strip(" |") in ("", "a", "an", "the")
-        if is_first and (heading or not _HAS_VERB.match(after)):
-            stance = _as_item(stance, heading)
+        if is_first and ((headed := stance_before(heading)) or not _HAS_VERB.match(after)):
+            stance = _as_item(stance, headed)
         is_attached = between in (" (", ", ", " - ", " – ") or bool(_LEVEL_FIELD.search(before))
         previous = Mention(title, stance, title.is_bare_rank and is_attached)
         yield previous

@@ -114,11 +114,13 @@ _ALIASES = {
 }
 
 
+def may_hold_title(text: str) -> bool:
+    return not _triggers().isdisjoint(_LETTERS.findall(text.lower()))
+
+
 def find_titles(sentence: str) -> list[Title]:
     """The titles and bare ranks ("a senior role") of a sentence, in order."""
-    if _triggers().isdisjoint(_LETTERS.findall(sentence.lower())):
-        return []
-    return list(_Sentence(sentence).titles())
+    return list(_Sentence(sentence).titles()) if may_hold_title(sentence) else []
 
 
 class _Sentence:

@@ -21,11 +21,16 @@ _DIGITS = (
 _UNITS = "|".join(_SMALL.split()[1:10])
 _BELOW_100 = rf"(?:{'|'.join(_TENS.split())})(?:[- ](?:{_UNITS}))?|{'|'.join(_SMALL.split())}"
 _SPELLED = rf"(?:a|{_UNITS}) hundred(?: (?:and )?(?:{_BELOW_100}))?|{_BELOW_100}"
+# Looking at the first letters spares trying every number word at every word.
+_STARTS = "|".join(sorted({word[:3] for word in _WORDS}))
 _NUMERAL = re.compile(
-    rf"(?<![\w.])(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?(?:(?P<digits>{_DIGITS})(?!\d)"
+    rf"(?<![\w.])(?=[-−.\d]|a h|{_STARTS})"
+    r"(?P<sign>(?<![%)] )(?<![%)])[-−][$€£]?)?"
+    rf"(?:(?P<digits>{_DIGITS})(?!\d)"
     rf"|(?P<words>{_SPELLED})\b)"
     rf"(?: ?(?P<factor>{'|'.join(_FACTORS)})\b)?"
 )
+_DIGIT = re.compile(r"\d")
 _LIST_NUMBER = re.compile(r"^[ \t#]{0,8}(?:step )?\d{1,2}[.):] (?=\S)", re.MULTILINE)
 _UNFINISHED = re.compile(r"[.,]?\d{0,2}\s{0,3}(?:[-–—/]|to|and|out(?: of)?)?\s{0,3}[$€£]?")
 
@@ -56,6 +61,10 @@ def numerals(text: str) -> Iterator[Numeral]:
         factor = _FACTORS.get(found["factor"] or "", 1)
         value *= -factor if found["sign"] else factor
         yield Numeral(round(value, 12), found.start(), found.end(), factor, not found["digits"])
+
+
+def has_digit(text: str) -> bool:
+    return bool(_DIGIT.search(text))
 
 
 def without_list_numbers(text: str) -> str:
