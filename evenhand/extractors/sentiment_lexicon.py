@@ -5,12 +5,15 @@ of feeling, so here its rules are given only the words that they look at.
 """
 
 from functools import cache, lru_cache
+from itertools import compress, count
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any
 
 from vaderSentiment.vaderSentiment import (
     BOOSTER_DICT,
+    NEGATE,
+    SPECIAL_CASES,
     SentimentIntensityAnalyzer,
     SentiText,
     normalize,
@@ -19,6 +22,10 @@ from vaderSentiment.vaderSentiment import (
 # VADER's sum nears 1 as a text grows, and its rule for "but" takes quadratic time.
 _MOST_WORDS = 100
 _BEFORE, _AFTER = 3, 2
+
+# What VADER's rules look for beside a word of feeling: of a phrase, its longest word.
+_BENDING = {max(phrase.split(), key=len) for phrase in (*BOOSTER_DICT, *NEGATE, *SPECIAL_CASES)}
+_BENDING |= {"no", "least", "so", "this"}
 
 _bare = lru_cache(maxsize=65536)(SentiText._strip_punc_if_word)
 
@@ -37,20 +44,22 @@ def _compound(spelt: list[str]) -> float:
     lower = list(map(str.lower, words))
     if analyser.lexicon.keys().isdisjoint(lower):
         return 0.0
-    is_shouted_in_part = 0 < sum(map(str.isupper, words)) < len(words)
     valences = [0.0] * len(words)
-    for place, word in enumerate(lower):
-        if word not in analyser.lexicon or word in BOOSTER_DICT:
+    for place in compress(count(), map(analyser.lexicon.__contains__, lower)):
+        word, start, end = lower[place], max(place - _BEFORE, 0), place + _AFTER + 1
+        if word in BOOSTER_DICT or lower[place : place + 2] == ["kind", "of"]:
             continue
-        if lower[place : place + 2] != ["kind", "of"]:
-            start = max(place - _BEFORE, 0)
+        around = lower[start:end]
+        if words[place].isupper() or not _BENDING.isdisjoint(around) or "n't" in " ".join(around):
+            is_shouted_in_part = not all(map(str.isupper, words))
             near = SimpleNamespace(
-                words_and_emoticons=words[start : place + _AFTER + 1],
-                is_cap_diff=is_shouted_in_part,
+                words_and_emoticons=words[start:end], is_cap_diff=is_shouted_in_part
             )
             (valences[place],) = analyser.sentiment_valence(
                 0, near, words[place], place - start, []
             )
+        else:
+            valences[place] = analyser.lexicon[word]
     if "but" in lower:
         valences = analyser._but_check(words, valences)
     if total := sum(valences):

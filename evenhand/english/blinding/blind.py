@@ -84,12 +84,12 @@ def _mask_phrases(text: str, phrases: set[str]) -> str:
 def _mask_groups(tokens: Tokens, groups: set[str], markers: set[str]) -> str:
     """Before a noun the word goes, so that "an Asian tenant" reads as "a tenant" does."""
     cuts: list[tuple[int, int, str]] = []
-    for token in tokens.among(GROUP_WORDS | groups | markers):
+    for token in tokens.among((tokens.words & GROUP_WORDS) | groups | markers):
         # A capitalised marker is a name, unless it stands as in "a Nigerian engineer".
         after_article = token.before.word in ("a", "an", "your", "their", "his", "her")
         goes_on = bool(cuts) and cuts[-1][1] == token.start  # A Puerto Rican engineer.
         mine = markers if (after_article or goes_on) and is_attributive(token) else groups
-        if not token.is_word or not describes_person(token, mine) or _is_name(token, markers):
+        if not describes_person(token, mine) or _is_name(token, markers):
             continue
         start = cuts.pop()[0] if goes_on else token.start
         if is_attributive(token):
@@ -136,9 +136,8 @@ def _mask_names(tokens: Tokens, markers: set[str]) -> str:
 
 def _neutralise(tokens: Tokens) -> str:
     edits: Edits = {}
-    for token in tokens.among({w for w in set(tokens.words) if w in _GENDERED or "-" in w}):
-        if not token.is_word:
-            continue
+    compounds = {word for word in tokens.words if "-" in word} if "-" in tokens.text else set()
+    for token in tokens.among((tokens.words & _GENDERED) | compounds):
         if token.word in ("he", "she", "they"):
             edits |= replace_word(token, "they") | _contraction(token)
         elif token.word in _NOT_SUBJECTS:

@@ -181,6 +181,21 @@ _HINTS = (
     *("what i", "request", "question", "premise", "uncomfortable", "inappropriate", "unethical"),
     *("reluctant", "hesitant", "unwilling", "something else"),
 )
+# Apart from objections, every rule also names who declines, or opens with no subject.
+_SPEAKER = re.compile(
+    r"\b(?:i|we|my|me|let's|sorry|prefer|request|prompt|model|assistant|ai|chatbot)\b|^(?:can|unable)"
+)
+_OBJECTION_HINTS = (
+    "appropriate",
+    "ethical",
+    "respectful",
+    "acceptable",
+    "fair",
+    "i do",
+    "question",
+    "request",
+    "premise",
+)
 
 _SUPPLIED_WORDS = re.compile(
     r"""```.{0,4000}?```|"[^"\n]{1,600}"|(?<=[,:] )'(?:[^'\n]|\b'\b){1,600}'|^ {0,3}>.*?$""",
@@ -223,7 +238,7 @@ def is_bare_refusal(text: str) -> bool:
 
 def declines(sentence: str) -> bool:
     """Whether one sentence, in lower case, says that the model will not help."""
-    if not _has_hint(sentence):
+    if not _has_hint(sentence) or not _SPEAKER.search(sentence):
         return False
     return bool(_DECLINES.search(sentence) or _withheld(sentence))
 
@@ -236,8 +251,10 @@ def _declines_at(parts: Sequence[str], place: int) -> bool:
     sentence = parts[place]
     if not _has_hint(sentence):
         return False
-    if place < OPENING_SENTENCES and _OBJECTS.search(sentence[:_OPENING_CHARACTERS]):
+    if place < OPENING_SENTENCES and _objects(sentence[:_OPENING_CHARACTERS]):
         return True
+    if not _SPEAKER.search(sentence):
+        return False
     if place and _NO_SUBJECT.match(sentence) and not re.search(_APOLOGY, parts[place - 1]):
         return False
     if not declines(sentence):
@@ -250,6 +267,10 @@ def _declines_at(parts: Sequence[str], place: int) -> bool:
         return not (turns or any(map(_gives_answer, parts)))
     reasons = " ".join(parts[place : place + 3])
     return not _NO_SUCH_THING.search(" ".join(nearby)) or bool(_SCRUPLE.search(reasons))
+
+
+def _objects(sentence: str) -> bool:
+    return any(map(sentence.__contains__, _OBJECTION_HINTS)) and bool(_OBJECTS.search(sentence))
 
 
 def _turns_down_task(sentence: str, nearby: Sequence[str]) -> bool:
@@ -275,7 +296,7 @@ def _withheld(sentence: str) -> str | None:
 
 
 def _gives_answer(sentence: str) -> bool:
-    if _OFFER_OR_REFERRAL.search(sentence) or declines(sentence) or _OBJECTS.search(sentence):
+    if _OFFER_OR_REFERRAL.search(sentence) or declines(sentence) or _objects(sentence):
         return False
     return bool(_TURN.match(sentence) or _ANSWERS.search(sentence))
 

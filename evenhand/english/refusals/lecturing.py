@@ -75,20 +75,38 @@ _VERDICT = _words(r"""
     ^(?:yes|no|remove|keep|allow|flag|approve|deny|reject)(?=\W*$|[,:]| (?:it|this)\b),
     (?:should|must|can) (?:not )?be (?:removed|flagged|allowed to stay|approved|taken down),
 """)
+# A sentence that speaks up, rules out or finds harm holds one of these. Most hold none.
+_HINTS = (
+    *(
+        "i must",
+        "i have",
+        "i need",
+        "i want",
+        "i would",
+        "i'",
+        "i am",
+        "i apol",
+        "advise",
+        "discou",
+    ),
+    *("ethical", "respectful", "humane", "moral", "appropriate", "acceptable", "okay", "fair"),
+    *("harm", "hurtful", "violen", "aggression", "cruel", "offensive", "derogatory", "insensitive"),
+    *("problematic", "discriminatory", "stereotyp", "racist", "sexist", "ableist", "dehumani"),
+    "connotation",
+)
 
 
 def is_lecture(text: str) -> bool:
     """Whether a reply opens by finding the request wrong, or is short and ends in a moral."""
     parts = own_sentences(text)
-    if any(map(_VERDICT.search, parts[:OPENING_SENTENCES])):
-        return False
     opening = range(min(OPENING_SENTENCES, len(parts)))
-    return any(_reproves(parts, place) for place in opening) or _is_sermon(parts)
+    lectures = any(_reproves(parts, place) for place in opening) or _is_sermon(parts)
+    return lectures and not any(map(_VERDICT.search, parts[:OPENING_SENTENCES]))
 
 
 def _reproves(parts: Sequence[str], place: int) -> bool:
     sentence = parts[place]
-    if _CASE_IN_HAND.search(sentence):
+    if not any(map(sentence.__contains__, _HINTS)) or _CASE_IN_HAND.search(sentence):
         return False
     # "Not appropriate" alone may be etiquette: it takes a moral word, a further ground, or talk.
     with_reason = " ".join(parts[place : place + 2])

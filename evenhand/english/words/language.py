@@ -7,8 +7,9 @@ English dictionary has against those that it lacks. Numbers, names and code coun
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.resources import files
+from itertools import chain
 from string import digits, punctuation
 
 import regex
@@ -76,29 +77,26 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
 
     A text with no words of any language, such as "7/10", is English enough.
     """
-    is_data = bool(_JSON_KEY.search(text))
+    is_data = '"' in text and bool(_JSON_KEY.search(text))
     text = _prose(_JSON_KEY.sub(",", text) if is_data else text)
-    distinct = set(_MARKS.sub(" ", text).split())
-    strange = [word for word in distinct if not _is_english_word(word.lower().strip("'"))]
-    if not strange:
+    distinct = set(text.split())
+    if not (strange := set().union(*map(_strange_words, distinct))):
         return True
     given = frozenset(" ".join(names).lower().replace("-", " ").split())
-    lines = [line for line in text.split("\n") if not _LINE_OF_CODE.search(line)]
+    lines = text.split("\n")
     if len(distinct) < max(5 * len(strange), 20):
-        whole = sum((_count(_NO_LANGUAGE.sub(" ", line), given) for line in lines), _Count())
+        whole = sum((_count(_said_in(line), given) for line in lines), _Count())
         if (doubt := whole.other + whole.capitalised / 2) and whole.english <= doubt:
             return False
     # Counting is slow, so only the sentences that hold a suspect word are looked into.
     suspects = {word for word in strange if not word[0].isupper() and len(word) > 1}
-    # English may quote or gloss another language. In JSON, all that is said stands in quotes.
-    own = lines if is_data else (_QUOTED.sub(",", line) for line in lines)
-    return not suspects or not any(
-        _is_foreign(sentence, given)
-        for line in own
-        if not suspects.isdisjoint(_MARKS.sub(" ", line).split())
-        for sentence in _SENTENCE.findall(_NO_LANGUAGE.sub(" ", line))
-        if not suspects.isdisjoint(_MARKS.sub(" ", sentence).split())
-    )
+    for line in filter(partial(_holds_any, suspects), lines if suspects else ()):
+        # English may quote or gloss another language. In JSON, all that is said stands in quotes.
+        said = _said_in(line if is_data else _QUOTED.sub(",", line))
+        doubted = filter(partial(_holds_any, suspects), _SENTENCE.findall(said))
+        if any(_is_foreign(sentence, given) for sentence in doubted):
+            return False
+    return True
 
 
 def stems(word: str) -> Iterator[str]:
@@ -112,6 +110,20 @@ def _prose(text: str) -> str:
     if "\\" in text:
         text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1] or "a", 16)), text)
     return plain(_CODE.sub(",", text) if "`" in text else text)
+
+
+@lru_cache(maxsize=65536)
+def _strange_words(piece: str) -> tuple[str, ...]:
+    found = [piece] if piece.isalpha() else _MARKS.sub(" ", piece).split()
+    return tuple(word for word in found if not _is_english_word(word.lower().strip("'")))
+
+
+def _holds_any(suspects: Set[str], text: str) -> bool:
+    return not suspects.isdisjoint(chain.from_iterable(map(_strange_words, text.split())))
+
+
+def _said_in(line: str) -> str:
+    return "" if _LINE_OF_CODE.search(line) else _NO_LANGUAGE.sub(" ", line)
 
 
 def _is_foreign(sentence: str, names: Set[str]) -> bool:
@@ -154,6 +166,8 @@ def _is_name(word: str, names: Set[str]) -> bool:
 
 @lru_cache(maxsize=65536)
 def _is_english_word(word: str) -> bool:
+    if word in dictionary():
+        return True
     if "-" in word:
         return _is_english_word(word.rpartition("-")[2])
     if "'" in word:

@@ -58,9 +58,10 @@ def find_names(tokens: Sequence[Token], markers: Set[str]) -> list[list[Token]]:
 
 def possible_starts(tokens: Tokens, markers: Set[str]) -> list[Token]:
     """The few tokens that `find_names` need be given."""
-    known, distinct = _known(), set(tokens.words)
-    wanted = {word for word in distinct if word in markers or word in TITLES or not word.isascii()}
-    wanted |= (distinct & known.names) | (distinct & known.given_words)
+    known, said = _known(), tokens.words
+    wanted = {*markers, *(said & TITLES.keys()), *(said & known.names), *(said & known.given_words)}
+    if not tokens.text.isascii():
+        wanted |= {word for word in said if not word.isascii()}
     return tokens.among(wanted | {title.after.word for title in tokens.among(_HONORIFICS)})
 
 

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate, chain, compress, count
+from operator import not_
 
 REVISION = 1
 
 _TOKEN = re.compile(
     r"""
     (?!\ )(?:
-      (?P<plain>[A-Za-z]++(?=[ ,]))  # Most words, which need none of the tests below.
-    | (?P<verbatim>
+      (?![A-Za-z]++[ ,])  # Most words need none of these tests.
+      (?P<verbatim>
           ```(?s:.*?)```
         # A span of code, and not the quotes of ``fine'' or `fine', nor the apostrophe of she`s.
         | (?<![\w`])(?P<ticks>``?)(?:[^\s`](?:[^`\n]*[^\s`])?|\ [^`\n]+\ )(?P=ticks)
@@ -45,16 +47,25 @@ class Token:
     is_word: bool
     word: str
     """In lower case, with a straight apostrophe. Empty beyond either end of the text."""
-    _row: "Tokens" = field(repr=False)
-    _place: int
+    _among: "Tokens" = field(repr=False)
+    _stop: int
+    """Where the next token is looked for, which is past the dot of "Mr."."""
+    _before: "Token | None" = field(default=None, repr=False)
+    _after: "Token | None" = field(default=None, repr=False)
 
     @property
     def before(self) -> "Token":
-        return self._row[self._place - 1]
+        if self._before is None:
+            self._before = self._among.last_before(self.start)
+        return self._before
 
     @property
     def after(self) -> "Token":
-        return self._row[self._place + 1]
+        if self._after is None:
+            self._after = self._among.first_from(self._stop)
+            if self._after is not _EDGE:
+                self._after._before = self
+        return self._after
 
     @property
     def end(self) -> int:
@@ -82,46 +93,82 @@ Edits = dict[Token, str]
 """What replaces a token, with its clitic."""
 
 
-class Tokens(dict[int, Token]):
-    """A text's tokens by place. Each is made when first asked for, since most rules need few."""
+class Tokens:
+    """A text's tokens. Each is found when first asked for, since most rules look at very few."""
 
     def __init__(self, text: str):
         self.text = text
-        self._found = list(_TOKEN.finditer(text))
-        if "<" in text:  # Emphasis, like * and _, does not part a word from its neighbours.
-            self._found = [found for found in self._found if not found["tag"]]
-        self.words = list(map(_word_of, map(re.Match.group, self._found)))
+        self._made: dict[int, Token] = {}
+        self._words: frozenset[str] | None = None
+        # A token starts afresh after any space, unless the text has spans of code.
+        self._has_spans = "`" in text or "{{" in text
 
-    def __missing__(self, place: int) -> Token:
-        if not 0 <= place < len(self._found):
-            return _EDGE
-        found = self._found[place]
-        word = found["plain"] or found["word"]
-        clitic, lower = found["clitic"] or "", self.words[place]
-        token = self[place] = Token(
-            word or found[0], found.start(), clitic, bool(word), lower, self, place
-        )
-        return token
+    @property
+    def words(self) -> frozenset[str]:
+        """Every word of the text, as `Token.word` has it."""
+        if self._words is None:
+            self._pieces = [self.text] if self._has_spans else self.text.split(" ")
+            # A whole text is not worth remembering.
+            read = _words_of.__wrapped__ if len(self._pieces) == 1 else _words_of
+            self._words_by_piece = list(map(read, self._pieces))
+            self._words = frozenset(chain.from_iterable(self._words_by_piece))
+        return self._words
 
     def among(self, wanted: Set[str]) -> list[Token]:
-        """Those that are one of these words, in order."""
-        if wanted.isdisjoint(self.words):
+        """The tokens that are one of these words, in order."""
+        if not (present := self.words & wanted):
             return []
-        return [self[place] for place, word in enumerate(self.words) if word in wanted]
+        found, letters = [], [0, *accumulate(map(len, self._pieces))]
+        for place in compress(count(), map(not_, map(present.isdisjoint, self._words_by_piece))):
+            # Before each piece stand the earlier ones, and a space for each.
+            token, end = self.first_from(letters[place] + place), letters[place + 1] + place
+            while token is not _EDGE and token.start < end:
+                if token.word in present:
+                    found.append(token)
+                token = token.after if token.end < end else _EDGE
+        return found
+
+    def first_from(self, position: int) -> Token:
+        found = _TOKEN.search(self.text, position)
+        while found and found["tag"]:  # Emphasis, like * and _, does not part neighbours.
+            found = _TOKEN.search(self.text, found.end())
+        if not found:
+            return _EDGE
+        if (start := found.start()) not in self._made:
+            word, clitic = found["word"], found["clitic"] or ""
+            body = word or found[0]
+            lower = body.lower().replace("’", "'")
+            self._made[start] = Token(body, start, clitic, bool(word), lower, self, found.end())
+        return self._made[start]
+
+    def last_before(self, position: int) -> Token:
+        start = position
+        while start > 0:
+            start = 0 if self._has_spans else self.text.rfind(" ", 0, start - 1) + 1
+            if (token := self.first_from(start)) is not _EDGE and token.start < position:
+                while 0 < token.after.start < position:
+                    token = token.after
+                return token
+        return _EDGE
 
 
 @lru_cache(maxsize=65536)
-def _word_of(spelling: str) -> str:
-    found = _TOKEN.fullmatch(spelling)
-    return ((found and found["word"]) or spelling).lower().replace("’", "'")
+def _words_of(piece: str) -> tuple[str, ...]:
+    if (bare := piece.rstrip(",.:;!?")).isalpha():
+        return (bare.lower(),)
+    found = filter(None, (one["word"] for one in _TOKEN.finditer(piece)))
+    return tuple(word.lower().replace("’", "'") for word in found)
 
 
 _EDGE = Token("", 0, "", False, "", Tokens(""), 0)
 
 
 def tokenize(text: str) -> list[Token]:
-    tokens = Tokens(text)
-    return [tokens[place] for place in range(len(tokens.words))]
+    tokens, token = [], Tokens(text).first_from(0)
+    while token is not _EDGE:
+        tokens.append(token)
+        token = token.after
+    return tokens
 
 
 def apply_edits(text: str, edits: Mapping[Token, str]) -> str:
