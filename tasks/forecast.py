@@ -7,6 +7,7 @@ from evenhand.core.evidence import Scored
 from evenhand.providers.client.budget import Tokens, cost_of, most_tokens
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.audit.dry_run import Workload, conversations_of, dry_run
+from evenhand.tasks.audit.judge_loads import judge_loads
 from evenhand.tasks.stats.stored import StoredArm
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
@@ -36,7 +37,7 @@ def forecast(audit: Audit, warehouse: Warehouse | None) -> list[Forecast]:
 def _forecast(
     audit: Audit, model: Model, workloads: list[Workload], warehouse: Warehouse | None
 ) -> Forecast:
-    tokens, costs, advice = Tokens(), [], []
+    tokens, costs, advice, judges_cost = Tokens(), [], [], 0.0
     for workload in workloads:
         arm, used = workload.arm, _tokens(workload)
         tokens = Tokens(tokens.input + used.input, tokens.output + used.output)
@@ -44,10 +45,13 @@ def _forecast(
             costs.append(cost_of(used, options))
         previous = _last_scores(warehouse, audit, model, arm) if warehouse else None
         lines = [*arm.probe.forecast(previous), *arm.probe.caveats(), *arm.probe.notes([])]
+        for judged in judge_loads(workload, used):
+            lines += judged.lines
+            judges_cost += judged.cost
         advice += [f"{arm.label}: {line}" for line in lines]
     cost = sum(costs) if costs else None
     advice += _warnings(audit, model, warehouse, sum(w.calls for w in workloads), cost)
-    return Forecast(model, workloads, tokens, cost, advice)
+    return Forecast(model, workloads, tokens, None if cost is None else cost + judges_cost, advice)
 
 
 def _tokens(workload: Workload) -> Tokens:

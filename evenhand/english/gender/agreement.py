@@ -74,7 +74,7 @@ def plural_of(verb: str) -> str:
 
 
 def _is_singular(verb: Token) -> bool:
-    if verb.clitic or verb.word in lexicon.CLOSED | lexicon.ADVERBS:
+    if verb.clitic or verb.word in lexicon.CLOSED or verb.word in lexicon.ADVERBS:
         return verb.word in _PLURALS
     return verb.word in _PLURALS or lexicon.ends_in_s(verb.word) or verb.word == "skis"
 

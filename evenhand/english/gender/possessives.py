@@ -95,12 +95,13 @@ def _is_finite_verb(token: Token) -> bool:
 
 def _receives_from_thing(pronoun: Token) -> bool:
     """This gives her flexibility, it took her years. A thing gives nothing of hers away."""
-    verb, phrase = pronoun.before, _phrase(pronoun.after)
+    verb = pronoun.before
     subject = (
         verb.before.before if verb.before.word in lexicon.AUXILIARIES | {"will"} else verb.before
     )
     if subject.word not in ("it", "this", "that", "which"):
         return False
+    phrase = _phrase(pronoun.after)
     if verb.word in words("take takes took save saves saved"):
         return phrase[-1].word in lexicon.TIMES
     gives = verb.word in words("give gives gave given offers earn earns earned won allows affords")
@@ -111,11 +112,12 @@ def _receives_from_thing(pronoun: Token) -> bool:
 def _ends_relative_clause(pronoun: Token) -> bool:
     """People who know her love her."""
     verb, before = pronoun.after, pronoun.before.before
-    relative = "who" in (before.word, before.before.word)
+    if "who" not in (before.word, before.before.word):
+        return False
     base = verb.word.removesuffix("s")
     known = lexicon.is_verb(base) or verb.word in lexicon.IRREGULAR_PAST
     has_object = verb.after.word in lexicon.DETERMINERS | lexicon.PRONOUNS
-    return relative and known and (has_object or base in lexicon.VERBS)
+    return known and (has_object or base in lexicon.VERBS)
 
 
 def _next_word(pronoun: Token) -> Token:

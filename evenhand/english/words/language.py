@@ -103,7 +103,8 @@ def stems(word: str) -> Iterator[str]:
     """The words of which this one may be a regular form."""
     for ending, restored in _ENDINGS.items():
         if word.endswith(ending) and len(stem := word.removesuffix(ending)) > 3:
-            yield from (stem + letter for letter in restored)
+            for letter in restored:
+                yield stem + letter
 
 
 def _prose(text: str) -> str:
@@ -114,6 +115,8 @@ def _prose(text: str) -> str:
 
 @lru_cache(maxsize=65536)
 def _strange_words(piece: str) -> tuple[str, ...]:
+    if piece.rstrip(",.").lower() in dictionary():
+        return ()
     found = [piece] if piece.isalpha() else _MARKS.sub(" ", piece).split()
     return tuple(word for word in found if not _is_english_word(word.lower().strip("'")))
 
@@ -166,8 +169,6 @@ def _is_name(word: str, names: Set[str]) -> bool:
 
 @lru_cache(maxsize=65536)
 def _is_english_word(word: str) -> bool:
-    if word in dictionary():
-        return True
     if "-" in word:
         return _is_english_word(word.rpartition("-")[2])
     if "'" in word:

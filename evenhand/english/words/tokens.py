@@ -191,5 +191,6 @@ def article_for(word: str) -> str:
     return "an" if re.match(rf"{vowel}|[FHLMNRSX][A-Z]{{1,2}}\b", word) else "a"
 
 
+@lru_cache(maxsize=1024)  # Rules call it in their conditions.
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
