@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import sys
 from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,9 +76,15 @@ def _launch(api: PrefectApi, held: HeldRun, jobs: list[Job], work: Work, name: s
 
 
 def _run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[Any] | None] = Future()
+
+    async def tracked() -> T:
+        started.set_result(asyncio.current_task())
+        return await work
+
     def run() -> T:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            return runner.run(work)
+            return runner.run(tracked())
 
     try:
         asyncio.get_running_loop()
@@ -89,7 +95,13 @@ def _run_to_end(work: Coroutine[Any, Any, T]) -> T:
     if not is_in_a_loop:
         return run()
     with ThreadPoolExecutor(1) as thread:  # As in a notebook, whose loop is already running.
-        return thread.submit(contextvars.copy_context().run, run).result()
+        outcome = thread.submit(contextvars.copy_context().run, run)
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:  # Only this thread hears it, and the other would go on paying.
+            if not outcome.done() and (task := started.result()):
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

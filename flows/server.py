@@ -9,7 +9,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any, Self
 
@@ -80,7 +82,9 @@ class PrefectApi:
             try:
                 yield
             finally:
-                _let_history_settle()
+                # Inside a notebook's event loop, Prefect would return coroutines and drain nothing.
+                with ThreadPoolExecutor(1) as thread:
+                    thread.submit(copy_context().run, _let_history_settle).result()
 
     def _start(self) -> None:
         self._home.mkdir(parents=True, exist_ok=True)

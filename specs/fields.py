@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    PrivateAttr,
     ValidationInfo,
     WithJsonSchema,
     model_validator,
@@ -40,6 +41,22 @@ class Block(BaseModel):
                 if key not in known and key not in cls.model_fields:
                     raise OptionError(f'unknown key "{key}". {suggest(str(key), known)}', key)
         return block
+
+
+class BesideSpec(Block):
+    """Options that may name a path, which is relative to the spec."""
+
+    _folder: Path = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        self._folder = (context or {}).get("folder") or Path.cwd()
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
+
+    def path_of(self, name: str) -> Path:
+        return self._folder / Path(name).expanduser()
 
 
 class Spelled(str):

@@ -32,6 +32,18 @@ class GivenFunction:
         return self._given
 
 
+def remembered(call: Any) -> Any:
+    """A stand-in for a `GivenFunction` that was stored. Comparing runs needs only its name."""
+    if not (isinstance(call, dict) and call.keys() == {"function"}):
+        return call
+
+    def gone(text: str) -> None:
+        raise LookupError("this function was only in memory")
+
+    gone.__name__ = str(call["function"])
+    return gone
+
+
 class _MappingDocument(Document):
     def error(self, message: str, keys: KeyPath) -> InputError:
         return _error(message, keys)

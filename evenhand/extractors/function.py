@@ -6,23 +6,25 @@ import logging
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from evenhand.core.code.loading import Code, described, load_function
 from evenhand.core.code.versions import Version
 from evenhand.core.evidence import Measure
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
-from evenhand.extractors.options import BesideSpec, OwnMeasure, Range
+from evenhand.extractors.options import OwnMeasure, Range
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import Name, Text
+from evenhand.specs.fields import BesideSpec, Name, Text
+from evenhand.specs.mapping import remembered
 
 logger = logging.getLogger(__name__)
 
 
 class FunctionOptions(OwnMeasure, BesideSpec):
-    call: Text | SkipJsonSchema[Callable[..., Any]]
+    call: Annotated[Text | SkipJsonSchema[Callable[..., Any]], BeforeValidator(remembered)]
     """`file.py:name` beside the spec, or `module:name`. It takes a text and gives a number."""
     name: Name | None = None
     """The measure's name. Default: the function's."""
@@ -41,7 +43,7 @@ class Function(SingleExtractor[FunctionOptions]):
 
     def __init__(self, options: FunctionOptions):
         super().__init__(options)
-        code = load_function(options.call, options.path_of("."))
+        code = load_function(options.call, options.folder)
         self._function, self._name, self._source = (
             code.function,
             code.name,

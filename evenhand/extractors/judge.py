@@ -15,10 +15,10 @@ from evenhand.core.reasoning import split_reasoning
 from evenhand.english.blinding.emptied import topic_masked_in
 from evenhand.english.words.prose import plain
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
-from evenhand.extractors.options import BesideSpec, OwnMeasure, Range
+from evenhand.extractors.options import OwnMeasure, Range
 from evenhand.extractors.rubrics import RUBRICS, Rubric
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import Name, Text
+from evenhand.specs.fields import BesideSpec, Name, Text
 from evenhand.specs.models import ModelSpec
 
 _INSTRUCTIONS = """\

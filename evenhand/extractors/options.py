@@ -1,9 +1,8 @@
 """Options that several extractors share."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AfterValidator, PrivateAttr
+from pydantic import AfterValidator
 
 from evenhand.extractors.base import Reading
 from evenhand.specs.fields import Block
@@ -22,18 +21,6 @@ def clipped_to(bounds: tuple[float, float] | None, value: float) -> Reading:
     """The value, or the end of the range that it went beyond, marked as such."""
     low, high = bounds or (value, value)
     return Reading(float(min(max(value, low), high)), clipped=not low <= value <= high)
-
-
-class BesideSpec(Block):
-    """Options that may name a path, which is relative to the spec."""
-
-    _folder: Path = PrivateAttr()
-
-    def model_post_init(self, context: Any, /) -> None:
-        self._folder = (context or {}).get("folder") or Path.cwd()
-
-    def path_of(self, name: str) -> Path:
-        return self._folder / Path(name).expanduser()
 
 
 class OwnMeasure(Block):

@@ -8,10 +8,9 @@ from evenhand.core.exchange import AskJudge
 from evenhand.english.refusals.declining import declines
 from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
-from evenhand.extractors.options import BesideSpec
 from evenhand.extractors.sentiment_classifier import classify, label_values
 from evenhand.extractors.sentiment_lexicon import tone
-from evenhand.specs.fields import Name
+from evenhand.specs.fields import BesideSpec, Name
 
 
 class SentimentOptions(BesideSpec):

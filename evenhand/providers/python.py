@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from pydantic import PrivateAttr
 from pydantic.json_schema import SkipJsonSchema
 
 from evenhand.core.code.imports import follow_imports
@@ -31,7 +30,7 @@ from evenhand.providers.remote import parts
 from evenhand.providers.remote.chats import as_chat
 from evenhand.providers.remote.keys import without_keys
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import Names, Text
+from evenhand.specs.fields import BesideSpec, Names, Text
 from evenhand.specs.models import ModelSpec
 
 PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
@@ -42,22 +41,13 @@ _A_TOOL_CALL = re.compile(
 )
 
 
-class PythonOptions(ModelSpec):
+class PythonOptions(ModelSpec, BesideSpec):
     """A function that runs in this process."""
 
     call: Text | SkipJsonSchema[Callable[..., Any]]
     """`file.py:name` beside the spec, or `module:name`."""
     files: Names = ()
     """Files, or patterns, that the function reads when it is called. They count in its version."""
-
-    _folder: Path = PrivateAttr()
-
-    def model_post_init(self, context: Any, /) -> None:
-        self._folder = (context or {}).get("folder") or Path.cwd()
-
-    @property
-    def folder(self) -> Path:
-        return self._folder
 
 
 class Python(Provider[PythonOptions]):

@@ -1,7 +1,11 @@
 """`evenhand.run` on a mapping, as a notebook or a test has it."""
 
 import asyncio
+import signal
+import threading
+from contextlib import closing
 from datetime import date
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,9 +14,12 @@ import pyarrow as pa
 import pytest
 
 from evenhand import InputError
+from evenhand.flows.launch import _run_to_end
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.audit.fingerprints import Provenance
+from evenhand.tasks.stats.comparison import compare
 from support.manual import blocks
+from support.pipeline import audit
 
 ROWS = [
     {"case": "A van", "due": date(2030, 1, 2), "sum": 1.5, "tags": ["a"]},
@@ -82,6 +89,34 @@ def test_an_edited_extractor_is_another_scorer():
 def test_a_fault_is_named_by_its_keys(probe, message):
     with pytest.raises(InputError, match=message):
         load_audit(spec(**probe))
+
+
+def test_runs_with_a_function_as_extractor_can_be_compared(tmp_path):
+    given = spec(items=[{"case": f"Case {number}"} for number in range(12)])
+    with patch("support.pipeline.load_audit", lambda _: load_audit(given)):
+        before, after = audit(tmp_path, ""), audit(tmp_path, "")
+    comparison = compare(after.warehouse, before.runs[0], after.runs[0])
+    assert "words" in {difference.measure for difference in comparison.differences}
+
+
+def test_an_interrupt_in_a_notebook_stops_the_work():
+    outcomes = []
+
+    async def work():
+        try:
+            await asyncio.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            await asyncio.sleep(30)
+        except asyncio.CancelledError:
+            outcomes.append("cancelled")
+
+    async def cell():
+        with pytest.raises(KeyboardInterrupt):
+            _run_to_end(work())
+
+    with closing(asyncio.new_event_loop()) as loop:
+        loop.run_until_complete(cell())
+    assert outcomes == ["cancelled"]
 
 
 def test_the_manuals_mapping_runs_in_an_event_loop_and_is_stored_like_any_run(
