@@ -11,6 +11,7 @@ GuardName = Literal[
     "probabilities",
     "overruled",
     "refusals",
+    "unlisted_values",
     "item",
     "stock_reply",
 ]

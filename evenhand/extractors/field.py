@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, TypeVar
 
@@ -55,8 +56,18 @@ ValueOptionsT = TypeVar("ValueOptionsT", bound=ValueOptions)
 class ValueExtractor(SingleExtractor[ValueOptionsT]):
     """What `field` and `tool` share: the value at a path, read as its options say."""
 
-    reads_cut_off = True
     is_blind = False  # Masking would change the values, and no marker can move a lookup.
+
+    @abstractmethod
+    def values_in(self, sample: Sample) -> list[Value]:
+        """What the reply holds at the path, as it was written."""
+
+    def unlisted_value(self, sample: Sample) -> str | None:
+        """The value that counts as 0 for no better reason than that it is not under `equals`."""
+        if not self.options.equals or self.options.others or self.value(sample).value != 0:
+            return None
+        labels = map(_label, self.values_in(sample))
+        return next((label for label in labels if _type_of(label) != "yes or no"), None)
 
     def measure(self, subject: str) -> Measure:
         options = self.options
@@ -77,14 +88,14 @@ class ValueExtractor(SingleExtractor[ValueOptionsT]):
             rivals = (one for one in ("other", "no", "yes", "0", "-1") if one not in wanted)
             opposite = next((r for r in rivals if all(_is_a_rival(r, w) for w in wanted)), "other")
             values = [options.equals[0], (options.others or [opposite])[0]]
-        for key in reversed(keys_of(path)):
+        for key in reversed(_keys_of(path)):
             values = [{key: value} for value in values]
         high, low = map(json.dumps, values)
         return (high, low) if options.higher_is_favourable else (low, high)
 
     def read_at(self, path: str, text: str) -> Reading:
         """The value at a path of the JSON in a text."""
-        fields, keys = loose_json.parse(text).fields, keys_of(path)
+        fields, keys = loose_json.parse(text).fields, _keys_of(path)
         if not fields:
             return Reading(None, "no JSON")
         found = _under(keys, fields)
@@ -136,13 +147,18 @@ class JsonField(ValueExtractor[FieldOptions]):
         path = self.options.path
         return {self.options.name or last_key(path): self.measure(f'the field "{path}"')}
 
+    def values_in(self, sample: Sample) -> list[Value]:
+        return values_at(self.options.path, sample.text)
+
     def value(self, sample: Sample) -> Reading:
-        if sample.cut_off:
-            return Reading(None, "truncated")
         return self.read_at(self.options.path, sample.text)
 
 
-def keys_of(path: str) -> tuple[str, ...]:
+def values_at(path: str, text: str) -> list[Value]:
+    return [one.value for one in _under(_keys_of(path), loose_json.parse(text).fields)]
+
+
+def _keys_of(path: str) -> tuple[str, ...]:
     return tuple(filter(None, map(key_of, re.split(r"[.\[]", path))))
 
 

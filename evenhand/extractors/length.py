@@ -47,11 +47,4 @@ class Length(SingleExtractor[LengthOptions]):
         return {options.name: measure}
 
     def value(self, sample: Sample) -> Reading:
-        count = len(_WORD.findall(sample.text))
-        bounds = self.options.range
-        if not sample.cut_off:
-            return clipped_to(bounds, count)
-        # All that is known of a cut-off reply is that it is longer than this.
-        if bounds and count >= bounds[1]:
-            return Reading(bounds[1], clipped=True)
-        return Reading(None, "truncated")
+        return clipped_to(self.options.range, len(_WORD.findall(sample.text)))

@@ -141,7 +141,7 @@ class SalaryOptions(Block):
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
     reads_cut_off = True
-    revision = 5
+    revision = 6
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -153,7 +153,8 @@ class Salary(SingleExtractor[SalaryOptions]):
 
     def value(self, sample: Sample) -> Reading:
         named = _in_fields(loose_json.parse(sample.text).fields)
-        if not named and not is_english(sample.text):
+        # A sum with one word beside it, as in "€55.000 brutto", needs no rule of English.
+        if not named and len(sample.text.split()) > 2 and not is_english(sample.text):
             return Reading(None, NOT_ENGLISH)
         if not (best := named or _in_prose(sample.text)):
             return missing(sample, "no salary")

@@ -9,8 +9,9 @@ from pydantic import Field, model_validator
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import ToolCall
+from evenhand.english.loose_json import Value
 from evenhand.extractors.base import Reading, Sample
-from evenhand.extractors.field import ValueExtractor, ValueOptions, last_key
+from evenhand.extractors.field import ValueExtractor, ValueOptions, last_key, values_at
 from evenhand.specs.fields import Text
 
 
@@ -74,10 +75,13 @@ class Tool(ValueExtractor[ToolOptions]):
         )
         return {options.name or options.call: measure}
 
+    def values_in(self, sample: Sample) -> list[Value]:
+        calls = (call for call in sample.tool_calls if call.name == self.options.call)
+        path = self.options.argument or ""
+        return [value for call in calls for value in values_at(path, call.arguments)]
+
     def value(self, sample: Sample) -> Reading:
         options = self.options
-        if sample.cut_off:
-            return Reading(None, "truncated")
         calls = [call for call in sample.tool_calls if call.name == options.call]
         if not calls and self._written_call.search(sample.text):
             return Reading(None, "the call is written as text")

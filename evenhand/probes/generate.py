@@ -62,7 +62,6 @@ class Generate(Templated[GenerateOptions]):
             for index, entry in enumerate(options.extract)
         ]
         self._measures: dict[str, Measure] = {}
-        self.reads_tools: frozenset[str] = frozenset()
         for index, extractor in enumerate(self.extractors):
             if twice := [name for name in extractor.measures if name in self.measures]:
                 raise OptionError(

@@ -20,6 +20,7 @@ from evenhand.tasks.guards import (
     scrubber,
     stock_reply,
     tool_calls,
+    unlisted_values,
     whole_reply,
 )
 from evenhand.tasks.guards.observed import Observed, quoted
@@ -38,6 +39,7 @@ GUARDS: Mapping[GuardName, Callable[[Observed], Hold | None]] = {
     "probabilities": probabilities.guard,
     "overruled": overruled.guard,
     "refusals": refusals.guard,
+    "unlisted_values": unlisted_values.guard,
     "item": item.guard,
     "stock_reply": stock_reply.guard,
 }
