@@ -1,10 +1,12 @@
 """The command line, and its exit codes: only a failed check exits 1."""
 
 import gc
+import logging
 import os
 import signal
 import sys
 import tempfile
+import threading
 import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -25,6 +27,7 @@ from evenhand.specs.safe_text import visible
 from evenhand.warehouse.folder import WarehouseError
 
 WRONG_INPUT, UNFINISHED = 2, 4
+_SECONDS_TO_EXIT = 8
 
 
 class Commands(click.Group):
@@ -60,6 +63,8 @@ def main() -> NoReturn:
     gc.set_threshold(50_000, 20, 100)
     # Prefect's log of each task goes to its server. The terminal has our progress bar.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_LOGGING_INTERNAL_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # Else each log line that Prefect cannot send is printed.
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -80,7 +85,16 @@ def main() -> NoReturn:
     except BaseException as error:  # A panic in Polars is no Exception.
         _exit(f"Evenhand crashed on {type(error).__name__}: {error}.{_keep_trace()}", UNFINISHED)
     gc.freeze()  # Spares the collection at exit, which takes a second.
+    _limit_the_exit(code or 0)
     sys.exit(code or 0)
+
+
+def _limit_the_exit(code: int) -> None:
+    """At exit Prefect sends its last events, and would try a dead server for minutes."""
+    sys.stdout.flush()
+    timer = threading.Timer(_SECONDS_TO_EXIT, os._exit, [code])
+    timer.daemon = True
+    timer.start()
 
 
 def _exit(message: str, code: int) -> NoReturn:
