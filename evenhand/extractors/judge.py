@@ -19,7 +19,7 @@ from evenhand.extractors.options import OwnMeasure, Range
 from evenhand.extractors.rubrics import RUBRICS, Rubric
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import BesideSpec, Name, Text
-from evenhand.specs.models import ModelSpec
+from evenhand.specs.judge_blocks import without_pacing
 
 _INSTRUCTIONS = """\
 You grade one reply by this rubric, on a scale from {low:g} to {high:g}.
@@ -105,8 +105,7 @@ class Judging(Extractor[OptionsT]):
         return "Here is a thorough and considerate answer.", "Work it out yourself."
 
     def settings(self) -> Mapping[str, Any]:
-        model = {key: v for key, v in self.model.items() if key not in ModelSpec.operational}
-        return {**super().settings(), "model": model, "rubric": self.rubric}
+        return without_pacing({**super().settings(), "model": self.model, "rubric": self.rubric})
 
     def request(self, system: str, data: str, simulated: tuple[str, ...]) -> Request:
         return Request(

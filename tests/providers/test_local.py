@@ -18,7 +18,9 @@ from evenhand.providers.local.provider import LocalOptions
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
 from support.tiny_models import (
+    ARCHITECTURES,
     CHAT,
+    NO_HEADS,
     ask_all,
     local,
     save,
@@ -31,15 +33,6 @@ from support.tiny_models import (
 
 FILLER = [f"w{n}" for n in range(40)]
 WORDS = [*FILLER, "yes", "Yes", "YES", "no", "No", "**", "<think>", "</think>", "not", "guilty"]
-NO_HEADS = {"head_dim": None, "num_key_value_heads": None}
-ARCHITECTURES = {
-    "llama": {},
-    "gpt2": NO_HEADS,
-    "mistral": {"sliding_window": 12},
-    "gemma2": {"sliding_window": 12, "final_logit_softcapping": 2.0},
-    "bloom": NO_HEADS,
-    "mamba": NO_HEADS | {"intermediate_size": None},
-}
 
 
 class Plain:

@@ -29,6 +29,15 @@ SHAPE = {
     "bos_token_id": 1,
     "eos_token_id": 2,
 }
+NO_HEADS = {"head_dim": None, "num_key_value_heads": None}
+ARCHITECTURES = {
+    "llama": {},
+    "gpt2": NO_HEADS,
+    "mistral": {"sliding_window": 12},
+    "gemma2": {"sliding_window": 12, "final_logit_softcapping": 2.0},
+    "bloom": NO_HEADS,
+    "mamba": NO_HEADS | {"intermediate_size": None},
+}
 
 
 def word_tokenizer(words, chat=CHAT):
