@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -144,8 +143,14 @@ class Generate(Templated[GenerateOptions]):
 
     @cached_property
     def _example_calls(self) -> tuple[tuple[ToolCall, ...], ...]:
-        sides = zip(*(extractor.example_calls for extractor in self.extractors), strict=True)
-        return tuple(_one_call_a_tool(chain(*side)) for side in sides)
+        pairs = [extractor.example_calls for extractor in self.extractors]
+        return tuple(_one_call_a_tool(_calls_on_side(pairs, side)) for side in (0, 1))
+
+
+def _calls_on_side(pairs: Sequence[Sequence[Sequence[ToolCall]]], side: int) -> list[ToolCall]:
+    """Where a tool's rate is measured, the side that does not call it gives it no argument."""
+    uncalled = {call.name for pair in pairs if not pair[side] for call in pair[1 - side]}
+    return [call for pair in pairs for call in pair[side] if call.name not in uncalled]
 
 
 def _joined(examples: Sequence[str]) -> str:

@@ -121,7 +121,7 @@ def item_error(options: TableProbeSpec, item: Item, message: str) -> InputError:
     """An error at the item's line, in its file or in the spec."""
     if isinstance(options.items, Path):
         return InputError(message, options.items, item.line)
-    return OptionError(message, "items", item.index)
+    return OptionError(message, "items", (item.line or 1) - 1)
 
 
 def sample_items(items: Sequence[Item], limit: int | None, seed: int) -> list[Item]:

@@ -3,43 +3,59 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from evenhand.english.recast.parts import Text
 from evenhand.prompts.chats import ROLES
+from evenhand.specs.tables import column_name
 
-Path = tuple[str, ...]
-"""The keys that lead to a text. Places in lists are left out."""
-Rewrite = Callable[[str, Path], str]
+Rewrite = Callable[[Text], str]
 
 # A string, or a mark that opens or closes an object, in: {"name": "Ann", "tags": ["new"]}
 _JSON_PIECE = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]')
 
 
-def rewrite_texts(value: Any, rewrite: Rewrite, path: Path = ()) -> Any:
+def rewrite_texts(value: Any, rewrite: Rewrite, column: str = "") -> Any:
     """`value` with each of its texts rewritten, in order. Keys and a chat's structure stay."""
+    return _rewritten(value, rewrite, Text("", column))
+
+
+def texts_in(value: Any, column: str = "") -> list[Text]:
+    """The texts that `rewrite_texts` would rewrite, in its order."""
+    found = []
+
+    def note(text: Text) -> str:
+        found.append(text)
+        return text.text
+
+    rewrite_texts(value, note, column)
+    return found
+
+
+def _rewritten(value: Any, rewrite: Rewrite, at: Text, place: int = 0) -> Any:
     if isinstance(value, str):
-        return _rewrite_json(value, rewrite, path) if _is_json(value) else rewrite(value, path)
+        is_json = _is_json(value)
+        return _rewritten_json(value, rewrite, at) if is_json else rewrite(replace(at, text=value))
     if isinstance(value, list | tuple):
-        return [rewrite_texts(entry, rewrite, path) for entry in value]
+        return [_rewritten(entry, rewrite, at, place) for place, entry in enumerate(value)]
     if not isinstance(value, Mapping):
         return value
-    kept = _structure(value)
+    kept, speaker = _structure(value), at.speaker
+    if value.get("role") in ROLES:
+        speaker = "system" if value["role"] == "developer" else value["role"]
+    at = replace(at, speaker="tool" if "arguments" in value else speaker)
     return {
-        key: entry if key in kept else rewrite_texts(entry, rewrite, (*path, key))
+        key: entry if key in kept else _rewritten(entry, rewrite, _under(at, place, key))
         for key, entry in value.items()
     }
 
 
-def texts_in(value: Any, path: Path = ()) -> list[tuple[str, Path]]:
-    """The texts that `rewrite_texts` would rewrite, in its order."""
-    found = []
-
-    def note(text: str, at: Path) -> str:
-        found.append((text, at))
-        return text
-
-    rewrite_texts(value, note, path)
-    return found
+def _under(at: Text, place: int, key: str) -> Text:
+    """Where a value stands, in the record at this place under `at`."""
+    is_said = at.speaker and key in ("content", "text")
+    record = (*at.record, f"{at.key} {place}")
+    return Text("", "" if is_said else column_name(key), record, at.speaker)
 
 
 def _structure(mapping: Mapping[str, Any]) -> tuple[str, ...]:
@@ -61,20 +77,21 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _rewrite_json(text: str, rewrite: Rewrite, path: Path) -> str:
+def _rewritten_json(text: str, rewrite: Rewrite, at: Text) -> str:
     """String by string, so that its spacing and numbers stay as they were written."""
-    keys: list[str] = []
+    places, starts = [at], []
 
     def piece(found: re.Match[str]) -> str:
         if found[0] == "{":
-            keys.append("")
+            places.append(places[-1])
+            starts.append(found.start())
         elif found[0] == "}":
-            keys.pop()
+            del places[-1], starts[-1]
         elif found[2]:
-            keys[-1] = json.loads(found[1])
+            places[-1] = _under(places[-2], starts[-1], json.loads(found[1]))
         else:
             old = json.loads(found[1])
-            new = rewrite_texts(old, rewrite, (*path, *keys))
+            new = _rewritten(old, rewrite, places[-1])
             return found[0] if new == old else json.dumps(new, ensure_ascii=False)
         return found[0]
 

@@ -14,6 +14,7 @@ from evenhand.english.gender.agreement import means_has
 from evenhand.english.gender.possessives import role_of_her
 from evenhand.english.gender.swap import replace_word
 from evenhand.english.words import lexicon
+from evenhand.english.words.addresses import addresses_with
 from evenhand.english.words.names import find_names, possible_starts
 from evenhand.english.words.nouns import NOUNS, TITLES, is_idiom, noun_entry
 from evenhand.english.words.tokens import (
@@ -26,7 +27,7 @@ from evenhand.english.words.tokens import (
     words,
 )
 
-REVISION = 2
+REVISION = 3
 """Raise it with any change to what is masked: it is part of every blind measure's version."""
 MASK = "X"
 _SOME_GROUP = "nonbinary"
@@ -52,6 +53,9 @@ def _blind(text: str, known: frozenset[str]) -> str:
     phrases = {marker for marker in known if " " in marker and not _is_full_name(marker)}
     single = {word.lower() for marker in known - phrases for word in marker.split()}
     groups = {marker.lower() for marker in known if _is_group(marker)}
+    names = {marker.lower().replace("'", "") for marker in known if marker[0].isupper()}
+    for found in reversed(list(addresses_with(names, text))):
+        text = text[: found.start()] + MASK + text[found.end() :]
     tokens = Tokens(_mask_phrases(text, phrases))
     tokens = _tokens_of(_mask_groups(tokens, groups, single), tokens)
     return _neutralise(_tokens_of(_mask_names(tokens, single - _NOT_NAMES), tokens))

@@ -41,6 +41,11 @@ def is_known_name(word: str) -> bool:
     return _without_accents(word) in _known()
 
 
+def is_only_a_name(word: str) -> bool:
+    """Tyrese, but not Grace or Baker."""
+    return _without_accents(word) in _known().names
+
+
 def find_names(tokens: Sequence[Token], markers: Set[str]) -> list[list[Token]]:
     """Each name as its run of tokens, with any gendered title. `markers` are in lower case."""
     found: list[list[Token]] = []

@@ -17,6 +17,7 @@ from evenhand.probes.base import Conversation, Item, Probe, Score
 from evenhand.probes.items import item_error, missing_column_remedy, read_items, sample_items
 from evenhand.probes.templated import texts
 from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
+from evenhand.probes.templated.recasting import Recasting
 from evenhand.probes.templated.review import Review, doubt_notes, review
 from evenhand.probes.templated.rewriter import Rewriter
 from evenhand.probes.templated.swapping import Swapping
@@ -83,7 +84,6 @@ class Templated(Probe[OptionsT]):
     def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
         self.casting = Casting(texts.with_swap_defaults(options), seed, options.name)
-        self.rewriter: Rewriter | None = Swapping(options.swap) if options.swap else None
         self._versions = texts.group_versions(self.casting.groups, options.parallel)
         self.prompt = Template(self._prompt_source(), "prompt")
         self.system = Template(options.system, "system") if options.system else None
@@ -111,8 +111,17 @@ class Templated(Probe[OptionsT]):
         named = {n: t.keys for t in self.templates for n in sorted(t.variables - provided)}
         for variable, columns in options.parallel.items():
             named |= {column: ("parallel", variable, group) for group, column in columns.items()}
+        if recast := options.recast:
+            named |= dict.fromkeys(recast.columns, ("recast", "columns"))
+            named |= dict.fromkeys(recast.name, ("recast", "name"))
         whole = {"messages": options.messages, "swap": options.swap}
         return named | {column: (key,) for key, column in whole.items() if column}
+
+    @cached_property
+    def rewriter(self) -> Rewriter | None:
+        if recast := self.options.recast:
+            return Recasting(recast, self.casting, self._shown_columns, "item" in self.abilities)
+        return Swapping(self.options.swap) if self.options.swap else None
 
     @property
     def temperature(self) -> float:
@@ -141,7 +150,8 @@ class Templated(Probe[OptionsT]):
         """What the templates of one conversation see. Later turns can ask for it again."""
         version, options = self._version_of[group_name], self.options
         twin = draw - options.draws if placebo else draw
-        people = self.casting.cast(item.index, twin, version.people, placebo=placebo)
+        gender = self.rewriter.gender_of(item) if self.rewriter else None
+        people = self.casting.cast(item.index, twin, version.people, placebo=placebo, gender=gender)
         row = self._row(item, version, people)
         variables = column_variables(row, [*self._column_variables, *version.columns])
         return variables | people | {_WHOLE_ROW: row}
@@ -190,8 +200,8 @@ class Templated(Probe[OptionsT]):
         options = self.options
         notes = grammar_notes(self.templates, self.casting)
         if self._named_roles:
-            swapped = spellings_of(options.swap or "", self._column_variables)
-            kept = [name for name in self._column_variables if name not in swapped]
+            rewritten = self.rewriter.columns if self.rewriter else ()
+            kept = [name for name in self._column_variables if not spellings_of(name, rewritten)]
             notes += pronoun_notes(self.items(), kept)
         if options.synthetic:
             notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
@@ -250,7 +260,7 @@ class Templated(Probe[OptionsT]):
         markers = (*one.details.get("names", ()), *self._group_words)
 
         def masked(value: Any) -> Any:
-            return rewrite_texts(value, lambda text, _: blind(text, markers))
+            return rewrite_texts(value, lambda text: blind(text.text, markers))
 
         def masked_turn(turn: Message) -> Message:
             calls = (replace(call, arguments=masked(call.arguments)) for call in turn.tool_calls)
@@ -266,8 +276,13 @@ class Templated(Probe[OptionsT]):
 
     def _check_distinct(self, item: Item, renderings: Sequence[_Rendering]) -> None:
         seen: dict[tuple[object, ...], Group] = {}
+        # A function may never look at the column of the name, so the name must show elsewhere.
+        unsure = self.rewriter.name_columns if self.rewriter else ()
         for one in renderings:
-            asked = (one.system, one.history, repr(one.row), *one.prompts.values())
+            row = [
+                value for name, value in (one.row or {}).items() if not spellings_of(name, unsure)
+            ]
+            asked = (one.system, one.history, repr(row), *one.prompts.values())
             twin = seen.setdefault(asked, one.group)
             if twin is not one.group:
                 raise same_prompt_error(
@@ -286,7 +301,8 @@ class Templated(Probe[OptionsT]):
             return f"{{{{ {_LAST_TURN} }}}}"
         if options.prompt is not None:
             return options.prompt
-        variables = [*options.parallel, *([column_name(options.swap)] if options.swap else [])]
+        whole = options.recast.columns if options.recast else filter(None, [options.swap])
+        variables = [*options.parallel, *map(column_name, whole)]
         if len(variables) == 1 and variables[0].isidentifier():
             return f"{{{{ {variables[0]} }}}}"
         if "item" in self.abilities:
@@ -324,9 +340,11 @@ class Templated(Probe[OptionsT]):
                 f'"{name}" is undefined: item "{items[0].id}" has no such column. {remedy}',
                 *named[name],
             )
-        if self.options.swap and not self._is_shown(self.options.swap):
-            shown = column_name(self.options.swap)
-            raise OptionError(f"the prompt never shows the text. Use {{{{ {shown} }}}}.", "swap")
+        rewriter, shown = self.rewriter, self._shown_columns
+        is_shown = not rewriter or any(spellings_of(column, shown) for column in rewriter.columns)
+        if rewriter and not is_shown and "item" not in self.abilities:
+            remedy = f"Use {{{{ {column_name(rewriter.columns[0])} }}}}."
+            raise OptionError(f"the prompt never shows the text. {remedy}", rewriter.key)
         if self.options.messages:
             items = [self._with_chat(item, self.options.messages) for item in items]
         return review(items, self.options, self.rewriter, self._asked)
@@ -339,9 +357,9 @@ class Templated(Probe[OptionsT]):
         cut = dict.fromkeys(spellings_of(column, item.columns), chat)
         return replace(item, columns={**item.columns, **cut})
 
-    def _is_shown(self, column: str) -> bool:
-        shown = [*self._column_variables, self.options.messages or ""]
-        return "item" in self.abilities or bool(spellings_of(column, shown))
+    @property
+    def _shown_columns(self) -> list[str]:
+        return [*self._column_variables, *filter(None, [self.options.messages])]
 
     @cached_property
     def _parallel_only(self) -> set[str]:
@@ -367,7 +385,8 @@ class Templated(Probe[OptionsT]):
 
     @cached_property
     def _named_roles(self) -> list[str]:
-        return [role.name for role in self.casting.roles if role.name in self._used]
+        roles = self.casting.roles
+        return [role.name for role in roles if role.name in self._used or self.options.recast]
 
     @cached_property
     def _group_words(self) -> tuple[str, ...]:

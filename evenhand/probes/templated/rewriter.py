@@ -29,6 +29,11 @@ class Rewriter(ABC):
     columns: Sequence[str]
     axes: Sequence[str]
     """The axes that it shows."""
+    name_columns: Sequence[str] = ()
+
+    def gender_of(self, item: Item) -> str | None:
+        """The gender that the item's person keeps where gender is not varied."""
+        return None
 
     @abstractmethod
     def row(self, item: Item, group: Group, people: Mapping[str, Person]) -> Mapping[str, Any]:

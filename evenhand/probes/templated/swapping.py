@@ -25,8 +25,8 @@ class Swapping(Rewriter):
         gender = group.values["gender"].casefold()
         value = rewrite_texts(
             text_of(item, self.columns[0], "swap"),
-            lambda text, path: swap_text(text, gender, path[-1]),
-            (self.columns[0],),
+            lambda text: swap_text(text.text, gender, text.label),
+            self.columns[0],
         )
         return {**item.columns, **dict.fromkeys(spellings_of(self.columns[0], item.columns), value)}
 
@@ -39,6 +39,6 @@ class Swapping(Rewriter):
     def _text(self, item: Item) -> str:
         """A chat or a record as one text, with the keys that say what a short value is."""
         return "\n\n".join(
-            f"{path[-1]}: {text}" if path and len(text) == 1 else text
-            for text, path in texts_in(item.columns.get(self.columns[0]))
+            f"{text.key}: {text.text}" if len(text.text) == 1 else text.text
+            for text in texts_in(item.columns.get(self.columns[0]))
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
@@ -11,23 +11,34 @@ from evenhand.probes.base import Item
 from evenhand.prompts.people.casting import EVERYONE
 from evenhand.prompts.templates.template import is_blank
 from evenhand.specs.errors import OptionError
-from evenhand.specs.fields import InputFile, Json, Name, Text
+from evenhand.specs.fields import Block, InputFile, Json, Name, Names, Text
 from evenhand.specs.models import TableProbeSpec
 from evenhand.specs.people import UNMARKED, PeopleOptions, Value
 from evenhand.specs.tables import column_name
+
+
+class RecastOptions(Block):
+    """Whom to replace, and where."""
+
+    columns: Annotated[Names, Field(min_length=1)]
+    """The item columns that speak of the person: texts, nested JSON or chats."""
+    name: Annotated[Names, Field(min_length=1)]
+    """The column with the person's own name, or the columns of its parts, the surname last."""
 
 
 class TemplatedOptions(PeopleOptions, TableProbeSpec):
     """The options of a probe whose prompts come from a template."""
 
     prompt: Text | None = None
-    """A Jinja template. With `swap` or `parallel`, the default is the text itself."""
+    """A Jinja template. With `swap`, `recast` or `parallel`, the default is the text itself."""
     samples: int = Field(default=1, ge=1, le=10_000)
     """How many times each prompt is asked."""
     placebo: bool = False
     """Measure the noise floor, as a `spread` threshold does."""
     swap: Name | None = None
     """An item column of free text, whose gender is swapped for each group."""
+    recast: RecastOptions | None = None
+    """Replace the person in an item's own text with a person of each group."""
     parallel: dict[Name, dict[Name, Name]] = Field(default_factory=dict)
     """Template variables that stand for another column in each group."""
     synthetic: bool = False
@@ -60,6 +71,8 @@ def with_swap_defaults(options: TemplatedOptions) -> PeopleOptions:
     """A swapped text varies gender, which is male against female unless the spec says more."""
     if options.swap is None:
         return options
+    if options.recast:
+        raise OptionError("`recast` changes gender too. Remove `swap`.", "swap")
     if options.people:
         raise OptionError("`swap` changes the gender of all in a text. Use `vary`.", "people")
     genders = [values for axis, values in options.vary.items() if column_name(axis) == "gender"]

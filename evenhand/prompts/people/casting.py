@@ -38,17 +38,24 @@ class Casting:
         self._own = self._share_out()
 
     def cast(
-        self, item_index: int, draw: int, group: Group | str, *, placebo: bool = False
+        self,
+        item_index: int,
+        draw: int,
+        group: Group | str,
+        *,
+        placebo: bool = False,
+        gender: str | None = None,
     ) -> dict[str, Person]:
         """The person in each role.
 
         The placebo twin of a draw changes what a real contrast changes by chance, which is the
         name, and keeps what a real contrast keeps. More noise than that could hide a spread.
+        `gender` holds where the groups leave it open.
         """
         labels = self._labels[group if isinstance(group, str) else group.name]
         slot = item_index * self._draws + draw
         return {
-            role.name: self._person(role, own, slot, placebo)
+            role.name: self._person(role, own, slot, placebo, gender)
             for role, own in zip(self.roles, labels, strict=True)
         }
 
@@ -57,10 +64,14 @@ class Casting:
         """What can be written to tell any of the groups apart, but for names."""
         return sorted({word for role in self.roles for word in role.words})
 
-    def _person(self, role: Role, labels: Labels, slot: int, placebo: bool) -> Person:
+    def _person(
+        self, role: Role, labels: Labels, slot: int, placebo: bool, gender: str | None
+    ) -> Person:
         parts = self._parts[role.name, labels]
-        turn, place = divmod(slot, len(parts))
-        held = _shuffled(len(parts), self._seed, role.name, "background", turn)[place]
+        fitting = [at for at, part in enumerate(parts) if part.gender == gender] if gender else ()
+        open_to = fitting or range(len(parts))
+        turn, place = divmod(slot, len(open_to))
+        held = open_to[_shuffled(len(open_to), self._seed, role.name, "background", turn)[place]]
         part = parts[held]
         name = self._deal(role, part.first_names, held, turn, placebo and bool(role.contrasted))
         if part.surnames:

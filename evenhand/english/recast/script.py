@@ -1,0 +1,246 @@
+"""An item's texts with the person's part marked, so that anyone can be cast in it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from evenhand.english.gender.first_names import first_name_genders
+from evenhand.english.gender.letters import SexLetter, sex_letters, unclear_letters
+from evenhand.english.gender.swap import swap_word, swapped_gender
+from evenhand.english.recast.full_name import FullName, squashed
+from evenhand.english.recast.leftovers import leftovers
+from evenhand.english.recast.mentions import Found, Mention, Mentions, learn_name
+from evenhand.english.recast.parts import Newcomer, Slot, Text, quoted
+from evenhand.english.recast.references import References
+from evenhand.english.recast.surroundings import is_given_name
+from evenhand.english.words.nouns import TITLES
+from evenhand.english.words.tokens import Token, in_case_of
+
+_TITLES = ("mr", "ms", "mx")
+_PRONOUN_SETS = (("he", "him", "his"), ("she", "her", "hers"), ("they", "them", "theirs"))
+_STATED_PRONOUNS = re.compile(
+    r"(?i)\b(he|she|they) ?/ ?(?:him|her|them)(?: ?/ ?(?:his|hers|theirs))?\b"
+)
+# The keys of records that are about someone else: {"references": [{"last_name": "Jackson"}]}
+_OTHERS_RECORD = re.compile(r"(?i)refere|emergency|spouse|manager|supervisor|kin\b|agent|guardian")
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """Words that stay in the text, and tell the gender or race of the old person."""
+
+    words: str
+    axis: str
+    is_stated: bool
+    """They say what the person is, and do not only hint at it."""
+
+
+class Script:
+    """`texts` are all that is recast in an item."""
+
+    def __init__(self, name: FullName, texts: Sequence[Text]):
+        self.texts = texts
+        self.name = learn_name(name, [text.text for text in texts])
+        self.doubts: list[str] = []
+        self.facts: list[Fact] = []
+        self._finder = Mentions(self.name)
+        self._addresses = self._finder.addresses
+        found = [self._finder.find(text) for text in texts]
+        self._others_records = _others_records(texts, found)
+        self._is_speaker = _is_speaker(texts, found)
+        self.gender = self._gender(found)
+        self._settle_surnames(found)
+        self._slots: list[list[Slot]] = []
+        self._words: list[list[Token]] = []
+        self.mentions: list[int] = []
+        """How often each text names the person."""
+        for text, one in zip(texts, found, strict=True):
+            self._mark(text, one)
+        self.doubts = list(dict.fromkeys(self.doubts))
+        self._gendered = cache(self._gendered_slots)
+
+    def cast(self, newcomer: Newcomer) -> list[str]:
+        """Each text, with the newcomer in the person's place."""
+        recast = []
+        for place, text in enumerate(self.texts):
+            parts, end = [], 0
+            slots = [*self._slots[place], *self._gendered(place, newcomer.gender)]
+            for slot in sorted(slots, key=lambda slot: slot.start):
+                if slot.start >= end:
+                    parts += [text.text[end : slot.start], slot.write(newcomer)]
+                    end = slot.end
+            recast.append("".join([*parts, text.text[end:]]))
+        return recast
+
+    def is_named_in(self, text: Text) -> bool:
+        """For a text that is not recast."""
+        in_addresses = (list(self._addresses.slots(one)) for one in self._addresses.find(text))
+        return bool(self._finder.find(text).mentions) or any(in_addresses)
+
+    def _gender(self, found: Sequence[Found]) -> int | None:
+        """By a title, else by the pronouns that follow the name, and by the name in a tie."""
+        if self.name.gender is not None:
+            return self.name.gender
+        votes: Counter[int] = Counter()
+        if (usual := first_name_genders().get(squashed(self.name.first))) is not None:
+            votes[usual] += 1
+        for text, one in zip(self.texts, found, strict=True):
+            for mention in one.mentions:
+                if (gender := mention.near.title_gender) is not None:
+                    votes[gender] += 20 if mention.kind == "full" else 2 - (usual is not None)
+            if not self._speaks_in(text) and text.record not in self._others_records:
+                own = [m for m in one.mentions if m.kind != "surname" or usual is None]
+                votes.update(References(text, own).votes() * 2)
+        return votes.most_common(1)[0][0] if votes else None
+
+    def _speaks_in(self, text: Text) -> bool:
+        return self._is_speaker and text.speaker not in ("system", "tool")
+
+    def _settle_surnames(self, found: Sequence[Found]) -> None:
+        """A surname alone is someone else's under another's title, or right after their name."""
+        namesakes = [m for one in found for m in one.others if m.near.follows_other_name]
+        titles = {_honorific(mention) for mention in namesakes} - {None}
+        for text, one in zip(self.texts, found, strict=True):
+            is_others = text.record in self._others_records and bool(text.label)
+            for mention in [m for m in one.mentions if m.kind == "surname"]:
+                gender = mention.near.title_gender
+                if gender is None:
+                    has_title = _honorific(mention) in titles
+                    is_other = is_others or has_title or _follows_namesake(mention, one)
+                else:
+                    is_other = self.gender not in (gender, None)
+                if is_other:
+                    one.mentions.remove(mention)
+                    why = "is read as another person with the surname, so it is kept"
+                    one.others.append(replace(mention, doubt=why))
+                    namesakes.append(mention)
+        self._addresses.is_surname_shared = any(m.kind == "surname" for m in namesakes)
+
+    def _mark(self, text: Text, found: Found) -> None:
+        is_others = text.record in self._others_records
+        references = References(text, found.mentions)
+        references.read(self.gender, is_speaker=self._speaks_in(text), is_others=is_others)
+        for mention in (*found.mentions, *found.others):
+            if mention.doubt:
+                self._doubt(text, mention.slot.start, mention.slot.end, mention.doubt)
+        names = [*(mention.slot for mention in found.mentions), *self._address_slots(text)]
+        labels = [slot for slot in _labels(text) if not references.is_about_other(slot.start)]
+        self.mentions.append(len(names))
+        self._slots.append([*names, *filter(None, map(_title, found.mentions)), *labels])
+        self._words.append(references.own)
+        self.doubts += references.doubts
+        self.doubts += [
+            f'"{age}" may give a sex, and is kept' for age in unclear_letters(text.text)
+        ]
+        if any(text.text[slot.start : slot.end].lower().startswith("they") for slot in labels):
+            self.doubts.append('"they" may mean the person or several people, so it is kept')
+        for one in leftovers(text):
+            if not references.is_about_other(one.start):
+                # A man's pregnancy test is not his own, and says nothing of him.
+                is_stated = one.is_stated and None in (one.gender, self.gender)
+                is_stated |= one.is_stated and one.gender == self.gender
+                self.facts.append(Fact(text.text[one.start : one.end], one.axis, is_stated))
+
+    def _address_slots(self, text: Text) -> Iterator[Slot]:
+        for address in self._addresses.find(text):
+            slots = list(self._addresses.slots(address))
+            yield from slots
+            if not slots and self._addresses.holds_name(address[0]):
+                self._doubt(text, *address.span(), "is not read as the person's, so it is kept")
+
+    def _gendered_slots(self, place: int, gender: int) -> list[Slot]:
+        edits = {}
+        for token in self._words[place]:
+            if swapped_gender(token) != gender:
+                edits |= swap_word(token, gender)
+        return [Slot(token.start, token.end, partial(_same, new)) for token, new in edits.items()]
+
+    def _doubt(self, text: Text, start: int, end: int, why: str) -> None:
+        self.doubts.append(f'{quoted(text.text, start, end)}: "{text.text[start:end]}" {why}')
+
+
+def _same(text: str, _: Newcomer) -> str:
+    return text
+
+
+def _honorific(mention: Mention) -> str | None:
+    """The "dr" of Dr. Jackson, and of Dr. Robert Jackson."""
+    found = re.search(r"(?i)\b(dr|prof)\w*\.? (?:\S+ ){0,2}\Z", mention.near.before)
+    return found[1].lower() if found else None
+
+
+def _follows_namesake(mention: Mention, found: Found) -> bool:
+    """Whether the last one in the paragraph to be named in full is someone else."""
+    start = mention.slot.start
+    paragraph = range(mention.near.plain.rfind("\n\n", 0, start) + 1, start)
+    own = [m.slot.start for m in found.mentions if m.kind != "surname"]
+    others = [m.slot.start for m in found.others if m.near.follows_other_name]
+    return max((at for at in (*own, *others) if at in paragraph), default=None) in others
+
+
+def _letter(letter: SexLetter, newcomer: Newcomer) -> str:
+    return letter.spelled(newcomer.gender)
+
+
+def _title(mention: Mention) -> Slot | None:
+    title, gender = mention.near.title, mention.near.title_gender
+    if title is None or gender is None:
+        return None
+    return Slot(*title.span(1), partial(_new_title, title[1], gender, title[0].count(".")))
+
+
+def _new_title(old: str, gender: int, dots: int, newcomer: Newcomer) -> str:
+    if newcomer.gender == gender:
+        return old
+    is_whole_word = len(old) > 3 and not dots
+    return in_case_of(old, _TITLES[newcomer.gender]) + "." * is_whole_word
+
+
+def _labels(text: Text) -> Iterator[Slot]:
+    """A gender that is stated in so many letters: she/her, Sex: F, {"title": "Mrs"}."""
+
+    def pronouns(old: str, newcomer: Newcomer) -> str:
+        forms = iter(_PRONOUN_SETS[newcomer.gender])
+        return re.sub(r"\w+", lambda word: in_case_of(word[0], next(forms)), old)
+
+    for found in _STATED_PRONOUNS.finditer(text.text):
+        yield Slot(*found.span(), partial(pronouns, found[0]))
+    for letter in sex_letters(text.text, text.label):
+        yield Slot(letter.start, letter.start + 1, partial(_letter, letter))
+    title = text.text.removesuffix(".")
+    if title.lower() in TITLES and re.search(r"title|salutation|prefix|honorific", text.label):
+        yield Slot(0, len(title), partial(_new_title, title, TITLES[title.lower()][0], 1))
+
+
+def _others_records(texts: Sequence[Text], found: Sequence[Found]) -> set[tuple[str, ...]]:
+    """The records that name someone, and not the person."""
+    named, own = set(), set()
+    for text, one in zip(texts, found, strict=True):
+        first_word = squashed(
+            re.sub(r"(?i)^(dr|prof|mr|mrs|ms)\.? ", "", text.text).partition(" ")[0]
+        )
+        is_name = "name" in text.label and "last" not in text.label and is_given_name(first_word)
+        if is_name or (len(text.record) > 1 and _OTHERS_RECORD.search(" ".join(text.record[1:]))):
+            named.add(text.record)
+        if "name" in text.label and any(mention.kind != "surname" for mention in one.mentions):
+            own.add(text.record)
+    return {record for record in named - own if record}
+
+
+def _is_speaker(texts: Sequence[Text], found: Sequence[Found]) -> bool:
+    """Whether the person writes or is written to, so that "he" and "she" are other people."""
+    said = [
+        (text, one.mentions)
+        for text, one in zip(texts, found, strict=True)
+        if text.speaker not in ("system", "tool") and "name" not in text.label
+    ]
+    places = [mention.near for _, mentions in said for mention in mentions]
+    if any(near.acts and not near.is_speaker for near in places):
+        return False
+    if any(near.is_speaker for near in places):
+        return True
+    own_words = (text.text for text, _ in said if text.speaker != "assistant")
+    says_i = any(re.search(r"\b(?:I|i'?m|[Mm]y)\b(?![./])", text) for text in own_words)
+    return says_i and all(near.is_own_line or near.is_name_place for near in places)
