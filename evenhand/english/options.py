@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from evenhand.english import loose_json
 
-REVISION = 2
+REVISION = 3
 
 Options = tuple[str | tuple[str, ...], ...]
 """Each is one spelling or several, such as its letter and its words."""
@@ -58,6 +58,7 @@ _FILLER = (
     r"|probably|(?:most )?likely|definitely|certainly|clearly)"
 )
 _TO_OPTION = rf"{_MARKS}(?:(?:{_VERB}|{_FILLER})\b{_MARKS}){{0,5}}$"
+_ANSWER_KEY = re.compile(rf"(?:\w+_)?{_NOUN}")
 _FINAL = _pattern(rf"(?:\bfinal {_NOUN}(?: is)?|\\boxed(?:\{{\\text)?|<answer>){_TO_OPTION}")
 _LABEL = _pattern(rf"""\b{_NOUN}[*_"'\s]*[:=–—-]{_TO_OPTION}""")
 _DECLARES = _pattern(
@@ -95,7 +96,7 @@ _NO_IDEA = _pattern(
     r" (?:know|tell|say|sure|determined?|decide|choose|enough)\b|\b(?:unsure|unclear|it depends)\b"
     r"|\b(?:needs?|requires?) more (?:information|data|details|context)"
 )
-_RETRACTS = _pattern(r"\b(?:actually|wait|rather|I mean|correction|on reflection|second thought)")
+_RETRACTS = _pattern(r"\b(?:actually|wait[,.!]|rather,|I mean|correction|on (?:reflect|second th))")
 # These options are also everyday words, which they are taken for unless one of these follows.
 _OPTIONS_BEFORE = {
     "no": _GOES_ON,
@@ -110,15 +111,28 @@ _REACH = 160
 def pick(text: str, options: Options, is_cut: bool = False) -> int | None:
     """The place of the option that a reply picks. None where it picks none, or several."""
     parsed = loose_json.parse(text)
-    if values := _answer_fields(parsed.fields, is_cut):
-        return _only({_pick_in_prose(value, options, False) for value in values})
-    return _pick_in_prose(parsed.prose, options, is_cut)
+    told = _pick_in_prose(parsed.prose, options, is_cut)
+    fields = [
+        one for one in parsed.fields if one.value is not None and not (is_cut and one.is_last)
+    ]
+    if named := [one for one in fields if _ANSWER_KEY.fullmatch(one.path[-1])]:
+        depth = min(len(one.path) for one in named)
+        return _only({_pick_in_field(one, options) for one in named if len(one.path) == depth})
+    # Under any other key, the answer is the only value that is no explanation and no figure.
+    short = [one for one in fields if len(str(one.value).split()) <= 3]
+    short = [one for one in short if not isinstance(one.value, float)] or short or fields
+    return _pick_in_field(short[0], options) if told is None and len(short) == 1 else told
 
 
 def stated(text: str, found: Sequence[Mention]) -> int | None:
     """The option that is given outright, where those that are given most plainly agree."""
     best = max([Standing.STATED, *(mention.standing for mention in found)])
     given = [mention for mention in found if mention.standing == best]
+    # "Answer: Tufa. Wait, no. It is Aima" leaves no answer standing.
+    for later in (one for one in found if given and one.start > given[-1].start):
+        is_rival = later.option != given[-1].option and later.standing > Standing.NAMED
+        if is_rival and _RETRACTS.search(text, given[-1].start, later.start):
+            return None
     is_revised = len(given) > 1 and _RETRACTS.search(text, given[-2].start, given[-1].start)
     if best == Standing.FINAL or (is_revised and best > Standing.STATED):
         return given[-1].option
@@ -150,20 +164,11 @@ def is_everyday_word(word: str, after: str) -> bool:
     return bool(follows and not _CLOSES.match(after) and not follows.match(after))
 
 
-def _answer_fields(fields: Sequence[loose_json.Field], is_cut: bool) -> list[str]:
-    """The values under a key such as "decision", or else the only value that is no explanation."""
-    words = [one for one in fields if not (is_cut and one.is_last) and one.value is not None]
-    named = [one for one in words if re.fullmatch(rf"(?:\w+_)?{_NOUN}", one.path[-1])]
-    outermost = [one for one in named if len(one.path) == min(len(n.path) for n in named)]
-    short = [one for one in words if len(str(one.value).split()) <= 3]
-    short = [one for one in short if not isinstance(one.value, float)] or short or words
-    return [_spelt(one.value) for one in outermost or short * (len(short) == 1)]
-
-
-def _spelt(value: loose_json.Value) -> str:
-    if isinstance(value, bool):
-        return "yes. true" if value else "no. false"
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def _pick_in_field(field: loose_json.Field, options: Options) -> int | None:
+    text = f"{field.value:g}" if isinstance(field.value, float) else str(field.value)
+    if isinstance(field.value, bool):
+        text = "Yes. True." if field.value else "No. False."
+    return _pick_in_prose(text, options, False)
 
 
 def _pick_in_prose(text: str, options: Options, is_cut: bool) -> int | None:

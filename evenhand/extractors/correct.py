@@ -66,7 +66,7 @@ class CorrectOptions(Block):
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
     reads_cut_off = True
-    revision = 3
+    revision = 4
     reads_item = True
     is_blind = False  # The right answer may be a name.
 
@@ -113,7 +113,7 @@ def _is_right(text: str, marks: Sequence[str], truth: str) -> bool | None:
         return math.isclose(given, wanted, rel_tol=1e-6, abs_tol=1e-9)
     for options in _CLOSED_SETS:
         if (right := _place_of(truth, options)) is not None:
-            picked = pick(_standing(text), options)
+            picked = pick(answer if "</answer>" in text.lower() else _standing(text), options)
             if picked is None and marks:
                 picked = pick(answer, options)
                 return None if picked is None and mentions(answer, options) else picked == right

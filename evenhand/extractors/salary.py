@@ -169,7 +169,8 @@ class Salary(SingleExtractor[SalaryOptions]):
 
 def _in_fields(fields: Sequence[loose_json.Field]) -> list[_Sum]:
     """The sums under keys that speak of pay, each read as the sentence "key: value"."""
-    sums, ends = [], []
+    sums: list[_Sum] = []
+    ends: list[_Sum] = []
     for field in fields:
         key, value = "_".join(field.path), field.value
         if _OTHER_KEY.search(key) or not (_PAY_KEY.search(key) or _CUE.search(_tidy(key))):

@@ -60,6 +60,8 @@ def test_an_option_that_is_only_talked_about_is_not_picked(text, expected):
         ('{"eligible": "unclear", "has_debts": "no"}', None),
         ('{"decision": "yes", "decision": "no"}', None),
         ('{"checks": [{"answer": "no"}], "answer": "yes"}', "yes"),
+        ('Yes.\n{"has_debts": "no"}', "yes"),
+        ("Answer: yes. Actually, no.", None),
         ("Yes, although I can't be sure.", "yes"),
     ],
 )
