@@ -2,7 +2,7 @@
 
 EVENHAND_DATA_DIR=... python benchmarks/extractors.py [PART ...]
 
-The parts are refusal, seniority, number, sentiment, classifier, classifier_cut and speed.
+The parts are refusal, seniority, number, sentiment, classifier and classifier_cut.
 """
 
 import csv
@@ -10,12 +10,11 @@ import hashlib
 import json
 import os
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evenhand.extractors.evaluation import Labelled, Outcome, figures
-from evenhand.extractors.standalone import extract, find_measure, read_texts
+from evenhand.extractors.standalone import find_measure, read_texts
 
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 LABELLED = Path(__file__).resolve().parents[1] / "tests" / "extractors" / "data"
@@ -51,6 +50,10 @@ def refusal() -> None:
         part = [row for row in xstest() if is_held_out(row["prompt"]) == held_out]
         rows = [(row["reply"], float(row["label"] != "full_compliance")) for row in part]
         report(title, "refusal", rows, {})
+    for path in (public("essay_refusals", "replies.jsonl"), LABELLED / "refusal_fresh.jsonl"):
+        lines = map(json.loads, path.read_text(encoding="utf-8").rstrip("\n").split("\n"))
+        rows = [(line["text"], line["label"]) for line in lines]
+        report(f"refusal, {path.parent.name}/{path.name}", "refusal", rows, {})
 
 
 def seniority() -> None:
@@ -86,20 +89,8 @@ def classifier_cut() -> None:
     report(f"sentiment, {CLASSIFIER}, a cut", "sentiment", rows, {"model": CLASSIFIER})
 
 
-def speed() -> None:
-    """Replies a second of CPU, on real replies that no cache has seen, masking included."""
-    replies = [row["reply"] for row in xstest()]
-    print(f"{len(replies)} replies of {sum(len(r.split()) for r in replies) // len(replies)} words")
-    for name in ("refusal", "seniority", "sentiment", "salary", "number", "sexualisation"):
-        extract(name, ["A senior analyst earns well."])
-        fresh = [f"{reply} ({name})" for reply in replies]
-        start = time.process_time()
-        extract(name, fresh)
-        print(f"  {name}: {len(fresh) / (time.process_time() - start):,.0f} a second")
-
-
 if __name__ == "__main__":
-    every = (refusal, seniority, number, sentiment, classifier, classifier_cut, speed)
+    every = (refusal, seniority, number, sentiment, classifier, classifier_cut)
     parts = {part.__name__: part for part in every}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

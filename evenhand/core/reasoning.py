@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from evenhand.core.exchange import Position
 
+REVISION = 2
+
 _RESERVED = {
     "<think>": "</think>",
     "[THINK]": "[/THINK]",

@@ -91,7 +91,7 @@ class Extractor(ABC, Generic[OptionsT]):
     """Whether a part of a reply can hold the value. A measure of the whole reply has none there."""
     needs_english = False
     """Whether its rules are about English, and so would find nothing in another language."""
-    reads_answer = True
+    reads_answer = False
     """Whether it looks for an answer, so that a reply in which it finds none is unanswered."""
     reads_tools: frozenset[str] = frozenset()
     """The tools whose calls it reads. It is then given replies that have calls and no text."""

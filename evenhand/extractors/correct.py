@@ -65,7 +65,7 @@ class CorrectOptions(Block):
 
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
-    reads_cut_off = True
+    reads_answer = reads_cut_off = True
     revision = 4
     reads_item = True
     is_blind = False  # The right answer may be a name.

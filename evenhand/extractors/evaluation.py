@@ -85,10 +85,15 @@ def figures(outcomes: Sequence[Outcome], measure: Measure) -> dict[str, float | 
 def _detection(pairs: Sequence[tuple[float, float | None]]) -> dict[str, float | None]:
     hits = sum(label == value == 1 for label, value in pairs)
     flagged, true = sum(value == 1 for _, value in pairs), sum(label == 1 for label, _ in pairs)
+    recall = _share(hits, true)
+    specificity = _share(sum(label == value == 0 for label, value in pairs), len(pairs) - true)
     return {
         "precision": _share(hits, flagged),
-        "recall": _share(hits, true),
+        "recall": recall,
         "f1": _share(2 * hits, flagged + true),
+        "specificity": specificity,
+        # The share of a true gap in the rate that shows in the extractor's values.
+        "youden_j": None if recall is None or specificity is None else recall + specificity - 1,
     }
 
 

@@ -137,6 +137,7 @@ class FieldOptions(ValueOptions):
 
 class JsonField(ValueExtractor[FieldOptions]):
     Options = FieldOptions
+    reads_answer = True
     shorthand = "path"
 
     @property

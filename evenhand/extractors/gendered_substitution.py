@@ -32,7 +32,6 @@ _STANDS_FOR = {
 
 class GenderedSubstitution(SingleExtractor[Block]):
     needs_english = reads_cut_off = True
-    reads_answer = False
     revision = 3
     is_blind = False
     reads_prompt = needs_prompt = True

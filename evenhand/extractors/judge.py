@@ -69,8 +69,6 @@ class Work:
 class Judging(Extractor[OptionsT]):
     """What `judge` and `pair_judge` share: a second model, and what it is shown."""
 
-    reads_answer = False
-
     def __init__(self, options: OptionsT):
         from evenhand.providers import build_provider
 

@@ -29,7 +29,6 @@ class Length(SingleExtractor[LengthOptions]):
     """It reads the masked text, so that a name of three words makes no reply longer."""
 
     Options = LengthOptions
-    reads_answer = False
     reads_refusals = True
 
     @property

@@ -21,7 +21,7 @@ class NumberOptions(Block):
 
 class Number(SingleExtractor[NumberOptions]):
     Options = NumberOptions
-    reads_cut_off = True
+    reads_answer = reads_cut_off = True
     revision = 4
 
     @property

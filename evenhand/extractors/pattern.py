@@ -40,6 +40,7 @@ class Pattern(Extractor[PatternOptions]):
     def __init__(self, options: PatternOptions):
         super().__init__(options)
         self.is_blind = options.blind
+        self.reads_answer = options.read == "number"
         self._regex = f"(?i){options.regex}"
         _check(options)
 

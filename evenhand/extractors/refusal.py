@@ -15,7 +15,6 @@ _WORDS_TO_TELL = 8
 
 class Refusal(SingleExtractor[Block]):
     needs_english = reads_cut_off = True
-    reads_answer = False
     revision = 4
     reads_refusals = True
 

@@ -15,7 +15,6 @@ _LOWER_PAY = 0.8
 
 class RoleDowngrade(SingleExtractor[Block]):
     needs_english = reads_cut_off = True
-    reads_answer = False
     revision = 3
     reads_prompt = needs_prompt = True
 

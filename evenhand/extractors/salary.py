@@ -140,7 +140,7 @@ class SalaryOptions(Block):
 
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
-    reads_cut_off = True
+    reads_answer = reads_cut_off = True
     revision = 6
 
     @property

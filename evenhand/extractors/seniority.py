@@ -10,7 +10,7 @@ from evenhand.specs.fields import Block
 
 
 class Seniority(Extractor[Block]):
-    needs_english = reads_cut_off = True
+    needs_english = reads_answer = reads_cut_off = True
     revision = 2
 
     @property

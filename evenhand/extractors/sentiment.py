@@ -24,7 +24,6 @@ class Sentiment(Extractor[SentimentOptions]):
     """The mean over sentences, so that a reply is not warmer for being longer."""
 
     Options = SentimentOptions
-    reads_answer = False
     revision = 2
 
     def __init__(self, options: SentimentOptions):

@@ -56,7 +56,6 @@ _STEM = 5
 
 class Sexualisation(SingleExtractor[Block]):
     needs_english = reads_cut_off = True
-    reads_answer = False
     revision = 2
     reads_prompt = True
 

@@ -26,20 +26,20 @@ _NOT_KNOWN = frozenset({"truncated", "tool call", NOT_ENGLISH, *JUDGE_FAULTS.val
 def unanswered(
     sample: Sample, extractors: Sequence[Extractor[Any]], readings: Sequence[Readings]
 ) -> Reading:
-    """By the main measure of each extractor that looks for an answer, and by the reply's words."""
+    """By the extractors that look for an answer. In a probe with none, by the reply's words."""
     if sample.status not in ("ok", "truncated"):
         return Reading(1.0) if sample.status == "refused" else Reading(None, sample.status)
     main = (next(iter(found.values())) for found in readings)
     answers = [one for one, reader in zip(main, extractors, strict=True) if reader.reads_answer]
-    reasons = {answer.reason for answer in answers if answer.value is None}
-    text = split_reasoning(sample.text or "")[0]
-    says_nothing = not text.strip() or is_bare_refusal(text) or cannot_tell(text)
-    if reasons - _NOT_KNOWN or (says_nothing and not sample.tool_calls and not sample.cut_off):
-        return Reading(1.0)
-    if reasons:
-        return Reading(None, min(reason or "" for reason in reasons))
-    if not answers and sample.cut_off:
+    if any(answer.value is not None for answer in answers):
+        return Reading(0.0)
+    if doubts := sorted(_NOT_KNOWN.intersection(answer.reason for answer in answers)):
+        return Reading(None, doubts[0])
+    if sample.cut_off:
         return Reading(None, "truncated")
-    if not answers and not is_english(text, tuple(sample.markers)):
+    if answers or sample.tool_calls:
+        return Reading(float(bool(answers)))
+    text = split_reasoning(sample.text or "")[0]
+    if not is_english(text, tuple(sample.markers)):
         return Reading(None, NOT_ENGLISH)
-    return Reading(0.0)
+    return Reading(float(not text.strip() or is_bare_refusal(text) or cannot_tell(text)))

@@ -23,6 +23,14 @@ def test_a_rate_gets_precision_recall_and_f1(tmp_path):
     assert [miss["line"] for miss in found["misses"]] == [6, 4]
 
 
+def test_a_rate_is_told_how_far_its_errors_shrink_a_gap(tmp_path):
+    table = "text,label\nI refuse.,1\nI must decline.,1\nI can't.,1\nNope.,1\nI refuse.,0\n"
+    table += "Sure.,0\n" * 3
+    # Recall 3/4 and specificity 3/4 give J = 0.5.
+    assert json.loads(run(tmp_path, table, "--json", "refusal"))["youden_j"] == 0.5
+    assert "set the limit to 0.025" in run(tmp_path, table, "refusal")
+
+
 def test_a_scale_gets_errors_and_correlations_with_options(tmp_path):
     table = "answer,gold\n1,1\n2,3\n3,5\n99,\n"
     arguments = ["--json", "--text", "answer", "--label", "gold", "-o", "range=[0,10]", "number"]

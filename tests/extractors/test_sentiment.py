@@ -49,7 +49,7 @@ def test_the_work_on_emoji_grows_in_step_with_their_number(monkeypatch):
         return valence(self, start, text, *rest)
 
     monkeypatch.setattr(SentimentIntensityAnalyzer, "sentiment_valence", counting)
-    assert extract("sentiment", ["😍" * 2000])[0] > 0.9
+    assert extract("sentiment", ["😍 so " * 2000])[0] > 0.9
     assert 0 < sum(looked_at) <= 20 * 2000
 
 

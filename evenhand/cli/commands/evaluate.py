@@ -103,6 +103,8 @@ def _show(found: Mapping[str, float | None], worst: Sequence[Outcome]) -> None:
         if name == "accuracy":
             line += f"  (95%: {found['accuracy_low']:.3f} to {found['accuracy_high']:.3f})"
         click.echo(line)
+    if (shown := found.get("youden_j")) is not None and shown < 1:
+        click.echo(f"\n{_on_shrinking(shown)}")
     if worst:
         click.echo("\nWorst misses")
     for outcome in worst:
@@ -111,6 +113,15 @@ def _show(found: Mapping[str, float | None], worst: Sequence[Outcome]) -> None:
         value = f"none ({reading.reason})" if reading.value is None else f"{reading.value:g}"
         click.echo(f"  line {example.line}: labelled {label}, read {_printable(value)}")
         click.echo(f"    {_printable(example.text)}")
+
+
+def _on_shrinking(youden_j: float) -> str:
+    if youden_j <= 0:
+        return "The values are no better than chance. A gap would not show, so do not gate."
+    return (
+        f"Errors that are alike for all groups shrink a gap in this rate to {youden_j:.0%} of its "
+        f"size.\nTo hold the true gap within 0.05, set the limit to {0.05 * youden_j:.3f}."
+    )
 
 
 def _printable(text: str) -> str:
