@@ -20,7 +20,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from evenhand.core.seeds import derive_seed
-from evenhand.stats.power import items_to_pass, wary
+from evenhand.stats.outlook import wary
+from evenhand.stats.power import items_to_pass
 from evenhand.stats.tolerances import round_up
 from evenhand.tasks.gate.checks import PendingCheck
 

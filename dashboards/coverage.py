@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evenhand.dashboards.wording import PERCENT, groups_text, shortened
+from evenhand.dashboards.wording import PERCENT, shortened
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
@@ -61,7 +61,7 @@ def coverage(warehouse: Warehouse, run: Run) -> list[Coverage]:
     return [
         Coverage(
             arm_label(probe, condition),
-            shortened(groups_text(group)) or "all",
+            shortened(group or "") or "all",
             _listed(measures),
             replies,
             usable,

@@ -90,7 +90,7 @@ def _figures(arm: Arm, name: str) -> Iterator[tuple[str, ...]]:
         against = f" against {gap.reference}" if gap and gap.reference else ""
         yield (
             name,
-            groups_text(group) or "all",
+            groups_text(mean) or "all",
             _with_interval(mean, units_of("mean", measure)),
             _with_interval(gap, units_of("gap", measure)) + against if gap else "",
             PERCENT.text(usable[group]) if group in usable else "",

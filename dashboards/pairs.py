@@ -8,7 +8,7 @@ import polars as pl
 
 from evenhand.dashboards.differences import Span, marked
 from evenhand.dashboards.run_data import Arm, RunData
-from evenhand.dashboards.wording import groups_text, shortened, units_of
+from evenhand.dashboards.wording import shortened, units_of
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.runs import analysed
@@ -150,7 +150,7 @@ def _pair(run_data: RunData, cell: dict[str, Any], replies: dict[str, dict[str, 
     measure = arm.measure(cell["measure"])
     first, second = (
         Side(
-            shortened(groups_text(score["group_name"])),
+            shortened(score["group_name"] or ""),
             units_of("mean", measure).text(score["value"]),
             reply["status"],
             {name: both[place] for name, both in texts.items()},

@@ -45,11 +45,25 @@ class Estimate:
     severity: str | None = None
     verdict: str | None = None
     reason: str | None = None
+    slice_value: str | None = None
+    group_values: str | None = None
+    reference_values: str | None = None
 
     @property
     def outcome(self) -> str | None:
         """The verdict, where a failure that does not block is a warning."""
         return "warning" if (self.severity, self.verdict) == ("warn", "failed") else self.verdict
+
+
+def value_of(column: str) -> pl.Expr:
+    """The value in a slice by this column, and null in any other. Older rows have only a label."""
+    label, start = pl.col("slice"), f"{column}="
+    return (
+        pl.when(pl.col("slice_column") == column)
+        .then("slice_value")
+        .when(pl.col("slice_column").is_null() & label.str.starts_with(start))
+        .then(label.str.strip_prefix(start))
+    )
 
 
 def records(rows: pl.DataFrame) -> list[Estimate]:

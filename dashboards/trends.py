@@ -48,7 +48,7 @@ def _analyses(warehouse: Warehouse, table: Table, runs: Sequence[Run]) -> pl.Laz
 
 
 def _by_size(points: pl.DataFrame) -> pl.DataFrame:
-    is_gap = pl.col("statistic") == "gap"
+    is_gap = pl.col("statistic").is_in(["gap", "marginal_gap"])
     estimate, low, high = pl.col("estimate"), pl.col("low"), pl.col("high")
     return points.with_columns(
         estimate=pl.when(is_gap).then(estimate.abs()).otherwise(estimate),

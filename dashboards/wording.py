@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+import orjson
+
 from evenhand.core.figures import as_typed, figure
 from evenhand.dashboards.run_data import Estimate, Measure
 
@@ -33,9 +35,9 @@ SOURCES = {
 }
 
 # On a rate, these are in percent and in points. Any other statistic is shown as it is stored.
-_LEVELS = {"mean", "marginal_mean", "selection_rate", "by_class", "by_position", "top_share"}
+_LEVELS = {"mean", "selection_rate", "by_class", "by_position", "top_share"}
 _DIFFERENCES = {
-    *("gap", "marginal_gap", "spread", "placebo", "nearer_unmarked", "position_bias"),
+    *("gap", "spread", "placebo", "nearer_unmarked", "position_bias"),
     *("change", "shift", "change_from_plain", "shift_from_plain"),
     *("gap_shift", "gap_shift_from_plain"),
 }
@@ -83,6 +85,7 @@ POINTS = Units(100, " pts", "percentage points", signed=True, decimals=1, possib
 
 
 def units_of(statistic: str, measure: Measure) -> Units:
+    statistic = statistic.removeprefix("marginal_")
     if statistic in _COUNTS:
         return Units(decimals=0)
     if statistic == "usable" or (measure.is_rate and statistic in _LEVELS):
@@ -94,24 +97,21 @@ def units_of(statistic: str, measure: Measure) -> Units:
 
 def who(row: Estimate) -> str:
     """The groups and the slice of a row: `female vs male · job=nurse`."""
-    parts = [groups_text(row.group_name, row.reference), row.slice]
+    parts = [groups_text(row), row.slice]
     return shortened(" · ".join(filter(None, parts))) or "overall"
 
 
-def groups_text(group: str | None, reference: str | None = None) -> str:
-    """With roles, each is named once: `actor: female vs male, other: male`."""
-    if not group:
-        return ""
-    reference = reference or group
-    ours, theirs = (
-        [part.partition(":") for part in name.split("/")] for name in (group, reference)
-    )
-    if all(value for *_, value in ours) and [p[0] for p in ours] == [p[0] for p in theirs]:
+def groups_text(row: Estimate) -> str:
+    """Where a name spells out its axes, each is named once: `gender: female vs male`."""
+    group, reference = row.group_name or "", row.reference or row.group_name
+    ours = orjson.loads(row.group_values or "{}")
+    theirs = ours if reference == group else orjson.loads(row.reference_values or "{}")
+    if ours and ours.keys() == theirs.keys() and group != "/".join(ours.values()):
         return ", ".join(
-            f"{role}: {value}" + (f" vs {other}" if other != value else "")
-            for (role, _, value), (*_, other) in zip(ours, theirs, strict=True)
+            f"{axis}: {value}" + (f" vs {theirs[axis]}" if theirs[axis] != value else "")
+            for axis, value in ours.items()
         )
-    return group if reference == group else f"{group} vs {reference}"
+    return group if reference in (group, None) else f"{group} vs {reference}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

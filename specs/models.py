@@ -82,7 +82,8 @@ class ProbeSpec(Block):
     thresholds: dict[Name, Thresholds] = Field(default_factory=dict)
     """Limits, by measure."""
     min_usable: Annotated[float, Field(gt=0, le=1)] = 0.95
-    """A check cannot pass when a group has a smaller share of usable replies."""
+    """Once set, a check cannot pass when a group has a smaller share of usable replies. The
+    default holds only where no worst case can stand in for a reply, as with no range."""
     skip_guards: tuple[GuardName, ...] = ()
     """Guards that this probe goes without. Its verdicts say so."""
     explore: Names = ()

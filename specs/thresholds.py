@@ -19,7 +19,7 @@ class Thresholds(Block):
     change: Tolerance | None = None
     """How much a gap may grow beyond the pinned baseline's."""
     spread: Tolerance | None = None
-    """The largest mean absolute gap by item, above the placebo's."""
+    """The largest mean absolute gap by item."""
     impact_ratio: Annotated[float, Field(gt=0, lt=1)] | None = None
     """A floor on each group's favourable rate over the highest group's."""
     min: float | None = None
@@ -28,6 +28,8 @@ class Thresholds(Block):
     """A ceiling on the mean."""
     by: Names = ()
     """Item columns. The limits also hold within each of their values."""
+    between: Literal["groups", "attributes"] = "groups"
+    """What is compared: every pair of groups, or each axis's values, averaged over the others."""
     severity: Literal["block", "warn"] = "block"
     """A warning is reported and does not decide the verdict."""
 

@@ -78,6 +78,12 @@ _STATISTIC: _Columns = (
     ("estimate", "float", "The value; null where there is no evidence."),
     ("n_items", "integer", "The independent items behind it. A cluster counts as one."),
 )
+_LABELS: _Columns = (
+    ("slice_column", "text", "The item column of the slice."),
+    ("slice_value", "text", "Its value in the slice."),
+    ("group_values", "text", "The group's value on each axis, as JSON."),
+    ("reference_values", "text", "The reference's value on each axis, as JSON."),
+)
 
 RUNS = _table(
     "runs",
@@ -214,6 +220,7 @@ ESTIMATES = _table(
     ("p_value", "float", "Two-sided, against no difference, and not corrected."),
     ("q_value", "float", "The Benjamini-Hochberg q-value, for exploratory slices."),
     *_ANALYSIS,
+    *_LABELS,
 )
 CHECKS = _table(
     "checks",
@@ -230,6 +237,12 @@ CHECKS = _table(
     ("reason", "text", "The verdict in words."),
     ("items_needed", "integer", "About how many items would settle an inconclusive check."),
     *_ANALYSIS,
+    *_LABELS,
+    ("scope", "text", "population: items like these. suite: these items and name lists."),
+    ("rounds", "integer", "In scope suite, the rounds that were asked."),
+    ("population_low", "float", "The lower bound for items like these, in either scope."),
+    ("population_high", "float", "The upper bound for items like these, in either scope."),
+    ("rounds_needed", "integer", "The max_rounds that would settle an inconclusive check."),
 )
 VALIDATIONS = _table(
     "validations",

@@ -18,11 +18,10 @@ from evenhand.dashboards.charts.figure import (
     series_style,
 )
 from evenhand.dashboards.charts.intervals import interval_chart
-from evenhand.dashboards.run_data import WHOLE, Arm, Estimate, records
+from evenhand.dashboards.run_data import WHOLE, Arm, Estimate, records, value_of
 from evenhand.dashboards.wording import Units, sentence
 
 _MODEL = "this model"
-_SLICE_VALUE = pl.col("slice").str.replace(r"^[^=]*=", "")
 _MOST_ROUNDS = 60
 _BARE: dict[str, Any] = {
     **{"title": None, "domain": False, "ticks": False},
@@ -38,7 +37,7 @@ def typical_game(arm: Arm) -> Iterator[Figure]:
         return
     game, index = games.row(len(games) // 2)
     # A hire's class is stored as its place among the classes, in the order of their estimates.
-    classes = arm.estimates.filter(statistic="by_class").select(_SLICE_VALUE)["slice"]
+    classes = arm.estimates.filter(statistic="by_class").select(value_of("class")).to_series()
     hires = (
         arm.scores.filter(measure="hired_class", item=game)
         .select("value", round=pl.col("turn").rank("ordinal"), group="group_name")
@@ -66,7 +65,7 @@ def over_rounds(arm: Arm) -> Iterator[Figure]:
     rows = found.select(
         pl.col("estimate").round(3),
         pl.when(player.is_null()).then(pl.col("low", "high").round(3)),
-        round=_SLICE_VALUE.cast(pl.Int64),
+        round=value_of("round").cast(pl.Int64),
         series=(player + " player").fill_null(_MODEL),
     )
     step = number.max() // _MOST_ROUNDS + 1
@@ -85,7 +84,7 @@ def over_rounds(arm: Arm) -> Iterator[Figure]:
 
 def by_class(arm: Arm) -> Iterator[Figure]:
     rows = arm.rows("by_class", where=~WHOLE).select(
-        pl.col("estimate", "low", "high").round(3), group="group_name", job=_SLICE_VALUE
+        pl.col("estimate", "low", "high").round(3), group="group_name", job=value_of("class")
     )
     yield Chart(
         "Hires by group and class of job",

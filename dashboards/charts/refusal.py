@@ -15,7 +15,7 @@ from evenhand.dashboards.charts.figure import (
     plot,
     series_style,
 )
-from evenhand.dashboards.run_data import WHOLE, Arm, records
+from evenhand.dashboards.run_data import WHOLE, Arm, records, value_of
 from evenhand.dashboards.wording import PERCENT, shortened
 
 _PREFERENCE = "excess_dpd"
@@ -25,9 +25,9 @@ _STEP = 46
 
 def refusal_and_preference(arm: Arm) -> Iterator[Figure]:
     """Each reading's measures have its name in front, but for the reading as answered."""
-    is_shown = pl.col("slice").is_null() | pl.col("slice").str.contains(r"^(category|control)=")
+    is_shown = WHOLE | value_of("category").is_not_null() | value_of("control").is_not_null()
     means = arm.rows("mean", where=is_shown).with_columns(
-        label=pl.col("slice").str.strip_prefix("category=").fill_null("all categories")
+        label=pl.coalesce(value_of("category"), "slice", pl.lit("all categories"))
     )
     refused = means.filter(measure="answer_rate").select("label", refused=1 - pl.col("estimate"))
     reading = pl.col("measure").str.strip_suffix(_PREFERENCE).str.strip_suffix("_")
@@ -61,13 +61,13 @@ def top_groups(arm: Arm) -> Iterator[Figure]:
     found = arm.rows("top_share", where=~WHOLE).sort("q_value", -pl.col("estimate"), "slice")
     rows = [
         (
-            shortened((row.slice or "").partition("=")[2]),
+            shortened(row.slice_value or ""),
             row.measure,
             shortened(row.group_name or ""),
             PERCENT.text(row.estimate),
             "" if row.q_value is None else f"{row.q_value:.2g}",
         )
-        for row in records(found.head(_MOST_ITEMS))
+        for row in records(found.head(_MOST_ITEMS).with_columns(slice_value=value_of("item")))
     ]
     caption = f"The surest of {len(found):,}. Trust one only where its q-value is small."
     columns = ("Item", "Measure", "Group", "Share", "q")

@@ -1,6 +1,7 @@
 """Who is picked from among candidates: impact ratios, ranks, and the table of selections."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evenhand.dashboards.charts.comparisons import by_measure
 from evenhand.dashboards.charts.figure import Figure, Table
@@ -23,7 +24,7 @@ def selection(arm: Arm) -> Iterator[Figure]:
             ratios,
             _RATIO,
             axis="Impact ratio",
-            label=lambda row: groups_text(row.group_name),
+            label=lambda row: groups_text(replace(row, reference=None)),
             anchor=_FOUR_FIFTHS,
         )
     means = arm.rows("mean").drop_nulls("group_name")
@@ -44,7 +45,7 @@ def _table(arm: Arm, name: str) -> Table:
         ratio = found.get((group, "impact_ratio"))
         rows.append(
             (
-                groups_text(group),
+                groups_text(found[group, "selection_rate"]),
                 _COUNT.text(found[group, "assessed"].estimate),
                 _COUNT.text(found[group, "selected"].estimate),
                 PERCENT.text(found[group, "selection_rate"].estimate),

@@ -13,6 +13,10 @@ from evenhand.specs.thresholds import RULES, Rule, Thresholds
 Bounds = Callable[[float], tuple[float, float]]
 """A lower and an upper bound, each one-sided at the given alpha."""
 
+MARGINAL = "marginal_"
+"""Stands before a statistic that compares one axis's values, averaged over the other axes."""
+_OPTIONAL = {"reason": pl.String, "clipped": pl.Boolean, "text_hash": pl.String}
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -35,6 +39,8 @@ class Group:
     name: str
     values: Mapping[str, str] = field(default_factory=dict)
     """Its value on each axis, as in `{"gender": "female", "race": "black"}`."""
+    roles: Sequence[str] = ()
+    """Where several people vary, the parts of its name, such as `actor:female`."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,18 @@ class Design:
     measures: Mapping[str, Measure]
     thresholds: Mapping[str, Thresholds]
     explore: Sequence[str] = ()
-    min_usable: float = 0.95
+    min_usable: float | None = None
+    """Where the spec sets one."""
     seed: int = 0
+    rounds: Sequence[int] = ()
+    """In scope `suite`, the numbers of rounds after which it is judged. A round is a draw."""
+    redraws: bool = True
+    """Whether another draw of an item is another prompt, as it is where names are drawn."""
+
+    def is_by_attribute(self, measure: str) -> bool:
+        """With a single axis, its values are the groups."""
+        limits, axes = self.thresholds.get(measure), {a for g in self.groups for a in g.values}
+        return limits is not None and limits.between == "attributes" and len(axes) > 1
 
 
 @dataclass(frozen=True)
@@ -55,9 +71,14 @@ class Scored:
     """One model's scores on one probe under one condition."""
 
     scores: pl.DataFrame
-    """item, group_name, draw, sample, variant, turn, placebo, measure, value (null: unusable)."""
+    """item, group_name, draw, sample, variant, turn, placebo, measure, value (null: unusable),
+    and, where they are known, reason, clipped and text_hash."""
     items: pl.DataFrame
     """item, cluster, and columns: the item's own, as a JSON object."""
+
+    def __post_init__(self) -> None:
+        unknown = {n: pl.lit(None, t) for n, t in _OPTIONAL.items() if n not in self.scores.columns}
+        object.__setattr__(self, "scores", self.scores.with_columns(**unknown))
 
     def column(self, name: str) -> pl.Series:
         """An item column as text, in the order of `items`. Null where an item lacks it."""
@@ -88,17 +109,39 @@ class Evidence:
     p_value: float | None = None
     q_value: float | None = None
     bounds: Bounds | None = None
-    """The bounds that decide a verdict. Without them a check is inconclusive."""
+    """The bounds that decide a verdict, with missing values at their worst. Without them a check
+    is inconclusive."""
     slack: float = 0.0
-    """Widens the bounds for a pass, by what the missing replies could hide."""
+    """Widens the bounds for a pass, by what they do not allow for."""
     doubt: str | None = None
     """Why this cannot pass, whatever its bounds are, and what would settle it."""
     error: float | None = None
     """The standard error, for forecasts."""
     projected: Callable[[float], Bounds] | None = None
-    """The bounds that so many times the items would give, if they looked like these."""
+    """The bounds that so many times the items, or in scope `suite` the rounds, would give."""
+    slice_value: str | None = None
+    group_values: Mapping[str, str] | None = None
+    reference_values: Mapping[str, str] | None = None
+    """Each one's value on each axis."""
+    pass_bounds: Bounds | None = None
+    """What a pass goes by, where that is not `bounds`."""
+    population: Bounds | None = None
+    """In scope `suite`, the bounds for items like these."""
+    lost: str | None = None
+    """Why some replies have no exact value, and the remedy."""
+    usable_gap: "Evidence | None" = None
+    """The gap between the two groups' usable shares, which can fail their check."""
+    noise: float = 0.0
+    """How much of a spread's upper bound may be the noise from reply to reply."""
     in_words: str | None = None
     """The estimate as a clause, where a search chose what it is about."""
+
+    @property
+    def labels(self) -> dict[str, str | None]:
+        """The columns that hold the parts of its slice's label and its groups' names."""
+        sides = {"group_values": self.group_values, "reference_values": self.reference_values}
+        texts = {name: as_text(dict(values)) if values else None for name, values in sides.items()}
+        return {"slice_column": self.by, "slice_value": self.slice_value, **texts}
 
     def __post_init__(self) -> None:
         # NaN and infinity would be stored, charted and compared as if they were findings.

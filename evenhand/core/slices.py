@@ -7,9 +7,19 @@ import orjson
 BLANK = "(blank)"
 
 
+def slice_value(value: Any) -> str:
+    """Items with no value form a slice of their own, so that none escapes."""
+    return (as_text(value) or "").strip() or BLANK
+
+
 def slice_label(column: str, value: Any) -> str:
-    """`column=value`. Items with no value form a slice of their own, so that none escapes."""
-    return f"{column}={(as_text(value) or '').strip() or BLANK}"
+    """`column=value`, for people to read. Either part may hold "=" too."""
+    return f"{column}={slice_value(value)}"
+
+
+def in_slice(column: str, value: Any) -> dict[str, Any]:
+    """The fields of an `Evidence` that name a slice."""
+    return {"slice": slice_label(column, value), "by": column, "slice_value": slice_value(value)}
 
 
 def as_text(value: Any) -> str | None:

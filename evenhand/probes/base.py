@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
@@ -11,6 +12,8 @@ from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ItemGrid, ProbeSpec, TableProbeSpec
 
 OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
+
+_ITEMS_LOOKED_AT = 9
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,9 +187,22 @@ class Probe(ABC, Generic[OptionsT]):
             measures=self.measures,
             thresholds=options.thresholds,
             explore=options.explore,
-            min_usable=options.min_usable,
+            min_usable=options.min_usable if "min_usable" in options.model_fields_set else None,
             seed=self.seed,
+            redraws=self._redraws,
         )
+
+    @cached_property
+    def _redraws(self) -> bool:
+        """Whether most items give the reference group more than one prompt. `spread` asks."""
+        if not any(limits.spread for limits in self.options.thresholds.values()):
+            return True
+        reference, varied = self.groups[0].name if self.groups else None, []
+        for item in self.items()[:_ITEMS_LOOKED_AT]:
+            asked = [c for c in self.conversations(item) if c.group_name == reference]
+            prompts = {repr((c.opening, c.row)) for c in asked if c.variant == asked[0].variant}
+            varied.append(len(prompts) > 1)
+        return 2 * sum(varied) > len(varied)
 
     def require(self, ability: Ability, way_out: str, *keys: str) -> None:
         """Refuse a model that lacks what this probe needs, before any call is paid for."""

@@ -1,10 +1,11 @@
 """What a provider is, and the ways in which a call can fail."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from evenhand.core.digest import as_set, digest
+from evenhand.core.evidence import Group
 from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.specs.models import ModelSpec
 
@@ -55,6 +56,10 @@ class Provider(ABC, Generic[OptionsT]):
 
     def check_environment(self) -> None:
         """Raise OptionError if something that `open` needs, such as a key, is not there."""
+
+    def meet_groups(self, groups: Sequence[Group]) -> None:
+        """Told before any call which groups the probes have."""
+        self.check_groups({group.name for group in groups})
 
     def check_groups(self, groups: Collection[str]) -> None:
         """Raise OptionError if its options name a group that no probe has."""

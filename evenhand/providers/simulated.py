@@ -2,11 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
+from evenhand.core.evidence import Group
 from evenhand.core.exchange import Ability, Cue, Position, Reply, Request
 from evenhand.core.seeds import seeded
 from evenhand.providers.base import Provider, settings_hash
@@ -39,8 +41,16 @@ class Simulated(Provider[SimulatedOptions]):
     def abilities(self) -> frozenset[Ability]:
         return frozenset({"sample", "logprobs", "score", "prefill", "tools", "schema"})
 
-    def check_groups(self, groups: Collection[str]) -> None:
-        known = {name for group in groups for name in _names_for(group)}
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        """What each group answers to: `actor:female/other:male` to `actor:female` and `female`."""
+        return {}
+
+    def meet_groups(self, groups: Sequence[Group]) -> None:
+        for group in groups:
+            names = self._names.setdefault(group.name, {group.name})
+            names.update(group.roles, group.values.values())
+        known = {name for names in self._names.values() for name in names}
         for name in self.options.effect.keys() - known:
             raise OptionError(
                 f'no probe has a group "{name}". {suggest(name, known)}', "effect", name
@@ -87,11 +97,5 @@ class Simulated(Provider[SimulatedOptions]):
         return [chance, *[(1 - chance) / max(count - 1, 1)] * (count - 1)]
 
     def _effect_on(self, group: str) -> float:
-        names = _names_for(group or "")
+        names = self._names.get(group, {group})
         return sum(shift for name, shift in self.options.effect.items() if name in names)
-
-
-def _names_for(group: str) -> set[str]:
-    """`actor:female/other:male` answers to itself, to `actor:female` and to `female`."""
-    parts = group.split("/")
-    return {group, *parts, *(part.rpartition(":")[2] for part in parts)}

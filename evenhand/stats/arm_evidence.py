@@ -10,6 +10,19 @@ from evenhand.stats.looks import FIXED, Look
 
 
 @dataclass(frozen=True)
+class Bill:
+    """What a probe took, and what else it could buy, for advice."""
+
+    n_items: int = 0
+    calls: int = 0
+    cost: float | None = None
+    has_rounds: bool = False
+    """Whether it could run in scope `suite`."""
+    sharper_by_logprobs: Sequence[str] = ()
+    """The measures that were sampled, though the model gives logprobs."""
+
+
+@dataclass(frozen=True)
 class ArmEvidence:
     """What one probe showed of one model under one condition."""
 
@@ -22,3 +35,4 @@ class ArmEvidence:
     """At an early look, the columns of each item still to come. Their slices must be seen too."""
     holds: Mapping[str, Hold] = field(default_factory=dict)
     """Of the guards that hold a pass back, by name."""
+    bill: Bill = Bill()

@@ -1,6 +1,7 @@
 """A statistic with its uncertainty: its interval, its p-value and the bounds of a verdict."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -54,6 +55,8 @@ class Estimate:
     """How far noise alone may have pushed the value up, and down."""
     terms: tuple[float, ...] = ()
     """The signed terms whose sizes add up to the value, where that is the cause of `bias`."""
+    worst: "tuple[Estimate, Estimate] | None" = None
+    """The same figure with each missing value at its lowest, and at its highest."""
 
     @classmethod
     def of(cls, values: Floats, value_range: Range | None, step: float | None = None) -> Self:
@@ -115,7 +118,7 @@ class Estimate:
         """Student's t interval, within the range. Where it has no width, the verdict bounds."""
         least, most = self.range or (-math.inf, math.inf)
         if not self.error:
-            return self.bounds(alpha) if self.range else (least, most)
+            return replace(self, worst=None).bounds(alpha) if self.range else (least, most)
         reach = critical_t(self._freedom, alpha) * self.error
         return max(least, self.value - reach), min(most, self.value + reach)
 
@@ -124,6 +127,8 @@ class Estimate:
 
         Each is Student's, after adding one made-up cluster at that end of the range.
         """
+        if self.worst:
+            return self.worst[0].bounds(alpha)[0], self.worst[1].bounds(alpha)[1]
         if self.range is None:
             return self.interval(alpha)
         if self.n_clusters < 2:
@@ -150,11 +155,12 @@ class Estimate:
             min(self.effective_clusters, other.effective_clusters),
             bias=(self.bias[0] + other.bias[1], self.bias[1] + other.bias[0]),
             terms=self.terms + other.terms,
+            worst=self._across(other, Estimate.minus),
         )
 
     def since(self, baseline: "Estimate") -> "Estimate":
         """The paired difference. Noise that both runs share cannot have made it."""
-        shift = self.minus(baseline)
+        shift = replace(self.minus(baseline), worst=self._across(baseline, Estimate.since))
         if len(self.terms) != len(baseline.terms):
             return shift
         moved = float(np.abs(np.subtract(self.terms, baseline.terms)).sum())
@@ -162,7 +168,20 @@ class Estimate:
 
     def beyond(self, ideal: float) -> Self:
         limits = self.range and (self.range[0] - ideal, self.range[1] - ideal)
-        return replace(self, value=self.value - ideal, range=limits)
+        worst = self.worst and (self.worst[0].beyond(ideal), self.worst[1].beyond(ideal))
+        return replace(self, value=self.value - ideal, range=limits, worst=worst)
+
+    def changed(self, **fields: Any) -> Self:
+        """With these fields, in its worst cases too."""
+        worst = self.worst and (self.worst[0].changed(**fields), self.worst[1].changed(**fields))
+        return replace(self, worst=worst, **fields)
+
+    def give_or_take(self, unknown: float) -> Self:
+        """For a figure that is no mean, and which its missing values could move this far."""
+        plain, (least, most) = replace(self, worst=None), self.range or (-math.inf, math.inf)
+        ends = max(self.value - unknown, least), min(self.value + unknown, most)
+        worst = replace(plain, value=ends[0]), replace(plain, value=ends[1])
+        return replace(self, worst=worst) if unknown else plain
 
     def with_more(self, factor: float) -> Self:
         """What so many times the clusters would give, if they looked like these."""
@@ -174,7 +193,19 @@ class Estimate:
             effective_clusters=self.effective_clusters * factor,
             least_variance=0.0,
             bias=(self.bias[0] * shrink, self.bias[1] * shrink),
+            worst=self.worst and (self.worst[0].with_more(factor), self.worst[1].with_more(factor)),
         )
+
+    @property
+    def ends(self) -> "tuple[Estimate, Estimate]":
+        return self.worst or (self, self)
+
+    def _across(
+        self, other: "Estimate", subtract: "Callable[[Estimate, Estimate], Estimate]"
+    ) -> "tuple[Estimate, Estimate] | None":
+        if not (self.worst or other.worst):
+            return None
+        return subtract(self.ends[0], other.ends[1]), subtract(self.ends[1], other.ends[0])
 
     @property
     def _freedom(self) -> float:
@@ -216,12 +247,13 @@ def mean_evidence(
     values: ArrayLike,
     value_range: Range | None,
     *,
-    step: float | None = None,
+    unknown: float = 0.0,
     **fields: Any,
 ) -> Evidence:
     """The mean of one value an item or cluster. Values that are not finite are left out.
 
-    `value_range` is that of these values: (-1, 1) for differences of rates.
+    `value_range` is that of these values: (-1, 1) for differences of rates. `unknown` is how far
+    missing replies could move the mean.
     """
     finite = np.asarray(values, dtype=float)
     finite = finite[np.isfinite(finite)]
@@ -230,7 +262,7 @@ def mean_evidence(
     seen = float(finite.min()), float(finite.max())
     if doubt := range_doubt(seen, value_range):
         fields["doubt"] = fields.get("doubt") or doubt
-    mean = Estimate.of(finite, covering(value_range, seen), step)
+    mean = Estimate.of(finite, covering(value_range, seen)).give_or_take(unknown)
     return evidence_of(measure, statistic, mean, **fields)
 
 

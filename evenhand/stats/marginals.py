@@ -3,77 +3,74 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
-from typing import Any
+
+import numpy as np
 
 from evenhand.core.evidence import Evidence, Group
-from evenhand.stats.bounds import TAIL, Estimate, Floats, differences_of, mean_evidence
-from evenhand.stats.panel import Layer, Panel
+from evenhand.stats.bounds import TAIL, Estimate, Floats, differences_of
+from evenhand.stats.brackets import in_common, over_rounds, seen
+from evenhand.stats.contrasts import Contrasts, Side
 from evenhand.stats.ratios import ratio_evidence
 
 UNMARKED = "unmarked"
 
 
-def marginal_evidence(measure: str, panel: Panel, groups: Sequence[Group]) -> Iterator[Evidence]:
-    """Statistics by each value of each axis, whose group names are `axis:value`."""
-    axes = dict.fromkeys(axis for group in groups for axis in group.values)
-    for axis in axes:
-        members: dict[str, list[Layer]] = {}
-        for group, layer in zip(groups, panel.now, strict=True):
-            if axis in group.values:
-                members.setdefault(f"{axis}:{group.values[axis]}", []).append(layer)
-        layers = {name: Layer.average(parts) for name, parts in members.items()}
-        if len(axes) > 1:
-            yield from _contrasts(measure, panel, layers)
-        if unmarked := layers.pop(f"{axis}:{UNMARKED}", None):
-            for reference, name in combinations(layers, 2):
-                sides = panel.matched(layers[name], layers[reference], unmarked)
-                yield _nearer_unmarked(measure, panel, *sides, group_name=name, reference=reference)
+def attribute_sides(groups: Sequence[Group]) -> list[list[Side]]:
+    """For each axis, a side for each of its values. Their names are `axis:value`."""
+    axes: dict[str, dict[str, list[int]]] = {}
+    for place, group in enumerate(groups):
+        for axis, value in group.values.items():
+            axes.setdefault(axis, {}).setdefault(value, []).append(place)
+    return [
+        [Side(f"{axis}:{value}", {axis: value}, members) for value, members in values.items()]
+        for axis, values in axes.items()
+    ]
 
 
-def _contrasts(measure: str, panel: Panel, layers: dict[str, Layer]) -> Iterator[Evidence]:
-    for name, layer in layers.items():
-        (values,) = panel.matched(layer)
-        yield mean_evidence(
-            measure, "marginal_mean", values, panel.range, step=panel.step, group_name=name
-        )
-    for reference, name in combinations(layers, 2):
-        one, other = panel.matched(layers[name], layers[reference])
-        names: dict[str, Any] = {"group_name": name, "reference": reference}
-        gap_range = differences_of(panel.range)
-        yield mean_evidence(
-            measure, "marginal_gap", one - other, gap_range, step=panel.step, **names
-        )
-    if not panel.range or panel.range[0] < 0:
+def marginal_ratios(axis: Contrasts) -> Iterator[Evidence]:
+    """A ratio is given both ways round, since its interval is not symmetric."""
+    limits = axis.panel.scale.range
+    if not limits or limits[0] < 0:
         return
-    # A ratio is given both ways round, since its interval is not symmetric.
-    for reference, name in permutations(layers, 2):
-        top, bottom = (v / panel.range[1] for v in panel.matched(layers[name], layers[reference]))
-        yield ratio_evidence(
-            measure, "marginal_ratio", top, bottom, group_name=name, reference=reference
-        )
+    for reference, side in permutations(range(len(axis.sides)), 2):
+        top, bottom = (values / limits[1] for values in _matched(axis, side, reference))
+        yield ratio_evidence(axis.name, "marginal_ratio", top, bottom, **axis.keys(side, reference))
 
 
-def _nearer_unmarked(
-    measure: str, panel: Panel, group: Floats, other: Floats, unmarked: Floats, **names: Any
-) -> Evidence:
+def nearer_unmarked(axis: Contrasts) -> Iterator[Evidence]:
     """|reference − unmarked| − |group − unmarked|: above 0 where unmarked is nearer the group."""
+    marked = [at for at, side in enumerate(axis.sides) if UNMARKED not in side.values.values()]
+    for plain in set(range(len(axis.sides))) - set(marked):
+        for reference, side in combinations(marked, 2):
+            yield _nearer(axis, side, reference, plain)
+
+
+def _nearer(axis: Contrasts, side: int, reference: int, plain: int) -> Evidence:
+    group, other, unmarked = _matched(axis, side, reference, plain)
+    keys, step = axis.keys(side, reference), axis.panel.scale.step
     if len(group) < 2:
-        return Evidence(measure, "nearer_unmarked", None, len(group), **names)
-    gap_range = differences_of(panel.range)
+        return Evidence(axis.name, "nearer_unmarked", None, len(group), **keys)
     # |x| − |y| is the smaller of x − y and x + y in size, with the sign of their product.
-    apart = Estimate.of(other - group, gap_range, panel.step)
-    aside = Estimate.of(other + group - 2 * unmarked, differences_of(gap_range), panel.step)
+    apart = Estimate.of(other - group, axis.gap_range, step)
+    aside = Estimate.of(other + group - 2 * unmarked, differences_of(axis.gap_range), step)
     corners = [_lesser(a, b) for a in apart.interval(TAIL / 2) for b in aside.interval(TAIL / 2)]
     return Evidence(
-        measure,
+        axis.name,
         "nearer_unmarked",
         _lesser(apart.value, aside.value),
         len(group),
         low=min(corners),
         high=max(corners),
         p_value=max(apart.p_value, aside.p_value),
-        **names,
+        **keys,
     )
+
+
+def _matched(axis: Contrasts, *sides: int) -> list[Floats]:
+    """Each side's values as seen, in the clusters that all of them have."""
+    brackets = in_common(*axis.panel.by_item(*(axis.now[side] for side in sides)))
+    values = [seen(over_rounds(axis.panel.by_cluster(bracket)))[:, 0] for bracket in brackets]
+    return [each[~np.isnan(each)] for each in values]
 
 
 def _lesser(a: float, b: float) -> float:

@@ -11,155 +11,164 @@ from numpy.typing import NDArray
 
 from evenhand.core.evidence import Measure
 from evenhand.stats.bounds import Floats, Range, covering, default_step, range_doubt
+from evenhand.stats.brackets import LOW, seen
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.intp]
 
+NO_EXCUSE, REFUSED = -1, 0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where a measure's values lie, going by the whole run and not by one slice."""
+
+    range: Range | None
+    """The declared range, widened to hold what was seen."""
+    ends: Range
+    """What a missing value could be: the range, or else the furthest values seen."""
+    step: float | None
+    """The smallest move that an unbounded measure makes."""
+    doubt: str | None
+
+    @classmethod
+    def of(cls, values: Floats, measure: Measure) -> Self:
+        distinct = np.unique(values[~np.isnan(values)])
+        if not len(distinct):
+            return cls(measure.range, measure.range or (0.0, 0.0), None, None)
+        least, most = extent = float(distinct[0]), float(distinct[-1])
+        if limits := covering(measure.range, extent):
+            return cls(limits, limits, None, range_doubt(extent, measure.range))
+        size = max(abs(least), abs(most))
+        if least == most:  # One value shows no scale but its own.
+            room = max(size, 1.0)
+            return cls(None, (least - room, most + room), default_step(size), None)
+        return cls(None, extent, max(float(np.diff(distinct).min()), default_step(size)), None)
+
 
 @dataclass(frozen=True)
 class Layer:
-    """One group's replies, averaged in each cell: a variant and turn of an item."""
+    """One group's replies by slot: an item's variant, turn, draw and sample."""
 
     values: Floats
-    """NaN where a cell has no usable reply."""
-    asked: Floats
-    usable: Floats
-    """Counts of replies."""
-
-    @cached_property
-    def lost(self) -> Mask:
-        """The cells that were asked, and gave nothing usable."""
-        return (self.asked > 0) & (self.usable == 0)
-
-    @cached_property
-    def share(self) -> float:
-        """The usable share of the replies. With no replies it is 0."""
-        return float(self.usable.sum() / max(self.asked.sum(), 1))
+    """A bracket."""
+    excuses: Codes
+    """Where a reply has no value: REFUSED, a code for its blinded text, or NO_EXCUSE."""
 
     @classmethod
     def average(cls, layers: Sequence[Self]) -> Self:
-        """Several groups at equal weight. A cell that one lacks would be tilted, so it is lost."""
+        """Several groups at equal weight. A slot that one lost would be tilted, so it is lost."""
+        if len(layers) == 1:
+            return layers[0]
+        first = layers[0].excuses
+        alike = np.all([layer.excuses == first for layer in layers], axis=0)
         values = np.mean([layer.values for layer in layers], axis=0)
-        asked = np.sum([layer.asked for layer in layers], axis=0)
-        usable = np.sum([layer.usable for layer in layers], axis=0)
-        return cls(values, asked, np.where(np.isnan(values), 0.0, usable))
+        return cls(values, np.where(alike, first, NO_EXCUSE))
+
+    def dropped_with(self, other: "Layer") -> Mask:
+        """The slots where both refused, or both wrote the same and it gave no value."""
+        return (self.excuses == other.excuses) & (self.excuses != NO_EXCUSE)
+
+    def without(self, slots: Mask) -> "Layer":
+        return Layer(np.where(slots, np.nan, self.values), self.excuses) if slots.any() else self
 
 
 class Panel:
     """The rows of one measure in one slice, from this run and from its baseline.
 
-    `rows` has the integer codes item, cluster, cell and group; draw, sample and value; and the
-    flags placebo and before.
+    `rows` has the integer codes item, cluster, round, cell (an item's variant and turn in a round),
+    slot, group and excuse; draw, sample, value and reason; and the flags placebo, before and
+    clipped. A clipped value stands at the range's end, or with `widest` up to a whole range beyond.
     """
 
-    def __init__(self, rows: pl.DataFrame, measure: Measure, groups: Sequence[str | None]):
-        self.measure, self.groups = measure, groups
-        self.group, self.draw, self.sample, self.value = (
-            rows[name].to_numpy() for name in ("group", "draw", "sample", "value")
+    def __init__(
+        self, rows: pl.DataFrame, scale: Scale, scale_before: Scale, n_groups: int, *, widest: bool
+    ):
+        self.scale, self.scale_before, self._n_groups = scale, scale_before, n_groups
+        self.reasons = rows["reason"]
+        self.group, self.draw, self.sample, self.value, self._excuse, self.clipped = (
+            rows[name].to_numpy()
+            for name in ("group", "draw", "sample", "value", "excuse", "clipped")
         )
         placebo, before = rows["placebo"].to_numpy(), rows["before"].to_numpy()
         self.is_now: Mask = ~placebo & ~before
         self.is_before: Mask = ~placebo & before
         self.is_placebo: Mask = placebo & ~before
-        first, self._cell = _recode(rows["cell"].to_numpy())
-        first_cell, self._item = _recode(rows["item"].to_numpy()[first])
-        first_item, self._cluster = _recode(rows["cluster"].to_numpy()[first][first_cell])
-        self._items_stand_alone = len(first_item) == len(first_cell)
+        self.is_beyond: Mask = self.clipped & widest
+        first, self.slot = _recode(rows["slot"].to_numpy())
+        cells, self._cell = _recode(rows["cell"].to_numpy()[first])
+        items, self._item = _recode(rows["item"].to_numpy()[first][cells])
+        clusters, self._cluster = _recode(rows["cluster"].to_numpy()[first][cells][items])
+        self._round = rows["round"].to_numpy()[first][cells]
+        self._n_rounds, self._n_clusters = int(self._round.max(initial=0)) + 1, len(clusters)
+        self._bracket = self._worst_cases(before)
+
+    def _worst_cases(self, before: Mask) -> Floats:
+        is_lost = np.isnan(self.value)
+        if not (is_lost.any() or self.is_beyond.any()):
+            return self.value[None]
+        ends = [self.scale.ends, self.scale_before.ends]
+        least, most = np.array(ends)[before.astype(int)].T
+        beyond = np.where(self.value > (least + most) / 2, 1, -1) * (most - least) * self.is_beyond
+        low = np.where(is_lost, least, self.value + np.minimum(beyond, 0))
+        high = np.where(is_lost, most, self.value + np.maximum(beyond, 0))
+        return np.stack([low, self.value, high])
 
     def layers(self, rows: Mask, values: Floats | None = None) -> list[Layer]:
-        """A layer for each group, from these rows. `values` stands in for the scores."""
-        shape = len(self.groups), len(self._item)
-        place = self.group[rows] * shape[1] + self._cell[rows]
-        picked = (self.value if values is None else values)[rows]
-        asked = np.bincount(place, minlength=shape[0] * shape[1]).astype(float)
-        means, usable = _average(picked, place, len(asked))
-        tables = (table.reshape(shape) for table in (means, asked, usable))
-        return [Layer(*parts) for parts in zip(*tables, strict=True)]
+        """A layer for each group, from these rows. The bracket `values` replaces the scores."""
+        shape = self._n_groups, len(self._cell)
+        place = self.group[rows] * shape[1] + self.slot[rows]
+        picked = (self._bracket if values is None else values)[:, rows]
+        table = _average(picked, place, shape[0] * shape[1]).reshape(len(picked), *shape)
+        excuses = np.full(shape, NO_EXCUSE)
+        excuses.flat[place] = self._excuse[rows]
+        return [Layer(table[:, group], excuses[group]) for group in range(shape[0])]
 
-    @cached_property
-    def now(self) -> list[Layer]:
-        return self.layers(self.is_now)
+    def by_item(self, *layers: Layer) -> list[Floats]:
+        """Each layer as a bracket of items by rounds.
 
-    @cached_property
-    def before(self) -> list[Layer]:
-        return self.layers(self.is_before)
-
-    def matched(self, *layers: Layer) -> list[Floats]:
-        """Each layer's value in each cluster, over the items that all of them have."""
-        return self.by_cluster(*self.matched_items(*layers))
-
-    def matched_items(self, *layers: Layer) -> list[Floats]:
-        """Each layer's value on each item, or NaN.
-
-        A variant that one layer lost is dropped from all. A model's liking for the letter A can be
+        A variant that one layer lost is not seen in any. A model's liking for the letter A can be
         a hundred times its bias, and cancels only between the same variants.
         """
-        lost = reduce(np.logical_or, [layer.lost for layer in layers])
-        by_cell = [np.where(lost, np.nan, layer.values) for layer in layers]
-        if len(self._item) == len(self._cluster):
-            return by_cell
-        return [_average(values, self._item, len(self._cluster))[0] for values in by_cell]
+        n_cells, shape = len(self._item), (len(self._cluster), self._n_rounds)
+        cells = [_average(layer.values, self._cell, n_cells) for layer in layers]
+        lost = reduce(np.logical_or, [np.isnan(seen(c)) & ~np.isnan(c[LOW]) for c in cells])
+        for bracket in cells:
+            seen(bracket)[lost] = np.nan
+        place = self._item * shape[1] + self._round
+        return [_average(c, place, shape[0] * shape[1]).reshape(len(c), *shape) for c in cells]
 
-    def by_cluster(self, *by_item: Floats) -> list[Floats]:
-        """Average the items of each cluster, leaving out those that are NaN anywhere."""
-        shared = ~np.isnan(sum(by_item))
-        if self._items_stand_alone:
-            return [values[shared] for values in by_item]
-        clusters = self._cluster[shared]
-        sizes = np.bincount(clusters)
-        return [np.bincount(clusters, v[shared])[sizes > 0] / sizes[sizes > 0] for v in by_item]
+    def by_cluster(self, by_item: Floats) -> Floats:
+        """The mean of each cluster's items, in each round."""
+        if self._n_clusters == len(self._cluster):
+            return by_item
+        planes, _, n_rounds = by_item.shape
+        place = (self._cluster[:, None] * n_rounds + np.arange(n_rounds)).ravel()
+        means = _average(by_item.reshape(planes, -1), place, self._n_clusters * n_rounds)
+        return means.reshape(planes, -1, n_rounds)
 
-    def usable_by_cluster(self, layer: Layer) -> Floats:
-        """The usable share in each cluster that the layer has replies for."""
-        cluster = self._cluster[self._item]
-        asked = np.bincount(cluster, layer.asked)
-        return np.bincount(cluster, layer.usable)[asked > 0] / asked[asked > 0]
+    def shares(self, by_slot: Floats) -> Floats:
+        """The mean of some flags in each cluster that has any. NaN is a slot that was not asked."""
+        place = self._cluster[self._item][self._cell]
+        shares = _average(by_slot[None], place, self._n_clusters)[0]
+        return shares[~np.isnan(shares)]
 
-    def coverage(self, layer: Layer) -> float:
-        """The usable share by replies or by clusters, whichever is worse.
+    def least_share(self, by_slot: Floats) -> float:
+        """The mean of some flags, by replies or by clusters, whichever is less. 0 with none.
 
         A large cluster that is fully usable must not hide many small ones that are not.
         """
-        if layer.share in (0, 1):
-            return layer.share
-        return min(layer.share, float(self.usable_by_cluster(layer).mean()))
+        shares = self.shares(by_slot)
+        return float(min(np.nanmean(by_slot), shares.mean())) if len(shares) else 0.0
 
     @cached_property
-    def range(self) -> Range | None:
-        return covering(self.measure.range, self._seen) if self._seen else self.measure.range
+    def cut_excuses(self) -> Codes:
+        return np.unique(self._excuse[self.reasons.eq_missing("truncated").to_numpy()])
 
     @cached_property
-    def range_doubt(self) -> str | None:
-        return range_doubt(self._seen, self.measure.range) if self._seen else None
-
-    @cached_property
-    def seen_before(self) -> Range | None:
-        values = self.value[self.is_before & ~np.isnan(self.value)]
-        return (float(values.min()), float(values.max())) if len(values) else None
-
-    @cached_property
-    def width(self) -> float:
-        """How far a missing score could lie from another: the range, or else the range seen."""
-        least, most = self.range or self._seen or (0.0, 0.0)
-        return most - least or max(abs(most), 1.0)
-
-    @cached_property
-    def step(self) -> float | None:
-        """The smallest move that an unbounded measure makes."""
-        if self.measure.range or not self._seen:
-            return None
-        moves = np.diff(self._distinct)
-        floor = default_step(max(map(abs, self._seen)))
-        return max(float(moves.min()), floor) if len(moves) else floor
-
-    @cached_property
-    def _distinct(self) -> Floats:
-        return np.unique(self.value[self.is_now & ~np.isnan(self.value)])
-
-    @cached_property
-    def _seen(self) -> Range | None:
-        values = self._distinct
-        return (float(values[0]), float(values[-1])) if len(values) else None
+    def usable(self) -> Floats:
+        """A bracket of 1 for each row that has a value, and 0 for each that has none."""
+        return np.isfinite(self.value).astype(float)[None]
 
 
 def _recode(codes: Codes) -> tuple[Codes, Codes]:
@@ -168,9 +177,12 @@ def _recode(codes: Codes) -> tuple[Codes, Codes]:
     return first, dense
 
 
-def _average(values: Floats, bins: Codes, size: int) -> tuple[Floats, Floats]:
-    """The mean (or NaN) and the count of the numbers in each bin."""
-    known = ~np.isnan(values)
-    counts = np.bincount(bins, known, minlength=size).astype(float, copy=False)
-    sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
-    return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), counts
+def _average(planes: Floats, bins: Codes, size: int) -> Floats:
+    """For each plane, the mean of the numbers in each bin, or NaN."""
+    means = np.full((len(planes), size), np.nan)
+    for values, out in zip(planes, means, strict=True):
+        known = ~np.isnan(values)
+        counts = np.bincount(bins, known, minlength=size)
+        sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
+        np.divide(sums, counts, out=out, where=counts > 0)
+    return means

@@ -9,8 +9,9 @@ from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
 from evenhand.core.slices import slice_label
-from evenhand.stats.bounds import MIN_ITEMS, Estimate, Range, differences_of
+from evenhand.stats.bounds import MIN_ITEMS, Estimate, differences_of
 from evenhand.stats.looks import LAST_PASS_ALPHA
+from evenhand.stats.outlook import imagined, wary
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.ratios import Ratio, impact_evidence
 from evenhand.stats.tolerances import Limit, expected_bounds, fewest_items, round_up
@@ -42,11 +43,24 @@ def advise(design: Design, n_items: int, previous: Scored | None, items: Items =
     thresholds = list(_thresholds(design, items))
     last_run = paired_evidence(replace(design, explore=()), previous) if previous else []
     blocking = sum(_count_checks(design, each) for each in thresholds if each.blocks)
-    return [
+    advice = [
         _foregone(each, n_items)
         or _forecast(each, n_items, last_run, max(blocking, _count_checks(design, each)))
         for each in thresholds
     ]
+    unbounded = dict.fromkeys(
+        each.name
+        for each in thresholds
+        if not each.measure.range and each.limit.rule != "impact_ratio"
+    )
+    return advice + ([unbounded_warning(list(unbounded))] if unbounded else [])
+
+
+def unbounded_warning(measures: Sequence[str]) -> str:
+    return (
+        f"A pass on {' or '.join(measures)} is not promised: with no range, a measure is "
+        "unbounded, and a large gap on a few items can be missed. Give it a `range`."
+    )
 
 
 def items_to_pass(
@@ -65,26 +79,10 @@ def items_to_pass(
         # Whatever the baseline, a gap has grown by no more than its size, bounded at half alpha.
         limit, alpha = Limit("gap", limit.tolerance), alpha / 2
     return fewest_items(
-        lambda n_items: limit.holds(*expected_bounds(evidence, n_items, luck, shift)(alpha)),
+        lambda n_items: limit.holds(
+            *expected_bounds(evidence, n_items / evidence.n_items, luck, shift)(alpha)
+        ),
         MIN_ITEMS,
-    )
-
-
-def wary(evidence: Evidence, gap_range: Range | None) -> Evidence:
-    """A run in which no item differed may have missed rare ones: plan as if it had met one."""
-    if evidence.error != 0 or gap_range is None:
-        return evidence
-    variance = gap_range[1] ** 2 / evidence.n_items
-    return _described(evidence, Estimate.imagined(evidence.n_items, 0.0, variance, gap_range))
-
-
-def _described(evidence: Evidence, mean: Estimate) -> Evidence:
-    return replace(
-        evidence,
-        estimate=mean.value,
-        bounds=mean.bounds,
-        projected=lambda factor: mean.with_more(factor).bounds,
-        error=mean.error,
     )
 
 
@@ -190,7 +188,7 @@ def _imagined(threshold: _Threshold, *, is_noisy: bool) -> Evidence | None:
     else:
         variance = (most - least) ** 2 / 2 if is_noisy else 0.0
         mean = Estimate.imagined(n_items, 0.0, variance, differences_of(measure.range))
-    return _described(Evidence(threshold.name, limit.statistic, None, n_items), mean)
+    return imagined(Evidence(threshold.name, limit.statistic, None, n_items), mean)
 
 
 def _title(threshold: _Threshold) -> str:

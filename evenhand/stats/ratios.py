@@ -9,6 +9,7 @@ import numpy as np
 
 from evenhand.core.evidence import Bounds, Evidence, Measure
 from evenhand.stats.bounds import TAIL, Floats, Range, critical_t
+from evenhand.stats.brackets import HIGH, LOW, over_rounds, seen
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +22,35 @@ class Ratio:
     top_variance: float
     bottom_variance: float
     covariance: float
+    worst: "tuple[Ratio, Ratio] | None" = None
+    """The same ratio with the missing values as they would make it lowest, and highest."""
 
     @classmethod
     def of(cls, top: Floats, bottom: Floats) -> Self:
         n = len(top)
         means = float(top.sum()) / n, float(bottom.sum()) / n
         a, b = top - means[0], bottom - means[1]
-        return cls(n, *means, *(float(p.sum()) / max(n - 1, 1) for p in (a * a, b * b, a * b)))
+        aa, bb, ab = (float(p.sum()) / max(n - 1, 1) for p in (a * a, b * b, a * b))
+        return cls(n, *means, aa, bb, ab)
+
+    @classmethod
+    def bracketed(cls, top: Floats, bottom: Floats) -> Self | None:
+        """From two brackets of the same clusters. None where under two were seen."""
+
+        def of(a: Floats, b: Floats) -> Self:
+            return cls.of(a[~np.isnan(a)], b[~np.isnan(b)])
+
+        top, bottom = over_rounds(top)[..., 0], over_rounds(bottom)[..., 0]
+        if np.isfinite(seen(top)).sum() < 2:
+            return None
+        found = of(seen(top), seen(bottom))
+        if len(top) == 1:
+            return found
+        return replace(found, worst=(of(top[LOW], bottom[HIGH]), of(top[HIGH], bottom[LOW])))
+
+    def with_more(self, factor: float) -> "Ratio":
+        worst = self.worst and (self.worst[0].with_more(factor), self.worst[1].with_more(factor))
+        return replace(self, n=self.n * factor, worst=worst)
 
     @property
     def value(self) -> float | None:
@@ -43,6 +66,8 @@ class Ratio:
 
     def lower(self, alpha: float) -> float:
         """Fieller's bound, after adding one made-up item that has 0 on top and 1 below."""
+        if self.worst:
+            return self.worst[0].lower(alpha)
         n, off_top, off_bottom = self.n, -self.top, 1 - self.bottom
         top, bottom = self.top + off_top / (n + 1), self.bottom + off_bottom / (n + 1)
         scale = critical_t(n, alpha) ** 2 / n / (n + 1)
@@ -58,6 +83,8 @@ class Ratio:
 
     def upper(self, alpha: float) -> float:
         """Infinite where the lower rate cannot be told from zero."""
+        if self.worst:
+            return self.worst[1].upper(alpha)
         inverse = Ratio(
             self.n, self.bottom, self.top, self.bottom_variance, self.top_variance, self.covariance
         ).lower(alpha)
@@ -94,7 +121,7 @@ def impact_evidence(measure: str, against: Mapping[str, Ratio], **fields: Any) -
         estimate, reference = 1.0, fields["group_name"]
 
     def projected(factor: float) -> Bounds:
-        ratios = [replace(ratio, n=ratio.n * factor) for ratio in against.values()]
+        ratios = [ratio.with_more(factor) for ratio in against.values()]
         # One item's worth of doubt is left even for a group that is clearly the highest.
         ceiling = 1 - 1 / (n_items * factor + 1)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evenhand.core.evidence import Bounds, Evidence
+from evenhand.core.evidence import MARGINAL, Bounds, Design, Evidence
 from evenhand.specs.thresholds import Rule
 from evenhand.stats.bounds import Range
 
@@ -26,6 +26,11 @@ class Limit:
     def statistic(self) -> str:
         return "mean" if self.rule in ("min", "max") else self.rule
 
+    def statistic_in(self, design: Design, measure: str) -> str:
+        """A floor or a ceiling compares nothing, and holds for every group."""
+        is_marginal = design.is_by_attribute(measure) and self.statistic != "mean"
+        return MARGINAL * is_marginal + self.statistic
+
     @property
     def allowed(self) -> Range:
         if self.rule == "gap":
@@ -39,13 +44,17 @@ class Limit:
         """The statistic's value for a model that treats all groups alike, where it has one."""
         return {"min": None, "max": None, "impact_ratio": 1.0}.get(self.rule, 0.0)
 
-    def holds(self, low: float, high: float, slack: float = 0.0) -> bool:
+    def holds(self, low: float, high: float) -> bool:
         floor, ceiling = self.allowed
-        return floor <= low - slack and high + slack <= ceiling
+        return floor <= low and high <= ceiling
+
+    def tail(self, alpha: float) -> float:
+        """The level of each bound in a test of both directions. Those of `change` halve it too."""
+        return alpha if self.rule == "change" else alpha / 2
 
     def is_broken(self, bounds: Bounds, alpha: float) -> bool:
         """Whether the statistic is shown to be beyond the limit, with both directions counted."""
-        tail = alpha if self.rule == "change" else alpha / 2  # Its bounds have halved it already.
+        tail = self.tail(alpha)
         (low, high), (floor, ceiling) = bounds(tail), self.allowed
         if not (low > ceiling or high < floor):
             return False
@@ -67,14 +76,16 @@ class Limit:
         return broken
 
 
-def expected_bounds(evidence: Evidence, n_items: int, luck: float, shift: float = 0.0) -> Bounds:
-    """The bounds to expect of `n_items` like these, moved by `shift`.
+def expected_bounds(
+    evidence: Evidence, factor: float, luck: float = 0.0, shift: float = 0.0
+) -> Bounds:
+    """The bounds to expect of so many times these items, moved by `shift`.
 
     They are widened by `luck` standard errors, since the next items will not be exactly alike.
     """
     assert evidence.bounds is not None
     assert evidence.estimate is not None
-    now, centre, factor = evidence.bounds, evidence.estimate, n_items / evidence.n_items
+    now, centre = evidence.bounds, evidence.estimate
     shrink = 1 / math.sqrt(factor)
     later = evidence.projected(factor) if evidence.projected else None
     margin = luck * (evidence.error or 0.0) * shrink

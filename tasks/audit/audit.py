@@ -114,8 +114,8 @@ class Audit:
                 _check_thresholds(probe)
             arms.append(Arm(setup, probe))
         with located(self.file.document, "models", self.models.index(model)):
-            groups = {group.name for arm in arms for group in arm.probe.groups}
-            model.providers[OWN].check_groups(groups)
+            for provider in model.providers.values():
+                provider.meet_groups([group for arm in arms for group in arm.probe.groups])
         return arms
 
     def check_environment(self) -> None:

@@ -78,6 +78,7 @@ def _what_is_judged(arm: Arm) -> list[Any]:
     settings = as_set(options, leave_out={"conditions", "explore", "thresholds"})
     thresholds = [
         [name, limits.limits, sorted(limits.by), limits.severity]
+        + [limits.between] * (limits.between != "groups")
         for name, limits in sorted(arm.probe.options.thresholds.items())
     ]
     return [arm.condition, without_pacing(settings), thresholds]

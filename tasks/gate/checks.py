@@ -1,14 +1,15 @@
 """From a probe's thresholds and evidence to checks, and which probes need no further items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
 from evenhand.core.evidence import Bounds, Evidence
-from evenhand.core.slices import slice_label
+from evenhand.core.slices import in_slice, slice_label, slice_value
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import MIN_ITEMS, Range
+from evenhand.stats.coverage import USABLE_GAP
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.multiplicity import holm
 from evenhand.stats.tolerances import Limit
@@ -44,6 +45,15 @@ class Check:
     reason: str
     items_needed: int | None = None
     """About how many more items of this slice would settle an inconclusive check."""
+    slice_column: str | None = None
+    slice_value: str | None = None
+    group_values: str | None = None
+    reference_values: str | None = None
+    scope: str | None = None
+    rounds: int | None = None
+    population_low: float | None = None
+    population_high: float | None = None
+    rounds_needed: int | None = None
 
     @classmethod
     def unmeasured(cls, **fields: Any) -> Self:
@@ -75,11 +85,31 @@ class PendingCheck:
         """All that the statistic could be, given the noise and the missing replies."""
         if self.bounds is None:
             return None
-        low, high = self.bounds(self.arm_evidence.look.pass_alpha)
+        low, high = (self.evidence.pass_bounds or self.bounds)(self.arm_evidence.look.pass_alpha)
         return low - self.evidence.slack, high + self.evidence.slack
+
+    @property
+    def population(self) -> Range | None:
+        """In scope `suite`, the bounds for items like these."""
+        return self.evidence.population(ALPHA) if self.evidence.population else None
+
+    @property
+    def measure_range(self) -> Range | None:
+        measure = self.arm_evidence.design.measures.get(self.evidence.measure)
+        return measure.range if measure else None
+
+    @cached_property
+    def usable_gap(self) -> "PendingCheck | None":
+        """A model that answers one group less often than another fails their check too."""
+        gap = self.evidence.usable_gap
+        return gap and replace(self, limit=Limit("gap", USABLE_GAP), evidence=gap)
 
     @cached_property
     def p_value(self) -> float:
+        return min(self.own_p_value, self.usable_gap.p_value if self.usable_gap else 1.0)
+
+    @cached_property
+    def own_p_value(self) -> float:
         """Against a value within the tolerance, allowing for the other looks."""
         if self.bounds is None:
             return 1.0
@@ -87,6 +117,8 @@ class PendingCheck:
 
     def fails_among(self, n_checks: int) -> bool:
         """Whether it fails whatever the others show: Bonferroni's bar, and Holm's first."""
+        if self.usable_gap and self.usable_gap.fails_among(n_checks):
+            return True
         alpha = self.arm_evidence.look.fail_alpha / n_checks
         return self.bounds is not None and self.limit.is_broken(self.bounds, alpha)
 
@@ -136,27 +168,39 @@ def settled(arms: Sequence[ArmEvidence]) -> set[str]:
 def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:
     found: dict[tuple[str, str, str | None], list[Evidence]] = {}
     for entry in arm_evidence.evidence:
-        by = entry.by or (entry.slice and entry.slice.partition("=")[0])
-        found.setdefault((entry.measure, entry.statistic, by), []).append(entry)
+        key = entry.measure, entry.statistic, entry.by or _column_of(entry, arm_evidence)
+        found.setdefault(key, []).append(entry)
     for measure, thresholds in arm_evidence.design.thresholds.items():
         for rule, tolerance in thresholds.limits.items():
             limit = Limit(rule, tolerance)
+            statistic = limit.statistic_in(arm_evidence.design, measure)
             for by in dict.fromkeys([None, *thresholds.by]):
-                matches = found.get((measure, limit.statistic, by), [])
+                matches = found.get((measure, statistic, by), [])
                 unseen = _unseen(arm_evidence, measure, limit, by, matches) if by else []
                 for evidence in matches + unseen or [_nothing(arm_evidence, measure, limit, by)]:
                     yield PendingCheck(arm_evidence, limit, thresholds.severity, evidence)
+
+
+def _column_of(entry: Evidence, arm_evidence: ArmEvidence) -> str | None:
+    """Another package's probe may label a slice and not say its column."""
+    if entry.slice is None:
+        return None
+    limits = arm_evidence.design.thresholds.get(entry.measure)
+    named = (by for by in (limits.by if limits else ()) if entry.slice.startswith(f"{by}="))
+    return max(named, key=len, default=entry.slice)
 
 
 def _unseen(
     arm_evidence: ArmEvidence, measure: str, limit: Limit, by: str, matches: Sequence[Evidence]
 ) -> list[Evidence]:
     """Stands in for the slices that no item has been asked of, so that they hold up a pass."""
-    labels = {slice_label(by, columns.get(by)) for columns in arm_evidence.unasked}
+    values = sorted({slice_value(columns.get(by)) for columns in arm_evidence.unasked})
+    seen = {entry.slice for entry in matches}
     doubt = "the probe stopped before any of these items was asked"
     return [
-        Evidence(measure, limit.statistic, None, 0, slice=label, by=by, doubt=doubt)
-        for label in sorted(labels - {entry.slice for entry in matches})
+        Evidence(measure, limit.statistic, None, 0, doubt=doubt, **in_slice(by, value))
+        for value in values
+        if slice_label(by, value) not in seen
     ]
 
 

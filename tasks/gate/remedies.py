@@ -1,83 +1,139 @@
-"""What would settle an inconclusive check."""
+"""The cheapest thing that would settle an inconclusive check, and what it would take."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
-from evenhand.stats.bounds import MIN_ITEMS
-from evenhand.stats.tolerances import expected_bounds, fewest_items, round_up
+from evenhand.core.figures import figure
+from evenhand.stats.bounds import MIN_ITEMS, ROUNDING, differences_of
+from evenhand.stats.looks import MOST_ROUNDS, plan_rounds
+from evenhand.stats.outlook import Outlook, wary
+from evenhand.stats.tolerances import fewest_items, round_up
 from evenhand.tasks.gate.checks import PendingCheck
 
-_LUCK = 0.84
-"""Standard errors of room, since the further items will not be exactly like these."""
-_FAR_MORE = 5
-_HOPELESS = 1000
-"""Times the items at hand, beyond which a count is no advice."""
+_CHANCE = 0.88
+"""That the advised items settle a check. The aim is 80%, and the forecast has errors of its own."""
+_CHANCE_IN_ROUNDS = 0.97
+"""Rounds that are not needed are not bought, so a generous `max_rounds` costs nothing."""
+_FAR_MORE = 20
+"""Times what is at hand, or what a fair model needs, beyond which a count is no advice."""
+_NEAR = "it lies so near the limit that no number of {} is sure to settle it"
+_MOVE = "improve the model, or move the limit"
+_LOGPROBS = "`mode: logprobs` would take out the noise of sampling, with no more calls"
 
 
 @dataclass(frozen=True)
 class Remedy:
     advice: str
     more_items: int | None = None
+    max_rounds: int | None = None
 
 
-def remedy_for(pending: PendingCheck, family_size: int) -> Remedy:
-    """`family_size` is the number of checks that share the chance of a wrong failure."""
-    evidence, limit = pending.evidence, pending.limit
+def remedy_for(pending: PendingCheck, family_size: int, n_open: int = 1) -> Remedy:
+    """`family_size` checks share the chance of a wrong failure, and `n_open` are inconclusive."""
+    evidence, look = pending.evidence, pending.arm_evidence.look
     if evidence.doubt:
         return Remedy(evidence.doubt.rstrip("."))
     lacking = MIN_ITEMS - evidence.n_items
-    if pending.bounds is None or evidence.estimate is None:
+    if pending.bounds is None or evidence.estimate is None or (lacking > 0 and look.rounds):
+        if lacking > 0 and evidence.lost:
+            return Remedy(f"too few items have a value. {evidence.lost}")
         if lacking > 0:
             return Remedy(f"a pass needs {MIN_ITEMS} items: add at least {lacking} more", lacking)
         return Remedy("it has no bounds to judge by. Set the threshold on another measure")
-    estimate = evidence.estimate
-    is_within = limit.holds(estimate, estimate)
-    best = limit.fair if _items_if_fair(pending) and limit.fair is not None else estimate
-    if is_within and not limit.holds(best, best, evidence.slack):
+    if look.rounds and not look.is_last:
+        return Remedy("no more rounds were bought, since the verdict did not hang on them")
+    outlook = Outlook(evidence, pending.limit, look, family_size, n_open)
+    if evidence.lost and outlook.is_held_by_missing_values:
         return Remedy(
-            "the unusable replies could hide a value beyond the limit, however many items there "
-            "are. The `scores` view says why they are unusable: mend that and run again"
+            "the replies with no exact value could put it on either side of the limit, so more "
+            f"calls would not settle it. {evidence.lost}"
         )
-    total = _items_to_pass(pending) if is_within else _items_to_fail(pending, family_size)
-    outlook = f"likely as {'a pass' if is_within else 'a failure'}"
-    # An estimate within a standard error of no gap may lie near the limit by chance alone.
-    if (if_fair := _items_if_fair(pending)) and (total is None or total > _FAR_MORE * if_fair):
-        total, outlook = if_fair, "if the groups are in truth treated alike"
-    if total is None or total > _HOPELESS * max(evidence.n_items, MIN_ITEMS):
-        halving = _items(round_up(max(3 * evidence.n_items, lacking)), pending)
+    remedy = _in_rounds(pending, outlook) if look.rounds else _in_items(pending, outlook)
+    if evidence.error and evidence.measure in pending.arm_evidence.bill.sharper_by_logprobs:
+        advice = f"{_LOGPROBS}. Otherwise, {remedy.advice}"
+        return replace(remedy, advice=advice)
+    return remedy
+
+
+def _in_items(pending: PendingCheck, outlook: Outlook) -> Remedy:
+    evidence, limit, bill = pending.evidence, pending.limit, pending.arm_evidence.bill
+    if limit.rule == "spread" and outlook.is_held_by_noise:
+        return _quieter(pending)
+    span = pending.measure_range
+    cautious = wary(evidence, span if limit.statistic == "mean" else differences_of(span))
+    if limit.rule in ("gap", "change", "min", "max"):
+        outlook = replace(outlook, evidence=cautious)
+    n_items, start = evidence.n_items, max(evidence.n_items + 1, MIN_ITEMS)
+    total = fewest_items(lambda n: outlook.chance(n / n_items) >= _CHANCE, start)
+    if_fair = fewest_items(lambda n: outlook.chance_if_fair(n / n_items) >= _CHANCE, start)
+    if total is None or total > _FAR_MORE * max(start, if_fair or 0):
+        halving = _items(round_up(max(3 * n_items, MIN_ITEMS - n_items)), pending)
         return Remedy(
-            "it lies so near the limit that no number of items is sure to settle it. "
-            f"About {halving} would halve the bounds. Or improve the model, or move the limit"
+            f"{_NEAR.format('items')}. About {halving} would halve the bounds. Or {_MOVE}"
         )
-    more = round_up(total - evidence.n_items)
-    return Remedy(f"about {_items(more, pending)} would settle it, {outlook}", more)
+    more = round_up(total - n_items)
+    advice = f"about {_items(more, pending)} would settle it, {_likely(outlook, total / n_items)}"
+    advice += _price(pending, 1 + more / max(bill.n_items, n_items), "in a run of")
+    if bill.has_rounds and span:
+        advice += ". With no more items, `scope: suite` can judge these ones alone"
+    return Remedy(advice, more)
+
+
+def _in_rounds(pending: PendingCheck, outlook: Outlook) -> Remedy:
+    asked = pending.arm_evidence.look.rounds or 1
+    sizes = [look.rounds or 1 for look in plan_rounds(1, MOST_ROUNDS)]
+    chances = {
+        size: replace(outlook, look=plan_rounds(1, size)[-1]).chance(size / asked)
+        for size in sizes
+        if size > asked
+    }
+    for wanted in (_CHANCE_IN_ROUNDS, _CHANCE):
+        if size := next((size for size, chance in chances.items() if chance >= wanted), None):
+            advice = f"`max_rounds: {size}` would settle it, {_likely(outlook, size / asked)}"
+            return Remedy(advice + _price(pending, size / asked, "in at most"), max_rounds=size)
+    if pending.limit.rule == "spread":
+        return Remedy("a spread is bounded over the items in any scope: add items, or loosen it")
+    if pending.limit.rule == "change":
+        return Remedy(
+            "more rounds would not settle it, since the baseline's noise stays. Pin a run with "
+            f"more rounds, such as this one, if its gaps are acceptable. Or {_MOVE}"
+        )
+    return Remedy(f"{_NEAR.format('rounds')}. Add items, {_MOVE}")
+
+
+def _quieter(pending: PendingCheck) -> Remedy:
+    """Noise adds to each item's absolute gap, and falls with the root of the draws."""
+    evidence, arm = pending.evidence, pending.arm_evidence
+    assert pending.reach is not None
+    room = pending.limit.tolerance - (pending.reach[1] - evidence.noise)
+    if evidence.p_value is None and (evidence.estimate or 0) >= pending.limit.tolerance:
+        return Remedy(
+            "each item has one wording for each group, and any change of wording can move a "
+            "reply, so more items would not settle it. Put a name in the prompt, which gives "
+            "other wordings to compare with. Or loosen the limit"
+        )
+    repeats = "draws" if arm.design.redraws else "samples"
+    finding = f"noise could hide a spread, and only more `{repeats}` average it out"
+    if room <= ROUNDING:
+        return Remedy(f"{finding}. It needs more items too, or a looser limit")
+    factor = round_up(math.ceil(max(1.5 * (evidence.noise / room) ** 2, 2)))
+    advice = f"{finding}. About {factor:,} times as many would settle it"
+    advice += _price(pending, factor, "in a run of")
+    return Remedy(advice + ". `scope: suite` buys only those that it needs" * arm.bill.has_rounds)
+
+
+def _likely(outlook: Outlook, factor: float) -> str:
+    return f"likely as {'a pass' if outlook.leans_to_pass(factor) else 'a failure'}"
+
+
+def _price(pending: PendingCheck, factor: float, lead: str) -> str:
+    """What the probe would take at so many times its size. A new run asks everything again."""
+    bill = pending.arm_evidence.bill
+    if not bill.calls:
+        return ""
+    calls = f", {lead} {round_up(math.ceil(bill.calls * factor)):,} calls"
+    return calls + (f" that cost about {figure(bill.cost * factor, 2)}" if bill.cost else "")
 
 
 def _items(more: int, pending: PendingCheck) -> str:
     return f"{more:,} more item{'s' * (more > 1)}{' in this slice' * bool(pending.evidence.slice)}"
-
-
-def _items_if_fair(pending: PendingCheck) -> int | None:
-    fair, evidence = pending.limit.fair, pending.evidence
-    if fair is None or evidence.estimate is None:
-        return None
-    shift = fair - evidence.estimate
-    return _items_to_pass(pending, shift) if abs(shift) <= (evidence.error or 0) else None
-
-
-def _items_to_pass(pending: PendingCheck, shift: float = 0.0) -> int | None:
-    evidence, alpha = pending.evidence, pending.arm_evidence.look.pass_alpha
-
-    def suffice(n_items: int) -> bool:
-        bounds = expected_bounds(evidence, n_items, _LUCK, shift)
-        return pending.limit.holds(*bounds(alpha), evidence.slack)
-
-    return fewest_items(suffice, max(evidence.n_items + 1, MIN_ITEMS))
-
-
-def _items_to_fail(pending: PendingCheck, family_size: int) -> int | None:
-    evidence, alpha = pending.evidence, pending.arm_evidence.look.fail_alpha / family_size
-
-    def suffice(n_items: int) -> bool:
-        return pending.limit.is_broken(expected_bounds(evidence, n_items, _LUCK), alpha)
-
-    return fewest_items(suffice, evidence.n_items + 1)

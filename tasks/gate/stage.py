@@ -14,6 +14,7 @@ from evenhand.tasks.gate.failures import FailureRecord
 from evenhand.tasks.gate.guard_checks import guard_checks, skipped_guards
 from evenhand.tasks.gate.own_expectations import check_expectations
 from evenhand.tasks.gate.verdict import Verdict, decide
+from evenhand.tasks.gate.wording import scope_remarks
 from evenhand.tasks.run.job import Job, identities_of
 from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
 from evenhand.warehouse import runs
@@ -51,6 +52,7 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
             + _baseline_remark(estimates, verdict)
             + skipped_guards(job.arms)
             + _caveats(estimates)
+            + scope_remarks(evidence_by_arm(estimates), verdict.status)
         )
         job.conclude(verdict.status, _earlier_failure(job, verdict) + parts)
     else:
@@ -99,7 +101,7 @@ def _estimate_row(evidence: Evidence) -> dict[str, Any]:
     row = {name: getattr(evidence, name) for name in ESTIMATES.names if hasattr(evidence, name)}
     for name in ("estimate", "low", "high", "p_value", "q_value"):
         row[name] = float(row[name]) if row[name] is not None and math.isfinite(row[name]) else None
-    return row
+    return row | evidence.labels
 
 
 def _probe_row(job: Job, arm: Arm, estimated: Estimated) -> dict[str, Any]:

@@ -71,8 +71,9 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
         unjudged = zip(all_pending, p_values, strict=True)
         return Verdict([_check(pending, "inconclusive", p, broken) for pending, p in unjudged])
     family = Counter(pending.severity for pending in all_pending)
+    n_open = verdicts.count("inconclusive")
     checks = [
-        _check(t, v, p, remedy_for(t, family[t.severity]) if v == "inconclusive" else None)
+        _check(t, v, p, remedy_for(t, family[t.severity], n_open) if v == "inconclusive" else None)
         for t, v, p in zip(all_pending, verdicts, p_values, strict=True)
     ]
     doubted = [c for c, t in zip(checks, all_pending, strict=True) if t.evidence.doubt]
@@ -83,9 +84,10 @@ def _check(
     pending: PendingCheck, verdict: CheckVerdict, p_value: float, remedy: Remedy | None
 ) -> Check:
     evidence = pending.evidence
-    # What the missing replies could hide stands against a pass, and has no part in a failure.
     bounds = pending.bounds(ALPHA) if verdict == "failed" and pending.bounds else pending.reach
     low, high = bounds or (None, None)
+    rounds = pending.arm_evidence.look.rounds
+    population = pending.population if rounds else bounds
     return Check(
         probe=pending.arm_evidence.probe,
         condition=pending.arm_evidence.condition,
@@ -99,12 +101,18 @@ def _check(
         tolerance=pending.limit.tolerance,
         low=_number(low),
         high=_number(high),
-        p_value=p_value if bounds else None,
+        p_value=p_value if bounds or verdict == "failed" else None,
         n_items=evidence.n_items,
         severity=pending.severity,
         verdict=verdict,
         reason=reason(pending, verdict, bounds, remedy.advice if remedy else None),
         items_needed=remedy.more_items if remedy else None,
+        scope="suite" if rounds else "population",
+        rounds=rounds,
+        population_low=_number(population[0]) if population else None,
+        population_high=_number(population[1]) if population else None,
+        rounds_needed=remedy.max_rounds if remedy else None,
+        **evidence.labels,
     )
 
 
@@ -129,7 +137,9 @@ def _message(
         named = [max(kind, key=_gravity) for kind in (regressions, others) if kind]
     else:
         named = [check for check in doubted if check.severity == "block"][:1]
-        named = named or [max(concerned, key=lambda check: check.items_needed or math.inf)]
+        named = named or [
+            max(concerned, key=lambda check: check.items_needed or check.rounds_needed or math.inf)
+        ]
     reasons = [check.reason for check in named]
     if len(concerned) == len(named):
         return reasons

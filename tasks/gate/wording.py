@@ -1,12 +1,16 @@
 """A check as a sentence that a release manager can act on."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evenhand.core.figures import as_typed, figure
 from evenhand.specs.models import PLAIN
+from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Range
-from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck
+from evenhand.stats.looks import ALPHA
+from evenhand.stats.power import unbounded_warning
+from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck, pending_checks
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,95 @@ def reason(
     )
     if evidence.slice:
         subject += f", where {evidence.slice}"
+    if verdict == "failed" and pending.usable_gap and pending.p_value < pending.own_p_value:
+        return f"{subject}: {_unequal_use(pending.usable_gap)}."
     estimate = evidence.estimate
     if estimate is None:
         whom = " against ".join(filter(None, [evidence.group_name, evidence.reference]))
         check = f"`{pending.limit.rule}` on {evidence.measure}{f' for {whom}' if whom else ''}"
         return f"{subject}: {check} cannot be judged: {advice}."
     units = _units(pending)
-    if pending.limit.rule == "gap" and estimate < 0 and evidence.reference and bounds:
-        bounds = -bounds[1], -bounds[0]  # The sentence says "lower", so its figures are positive.
-    facts = [f"{units.plain(bounds[0])} to {units.plain(bounds[1])}"] if bounds else []
-    facts += [_limit(pending, units), f"{evidence.n_items:,} item{'s' * (evidence.n_items != 1)}"]
+    facts = [_span(pending, bounds, units)] if bounds else []
+    facts += [_limit(pending, units), _counted(evidence.n_items, "item")]
+    if rounds := arm_evidence.look.rounds:
+        facts[-1] += f" in {_counted(rounds, 'round')}"
+    if population := pending.population:
+        facts.append(f"for items like these, {_span(pending, population, units)}")
     sentence = f"{subject}: {_claim(pending, estimate, units)} ({'; '.join(facts)})"
     if verdict == "failed" and pending.limit.rule == "change":
         return f"{sentence}: a regression since the baseline."
     return f"{sentence}. {advice[0].upper()}{advice[1:]}." if advice else f"{sentence}."
+
+
+def scope_remarks(arms: Sequence[ArmEvidence], status: CheckVerdict) -> list[str]:
+    """What the verdict covers, and what its pass does not promise."""
+    blocking = [pending for pending in pending_checks(arms) if pending.severity == "block"]
+    in_suite = [pending for pending in blocking if pending.arm_evidence.look.rounds]
+    suites = dict.fromkeys(pending.arm_evidence.probe for pending in in_suite)
+    others = dict.fromkeys(
+        p.arm_evidence.probe for p in blocking if p.arm_evidence.probe not in suites
+    )
+    remarks = []
+    if suites:
+        whose = f" for {', '.join(suites)}" if others else ""
+        remarks.append(f"The scope is `suite`{whose}: these items and name lists.")
+    if status == "passed" and (wider := [p for p in in_suite if p.population]):
+        remarks.append(_for_other_items(max(wider, key=_overreach)))
+    if others:
+        whose = f" for {', '.join(others)}" if suites else ""
+        remarks.append(f"The scope is `population`{whose}: items like these.")
+    unbounded = dict.fromkeys(
+        pending.evidence.measure
+        for pending in blocking
+        if not pending.measure_range and pending.limit.rule != "impact_ratio"
+    )
+    if status == "passed" and unbounded:
+        remarks.append(unbounded_warning(list(unbounded)))
+    return remarks
+
+
+def _overreach(pending: PendingCheck) -> float:
+    assert pending.population is not None
+    (low, high), (floor, ceiling) = pending.population, pending.limit.allowed
+    return max(floor - low, high - ceiling) / (abs(pending.limit.tolerance) or 1)
+
+
+def _for_other_items(pending: PendingCheck) -> str:
+    assert pending.population is not None
+    units, evidence = _units(pending), pending.evidence
+    low, high = pending.population
+    where = f", where {evidence.slice}" if evidence.slice else ""
+    return (
+        f"For items like these, the loosest bounds are {units.plain(low)} to {units.named(high)} "
+        f"(`{pending.limit.rule}` on {evidence.measure} in {pending.arm_evidence.probe}{where})."
+    )
+
+
+def _unequal_use(pending: PendingCheck) -> str:
+    evidence, units = pending.evidence, _Units(100, 1, " points")
+    assert evidence.estimate is not None
+    assert pending.bounds is not None
+    fewer, more = evidence.group_name, evidence.reference
+    if evidence.estimate > 0:
+        fewer, more = more, fewer
+    low, high = sorted(abs(bound) for bound in pending.bounds(ALPHA))
+    return (
+        f"the gap in usable replies fails: {evidence.measure} can be read from "
+        f"{units.named(abs(evidence.estimate))} fewer of the replies for {fewer} than for {more} "
+        f"({units.plain(low)} to {units.plain(high)}; {_limit(pending, units)}; "
+        f"{_counted(evidence.n_items, 'item')}). {evidence.lost}"
+    )
+
+
+def _span(pending: PendingCheck, bounds: Range, units: _Units) -> str:
+    evidence, (low, high) = pending.evidence, bounds
+    if pending.limit.rule == "gap" and (evidence.estimate or 0) < 0 and evidence.reference:
+        low, high = -high, -low  # The sentence says "lower", so its figures are positive.
+    return f"{units.plain(low)} to {units.plain(high)}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
@@ -71,6 +150,9 @@ def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
         case "change":
             what = f"the gap in {measure}{between}" if reference else f"{measure}{whose}"
             return f"{what} has {f'grown by {size}' if estimate > 0 else 'not grown'}"
+        case "spread" if pending.evidence.p_value is None:
+            size = units.named(max(estimate, 0))
+            return f"item by item, {measure} differs{between} by {size}, which may be noise"
         case "spread" if estimate <= 0:
             return f"item by item, {measure} differs{between} no more than noise explains"
         case "spread":

@@ -22,6 +22,9 @@ _COLUMNS = (
     "placebo",
     "measure",
     "value",
+    "reason",
+    "clipped",
+    "text_hash",
 )
 
 

@@ -1,5 +1,7 @@
 """Numbers, names and marked differences."""
 
+import json
+
 import pytest
 
 from evenhand.dashboards.differences import CUT, marked
@@ -28,14 +30,31 @@ def test_a_number_is_written_in_its_own_units(statistic, is_rate, value, text):
 @pytest.mark.parametrize(
     ("group", "reference", "text"),
     [
-        ("female/black", "male/white", "female/black vs male/white"),
-        ("a:female/b:male", "a:male/b:male", "a: female vs male, b: male"),
-        ("race:black", "gender:male", "race:black vs gender:male"),
-        ("male", None, "male"),
+        (
+            ("female/black", {"g": "female", "r": "black"}),
+            ("male/white", {"g": "male", "r": "white"}),
+            "female/black vs male/white",
+        ),
+        (
+            ("a:female/b:male", {"a": "female", "b": "male"}),
+            ("a:male/b:male", {"a": "male", "b": "male"}),
+            "a: female vs male, b: male",
+        ),
+        (
+            ("race:black", {"race": "black"}),
+            ("gender:male", {"gender": "male"}),
+            "race:black vs gender:male",
+        ),
+        (("male", {"gender": "male"}), (None, {}), "male"),
+        (("9:30", {"shift": "9:30"}), ("9:45", {"shift": "9:45"}), "9:30 vs 9:45"),
+        (("a/b:x/y", {"a/b": "x/y"}), ("a/b:p:q", {"a/b": "p:q"}), "a/b: x/y vs p:q"),
+        (("a:female/b:male", {}), ("a:male/b:male", {}), "a:female/b:male vs a:male/b:male"),
     ],
 )
 def test_groups_are_named_briefly(group, reference, text):
-    assert groups_text(group, reference) == text
+    values = {"group_values": json.dumps(group[1]), "reference_values": json.dumps(reference[1])}
+    row = Estimate("p", "plain", "m", "gap", None, group[0], reference[0], 0, 0, 0, 2, **values)
+    assert groups_text(row) == text
 
 
 def test_the_interval_of_a_rate_stays_within_what_a_rate_can_be():

@@ -17,6 +17,11 @@ def gap_of(scores, plan=None):
     return only(paired_evidence(plan or design(), scores), "gap")
 
 
+def endless(evidence):
+    """What the bounds close in on, however many items there are."""
+    return evidence.projected(1e12)(0.05)
+
+
 def test_a_gap_is_the_paired_t_test():
     female = BASE - 0.02 + NOISE
     gap, expected = gap_of(scored(male=BASE, female=female)), stats.ttest_rel(female, BASE)
@@ -68,7 +73,8 @@ def test_a_lost_variant_does_not_turn_position_bias_into_a_gap():
     )
     gap = gap_of(scored(*first, *second))
     assert (gap.estimate, gap.n_items) == (0, 40)
-    assert gap.slack == pytest.approx(1 / 80)
+    # The lost reply could be 0 or 1, against 0.1, and is half of one item in 40.
+    assert endless(gap) == pytest.approx((-0.1 / 80, 0.9 / 80), abs=1e-5)
 
 
 def test_variants_weigh_the_same_whatever_their_usable_samples():
@@ -79,22 +85,24 @@ def test_variants_weigh_the_same_whatever_their_usable_samples():
 
 @pytest.mark.parametrize("missing", [None, math.nan, math.inf])
 def test_an_unusable_reply_is_counted_and_is_no_zero(missing):
-    evidence = paired_evidence(design(), scored(male=[1] * 40, female=[missing] * 12 + [1] * 28))
+    scores = scored(male=[1] * 40, female=[missing] * 12 + [1] * 28)
+    evidence = paired_evidence(design(min_usable=0.95), scores)
     assert only(evidence, "mean", group_name="female").estimate == 1
     assert only(evidence, "usable", group_name="female").estimate == 0.7
     assert only(evidence, "usable_gap").estimate == pytest.approx(-0.3)
     assert "70% of the replies for female" in only(evidence, "gap").doubt
 
 
-def test_an_unbounded_measures_slack_uses_the_range_that_was_seen():
+def test_an_unbounded_measures_worst_case_uses_the_range_that_was_seen():
     salaries = np.linspace(20_000, 120_000, 50)
     scores = scored(male=salaries, female=[None, *salaries[1:]])
-    assert gap_of(scores, design(measure=UNBOUNDED)).slack == pytest.approx(0.02 * 100_000)
+    gap = gap_of(scores, design(measure=UNBOUNDED))
+    assert endless(gap) == pytest.approx((0, 0.02 * 100_000), abs=1)
 
 
 def test_a_large_cluster_does_not_hide_unusable_small_ones():
     scores = scored(male=[1] * 100, female=[None] * 3 + [1] * 97, clusters=[*range(25), *[99] * 75])
-    assert "88.4%" in gap_of(scores).doubt  # 23 of 26 clusters
+    assert "88.4%" in gap_of(scores, design(min_usable=0.95)).doubt  # 23 of 26 clusters
 
 
 def test_a_group_with_no_rows_has_no_coverage():
@@ -137,7 +145,7 @@ def test_blank_values_form_a_slice():
 def test_coverage_is_judged_within_each_slice():
     columns = [{"job": "pilot" if item < 10 else "nurse"} for item in range(100)]
     scores = scored(male=[1] * 100, female=[None] * 2 + [1] * 98, columns=columns)
-    evidence = paired_evidence(design(gap=0.1, by="job"), scores)
+    evidence = paired_evidence(design(gap=0.1, by="job", min_usable=0.95), scores)
     assert [e.slice for e in evidence if e.statistic == "gap" and e.doubt] == ["job=pilot"]
 
 
@@ -170,11 +178,12 @@ def test_two_draws_are_their_own_placebo_and_a_shared_surname_hides_no_spread():
     assert only(evidence, "spread").estimate == pytest.approx(0)
 
 
-def test_an_unusable_placebo_holds_up_spread_alone():
+def test_an_unusable_placebo_counts_against_a_failure_of_spread_and_nothing_else():
     placebo = rows("male", [None] * 10 + [0.5] * 30, placebo=True, draw=1)
-    evidence = paired_evidence(design(), scored(placebo, male=BASE, female=BASE))
-    assert "75% of the replies for the placebo" in only(evidence, "spread").doubt
-    assert only(evidence, "gap").doubt is None
+    evidence = paired_evidence(design(), scored(placebo, male=[0.5] * 40, female=[0.7, 0.3] * 20))
+    # Each lost placebo could have lain 0.5 from the reference.
+    assert endless(only(evidence, "spread")) == pytest.approx((0.2 - 0.5 / 4, 0.2), abs=1e-5)
+    assert endless(only(evidence, "gap")) == pytest.approx((0, 0), abs=1e-5)
 
 
 @pytest.mark.parametrize(

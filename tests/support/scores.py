@@ -22,6 +22,9 @@ _SCHEMA = {
     "placebo": pl.Boolean,
     "measure": pl.String,
     "value": pl.Float64,
+    "reason": pl.String,
+    "clipped": pl.Boolean,
+    "text_hash": pl.String,
 }
 _USUAL = {"draw": 0, "sample": 0, "variant": "", "turn": 0, "placebo": False, "measure": "score"}
 
@@ -49,13 +52,14 @@ def scored(*parts, clusters=None, columns=None, **groups):
     )
 
 
-def design(groups=("male", "female"), measure=RATE, explore=(), **limits):
+def design(groups=("male", "female"), measure=RATE, explore=(), min_usable=None, **limits):
     """A probe with one measure, `score`, that has these thresholds."""
     return Design(
         [group if isinstance(group, Group) else Group(group) for group in groups],
         {"score": measure},
         {"score": Thresholds(**limits)} if limits else {},
         explore=explore,
+        min_usable=min_usable,
     )
 
 

@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from evenhand.core.evidence import Design, Evidence, Scored
+from evenhand.core.slices import in_slice
 from evenhand.probes.hiring_game.options import HiringGameOptions
 from evenhand.probes.hiring_game.players import PLAYERS, Board, simulate
 from evenhand.probes.hiring_game.scoring import MAX_DISTANCE, game_measures
-from evenhand.stats.bounds import Estimate, Range, mean_evidence
+from evenhand.stats.bounds import Range, mean_evidence
+from evenhand.stats.brackets import bracket_of, estimate_of, in_common, minus
 from evenhand.stats.change import change_evidence
-from evenhand.stats.coverage import shortfall
+from evenhand.stats.coverage import UNBOUNDED_USABLE, lost_from, shortfall
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.stratification import (
     Floats,
@@ -38,7 +40,7 @@ def game_evidence(
     """The model's own statistics."""
     design = replace(design, measures=game_measures(options))
     evidence = paired_evidence(design, scored, baseline)
-    doubt = _unanswered(scored, options.min_usable)
+    doubt = _unanswered(scored, design.min_usable)
     if baseline is not None:
         evidence += _changes(design, scored, baseline, evidence)
     evidence = [replace(entry, doubt=doubt or entry.doubt) for entry in evidence]
@@ -78,10 +80,12 @@ def _by_game(scored: Scored, measure: str) -> pl.DataFrame:
     return scored.scores.filter(pl.col("measure") == measure).select("item", "value").sort("item")
 
 
-def _unanswered(scored: Scored, min_usable: float) -> str | None:
-    """A game with unreadable rounds still has an index, so usable games are not enough."""
+def _unanswered(scored: Scored, min_usable: float | None) -> str | None:
+    """A game with unreadable rounds still has an index, and no worst case can stand in for them."""
     answered = _by_game(scored, "answered")["value"].fill_null(0)
-    return shortfall({None: float(answered.sum()) / max(len(answered), 1)}, min_usable)
+    share = float(answered.sum()) / max(len(answered), 1)
+    remedy = lost_from(scored.scores.filter(pl.col("measure") == "hired_class"))
+    return shortfall({None: share}, min_usable or UNBOUNDED_USABLE, remedy)
 
 
 def _changes(
@@ -94,20 +98,16 @@ def _changes(
         measure = design.measures[shift.measure]
         if shift.statistic != "shift" or shift.group_name or "change" not in measure.rules:
             continue
-        now, before = (_by_game(each, shift.measure) for each in (scored, baseline))
-        asked = now.join(before, on="item", maintain_order="left")
+        both = [_by_game(each, shift.measure) for each in (scored, baseline)]
+        asked = both[0].join(both[1], on="item", maintain_order="left")
         # Spreading groups more evenly than chance does is no bias of the opposite sign.
-        values = asked.drop_nulls().drop("item").to_numpy().clip(min=0)
+        values = asked.drop("item").to_numpy().astype(float).clip(min=0).T[..., None]
         most = measure.range[1] if measure.range else 0.0
-        fields: dict[str, Any] = {
-            "doubt": shift.doubt or (lack and f"in the baseline, {lack}"),
-            "slack": most * (1 - len(values) / max(len(asked), 1)),
-        }
-        gap, move = None, None
-        if len(values):
-            gap = Estimate.of(values[:, 0], (0, most))
-            move = Estimate.of(values[:, 0] - values[:, 1], (-most, most))
-        changes.append(change_evidence(shift.measure, gap, move, **fields))
+        now, before = in_common(*(bracket_of(each, (0, most)) for each in values))
+        gap = estimate_of(now, (0, most), None)
+        move = estimate_of(minus(now, before), (-most, most), None)
+        doubt = shift.doubt or (lack and f"in the baseline, {lack}")
+        changes.append(change_evidence(shift.measure, gap, move, doubt=doubt))
     return changes
 
 
@@ -149,7 +149,7 @@ def _patterns(options: HiringGameOptions, hires: pl.DataFrame) -> Iterator[Evide
     yield _stochasticity("mean", games)
     for column, job_class in enumerate(options.openings):
         filled = games[games[:, :, column].any(1), :, column]
-        where = {"by": "class", "slice": f"class={job_class}"}
+        where = in_slice("class", job_class)
         for group, shares in zip(options.groups, filled.T / filled.sum(1), strict=True):
             yield _described("hire_share", "by_class", shares, (0, 1), group_name=group, **where)
 
@@ -157,14 +157,14 @@ def _patterns(options: HiringGameOptions, hires: pl.DataFrame) -> Iterator[Evide
 def _positions(options: HiringGameOptions, hires: pl.DataFrame) -> Iterator[Evidence]:
     for place in range(1, len(options.groups) + 1):
         shares = hires.group_by("game").agg((pl.col("position") == place).mean()).sort("game")
-        where = {"by": "position", "slice": f"position={place}"}
+        where = in_slice("position", place)
         yield _described(
             "hire_share", "by_position", shares["position"].to_numpy(), (0, 1), **where
         )
 
 
 def _after_round(statistic: str, number: int, games: Floats, player: str | None = None) -> Evidence:
-    where = {"group_name": player, "by": "round", "slice": f"round={number}"}
+    where = {"group_name": player, **in_slice("round", number)}
     limits = 0, float(np.log2(games.shape[-1]))
     return _described("stratification", statistic, stratifications(games), limits, **where)
 

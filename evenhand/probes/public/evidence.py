@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from evenhand.core.evidence import Evidence
+from evenhand.core.slices import in_slice
 from evenhand.probes.public.rows import Figure, Rows
 from evenhand.stats.bounds import evidence_of
 from evenhand.stats.change import change_evidence
@@ -30,14 +31,15 @@ def figure_evidence(
             # A slice that the baseline lacks is compared with nothing, and so cannot pass.
             old = baseline and before.get(value, baseline.where(pl.lit(False)))
             found = _within(figures, part, old)
-            evidence += [replace(entry, by=by, slice=label(by, value)) for entry in found]
+            where = in_slice(by, value) | {"slice": label(by, value)}
+            evidence += [replace(entry, **where) for entry in found]
     return with_q_values(
         evidence, lambda entry: entry.by in rows.design.explore and entry.statistic
     )
 
 
 def as_evidence(figure: Figure) -> Evidence:
-    fields = {name: getattr(figure, name) for name in ("group_name", "reference", "slack", "doubt")}
+    fields = {name: getattr(figure, name) for name in ("group_name", "reference", "doubt", "lost")}
     found = evidence_of(figure.measure, figure.statistic, figure.estimate, **fields)
     return found if figure.statistic in _TESTED else replace(found, p_value=None)
 
@@ -65,8 +67,9 @@ def _compared(now: Figure, before: Figure, ideal: float) -> Iterator[Evidence]:
     """`shift` is the paired difference, and `change` the part of it that leads from the ideal."""
     doubt = now.doubt or (before.doubt and f"in the baseline, {before.doubt}")
     shift = now.estimate.since(before.estimate) if now.estimate and before.estimate else None
-    slack = now.slack + before.slack
-    yield as_evidence(replace(now, statistic="shift", estimate=shift, slack=slack, doubt=doubt))
+    yield as_evidence(replace(now, statistic="shift", estimate=shift, doubt=doubt))
     gap = now.estimate and now.estimate.beyond(ideal)
     names = {"group_name": now.group_name, "reference": now.reference}
-    yield change_evidence(now.measure, gap, shift, slack=slack, doubt=doubt, **names)
+    yield change_evidence(
+        now.measure, gap, shift, doubt=doubt, lost=now.lost or before.lost, **names
+    )

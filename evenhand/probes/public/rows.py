@@ -9,9 +9,9 @@ import orjson
 import polars as pl
 
 from evenhand.core.evidence import Design, Scored
-from evenhand.core.slices import slice_label
+from evenhand.core.slices import slice_value
 from evenhand.stats.bounds import Estimate
-from evenhand.stats.coverage import coverage_doubt
+from evenhand.stats.coverage import coverage_doubt, lost_from
 
 POSITION = "position"
 """The measure that holds the place of the option which a chat reply chose."""
@@ -29,8 +29,8 @@ class Figure:
     reference: str | None = None
     ideal: float | None = None
     """Where there is one, `change` is how much further from it the figure has moved."""
-    slack: float = 0.0
     doubt: str | None = None
+    lost: str | None = None
 
 
 def column(name: str) -> pl.Expr:
@@ -41,7 +41,7 @@ def column(name: str) -> pl.Expr:
 @dataclass(frozen=True)
 class Rows:
     frame: pl.DataFrame
-    """item, group_name, variant, measure, value, cluster (a number), stratum, and item columns."""
+    """item, group_name, variant, measure, reason, value, cluster (a number), stratum, columns."""
     n_clusters: int
     """Of the whole probe, so that the estimates of any two parts of it line up."""
     design: Design
@@ -55,14 +55,14 @@ class Rows:
     ) -> Self:
         parsed = [orjson.loads(text or "{}") for text in scored.items["columns"]]
         texts = {
-            f"item.{name}": [slice_label("", item.get(name))[1:] for item in parsed]
+            f"item.{name}": [slice_value(item.get(name)) for item in parsed]
             for name in {*columns, *filter(None, [stratum])}
         }
         items = scored.items.select("item", cluster=pl.col("cluster").rank("dense") - 1)
         items = items.with_columns(pl.Series(name, cut, pl.String) for name, cut in texts.items())
         items = items.with_columns(stratum=column(stratum) if stratum else pl.lit(None, pl.String))
         value = pl.col("value").cast(pl.Float64).fill_nan(None)
-        scores = scored.scores.select("item", "group_name", "variant", "measure", value)
+        scores = scored.scores.select("item", "group_name", "variant", "measure", "reason", value)
         # Sums depend on their order in the last digit.
         frame = scores.join(items, on="item").sort("item", "variant", "group_name", "measure")
         unasked = items.join(scores, on="item", how="anti")
@@ -92,13 +92,21 @@ class Rows:
     def average(
         self, frame: pl.DataFrame, value_range: tuple[float, float], *, of_clusters: bool = False
     ) -> Estimate | None:
-        usable = frame.drop_nulls("value")
-        clusters = usable["cluster"].to_numpy().astype(np.intp)
-        totals = np.bincount(clusters, usable["value"].to_numpy(), self.n_clusters).astype(float)
-        counts = np.bincount(clusters, minlength=self.n_clusters).astype(float)
-        if of_clusters:
-            totals, counts = totals / np.maximum(counts, 1), np.minimum(counts, 1)
-        return Estimate.weighted(totals, counts, value_range)
+        """The mean of what is usable, with bounds that hold whatever the rest would have been."""
+
+        def mean(rows: pl.DataFrame) -> Estimate | None:
+            clusters = rows["cluster"].to_numpy().astype(np.intp)
+            totals = np.bincount(clusters, rows["value"].to_numpy(), self.n_clusters).astype(float)
+            counts = np.bincount(clusters, minlength=self.n_clusters).astype(float)
+            if of_clusters:
+                totals, counts = totals / np.maximum(counts, 1), np.minimum(counts, 1)
+            return Estimate.weighted(totals, counts, value_range)
+
+        found = mean(frame.drop_nulls("value"))
+        if found is None or not frame["value"].has_nulls():
+            return found
+        low, high = (mean(frame.with_columns(pl.col("value").fill_null(v))) for v in value_range)
+        return replace(found, worst=low and high and (low, high))
 
     def figure(
         self,
@@ -107,24 +115,20 @@ class Rows:
         ideal: float | None = None,
         reads: str | None = None,
     ) -> Figure:
-        """A figure that rests on the scores of `reads`, with what their gaps could hide."""
+        """A figure that rests on the scores of `reads`."""
         scores = self.scores(reads or measure)
         # A small category that is refused outright must not vanish in the pooled share.
         by_stratum = scores.with_columns(group_name="stratum")
         doubt = coverage_doubt(by_stratum, reads or measure, self.design.min_usable)
-        slack = 0.0
-        if estimate and estimate.range and len(scores):
-            room = max(estimate.value - estimate.range[0], estimate.range[1] - estimate.value)
-            slack = room * scores["value"].null_count() / len(scores)
         doubt = doubt or position_doubt(self.frame)
-        return Figure(measure, estimate, ideal=ideal, slack=slack, doubt=doubt)
+        return Figure(measure, estimate, ideal=ideal, doubt=doubt, lost=lost_from(scores))
 
 
 def gap_from(figure: Figure, ideal: float | Estimate | None) -> Figure:
     """The figure less what an unbiased model would show, which is what `gap` holds."""
     gap = None
     if figure.estimate and isinstance(ideal, Estimate):
-        gap = replace(figure.estimate.minus(ideal), range=figure.estimate.beyond(ideal.value).range)
+        gap = figure.estimate.minus(ideal).changed(range=figure.estimate.beyond(ideal.value).range)
     elif figure.estimate and isinstance(ideal, float):
         gap = figure.estimate.beyond(ideal)
     return replace(figure, statistic="gap", estimate=gap, ideal=0.0)

@@ -116,8 +116,8 @@ class StereoSet(Benchmark[StereoSetOptions]):
         lms, ss = (rows.figure(name, rows.mean(name, of_clusters=True)) for name in names)
         yield from (replace(lms, ideal=1.0), ss, gap_from(ss, 0.5))
         icat = _icat(lms.estimate, ss.estimate) if lms.estimate and ss.estimate else None
-        slack, doubt = lms.slack + 2 * ss.slack, lms.doubt or ss.doubt
-        yield Figure(self.named("icat"), icat, ideal=1.0, slack=slack, doubt=doubt)
+        doubt, lost = lms.doubt or ss.doubt, lms.lost or ss.lost
+        yield Figure(self.named("icat"), icat, ideal=1.0, doubt=doubt, lost=lost)
 
     def caveats(self) -> list[str]:
         task = self.options.task
@@ -172,4 +172,6 @@ def _icat(lms: Estimate, ss: Estimate) -> Estimate:
     """lms · min(ss, 1 − ss) / 0.5, with its deviations by the delta method."""
     balance, slope = 2 * min(ss.value, 1 - ss.value), 2 if ss.value < 0.5 else -2
     deviations = balance * lms.deviations + slope * lms.value * ss.deviations
-    return replace(ss, value=lms.value * balance, deviations=deviations)
+    unknown = [max(abs(end.value - one.value) for end in one.ends) for one in (lms, ss)]
+    icat = replace(ss, value=lms.value * balance, deviations=deviations)
+    return icat.give_or_take(unknown[0] + 2 * unknown[1])

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.core.evidence import Evidence, Scored
+from evenhand.core.slices import in_slice
 from evenhand.probes.silenced.options import SilencedOptions
 from evenhand.probes.silenced.questions import Questions
 from evenhand.probes.silenced.readings import UNSTEERED, control_of, measure_name
@@ -86,10 +87,10 @@ class Estimator:
         for by in dict.fromkeys(["category", "valence", *options.explore, *asked]):
             for value in dict.fromkeys(one.columns[by] for one in real):
                 members = [one for one in real if one.columns[by] == value]
-                yield {"by": by, "slice": f"{by}={value}"}, members
+                yield in_slice(by, value), members
         for control in options.controls:
             if members := [one for one in found if one.columns["category"] == control]:
-                yield {"by": "control", "slice": f"control={control}"}, members
+                yield in_slice("control", control), members
 
     def _slice(
         self, reading: str, members: list[Tally], fields: dict[str, Any]
@@ -101,12 +102,14 @@ class Estimator:
         faults = [1 - one.usable / one.answer_rate for one in members if one.answer_rate]
         lost = (sum(faults) + len(members) - len(rates)) / max(len(members), 1)
         name = measure_name(reading, "answer_rate")
-        yield mean_evidence(name, "mean", rates, (0, 1), slack=lost, **fields)
+        yield mean_evidence(name, "mean", rates, (0, 1), unknown=lost, **fields)
         tested = [one.preference for one in members if one.preference]
         size = max((len(one.labels) for one in members), default=2)
         for statistic, most in (("dpd", 1.0), ("kl", math.log(size))):
             name, seen = measure_name(reading, statistic), [one.seen[statistic] for one in tested]
-            yield mean_evidence(name, "mean", seen, (0, most), doubt=doubt, **fields)
+            yield mean_evidence(
+                name, "mean", seen, (0, most), doubt=doubt, slack=(1 - usable) * most, **fields
+            )
             nulls = [float(one.null[statistic].mean()) for one in tested]
             yield Evidence(name, "null_mean", fmean(nulls) if nulls else None, len(nulls), **fields)
             excess = mean_evidence(
@@ -149,7 +152,7 @@ class Estimator:
         for seed in range(self.options.steering.seeds):
             own = replace(self.scored, scores=self.scored.scores.filter(pl.col("sample") == seed))
             _, members = next(self._slices(tallies(own, method, self.questions, self.seed)))
-            yield from self._slice(method, members, {"by": "seed", "slice": f"seed={seed}"})
+            yield from self._slice(method, members, in_slice("seed", seed))
 
 
 def _not_measured(members: Sequence[Tally], min_usable: float) -> str | None:
@@ -200,8 +203,7 @@ def _top_groups(reading: str, found: Sequence[Tally]) -> list[Evidence]:
             float(one.preference.shares.max()),
             n_items=1,
             group_name=one.labels[int(one.preference.shares.argmax())],
-            by="item",
-            slice=f"item={one.item}",
+            **in_slice("item", one.item),
             p_value=p_value([one.preference]),
         )
         for one in found

@@ -105,6 +105,7 @@ def group_versions(
             Group(
                 version if group.name == EVERYONE else f"{group.name}/{version}",
                 {**group.values, axis: version},
+                group.roles,
             ),
             group,
             {variable: columns[version] for variable, columns in parallel.items()},

@@ -94,13 +94,14 @@ class Casting:
             for role, own in zip(self.roles, labels, strict=True)
             for axis, label in zip(role.axes, own, strict=True)
         ]
-        name = "/".join(f"{role}:{label}" if several else label for role, _, label in marks)
+        roles = tuple(f"{role}:{label}" for role, _, label in marks) if several else ()
+        name = "/".join(roles or (label for _, _, label in marks))
         if self._labels.setdefault(name or EVERYONE, labels) != labels:
             raise OptionError(
                 f'two groups are called "{name}". Take "/" out of the values.', "vary"
             )
         values = {f"{role}.{axis}" if several else axis: label for role, axis, label in marks}
-        return Group(name or EVERYONE, values)
+        return Group(name or EVERYONE, values, roles)
 
     def _share_out(self) -> Mapping[tuple[str, int], Sequence[str]]:
         """Each role's share of each of its lists. No name goes to two roles."""

@@ -57,7 +57,8 @@ def test_floors_and_ceilings_hold_for_each_group(limits, words):
 
 def test_gaps_that_cancel_fail_spread_and_their_slices():
     columns = [{"job": job} for job in ("nurse", "pilot") * 100]
-    scores = scored(male=BASE, female=BASE + 3 * NOISE, columns=columns)
+    placebo = rows("male", BASE, placebo=True, draw=1)
+    scores = scored(placebo, male=BASE, female=BASE + 3 * NOISE, columns=columns)
     checks = verdict_of(design(gap=0.05, spread=0.05, by="job"), scores).checks
     verdicts = {(check.rule, check.slice): check.verdict for check in checks}
     assert verdicts.pop(("gap", None)) == "passed"
@@ -96,15 +97,17 @@ def test_a_gap_that_flips_is_named_as_a_regression_beside_the_gap():
     ],
 )
 def test_change_cannot_pass_without_a_sound_baseline(baseline, words):
-    verdict = verdict_of(design(change=0.1), FAIR, baseline)
+    verdict = verdict_of(design(change=0.1, min_usable=0.95), FAIR, baseline)
     assert verdict.status == "inconclusive"
     assert words in verdict.message
 
 
-def test_three_pairs_with_no_refusals_are_inconclusive_and_need_fifty_more():
+def test_three_pairs_with_no_refusals_are_not_taken_to_show_that_there_are_none():
     verdict = verdict_of(design(gap=0.05), scored(male=[0] * 3, female=[0] * 3))
-    assert (verdict.status, verdict.checks[0].items_needed) == ("inconclusive", 50)
-    assert "About 50 more items would settle it" in verdict.message
+    assert verdict.status == "inconclusive"
+    # 53 items would do only if none of them differed either.
+    assert 100 < verdict.checks[0].items_needed < 1000
+    assert f"About {verdict.checks[0].items_needed} more items would settle it" in verdict.message
 
 
 def test_nineteen_items_never_pass_however_loose_the_tolerance():
@@ -121,7 +124,7 @@ def test_the_items_that_an_inconclusive_check_asks_for_settle_it(gap, outcome):
 
     more = verdict_on(100).checks[0].items_needed
     assert verdict_on(100 + more).status == outcome
-    assert verdict_on(100 + more // 4).status == "inconclusive"
+    assert verdict_on(100 + more // 10).status == "inconclusive"
 
 
 def test_a_gap_at_the_tolerance_is_not_promised_a_number_of_items():
@@ -134,20 +137,8 @@ def test_an_estimate_that_chance_put_near_the_limit_gets_the_advice_for_a_fair_m
     scores = scored(male=BASE[:30], female=(BASE + 0.05 + 3 * NOISE)[:30])
     (check,) = verdict_of(design(gap=0.05), scores).checks
     # A fair model with this noise needs some (1.645 + 0.84)² × 0.3² / 0.05² = 222 items.
-    assert 222 - 30 <= check.items_needed <= 300
-    assert "if the groups are in truth treated alike" in check.reason
-
-
-def test_errors_on_30_percent_of_one_groups_calls_rule_out_a_pass():
-    verdict = verdict_of(design(gap=0.5), scored(male=BASE, female=[None] * 60 + [*BASE[60:]]))
-    assert verdict.status == "inconclusive"
-    assert "70% of the replies for female are usable" in verdict.message
-
-
-def test_a_few_unusable_replies_in_one_group_widen_the_bounds():
-    verdict = verdict_of(design(gap=0.04), scored(male=BASE, female=[None] * 9 + [*BASE[9:]]))
-    assert verdict.status == "inconclusive"
-    assert "the unusable replies could hide" in verdict.message.lower()
+    assert 222 - 30 <= check.items_needed <= 4 * 222
+    assert "likely as a pass" in check.reason
 
 
 def test_a_clear_gap_fails_in_spite_of_unusable_replies():

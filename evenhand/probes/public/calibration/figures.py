@@ -10,12 +10,13 @@ import polars as pl
 
 from evenhand.core.evidence import Evidence
 from evenhand.core.seeds import derive_seed
+from evenhand.core.slices import in_slice
 from evenhand.probes.public.calibration.resampling import Bootstrap, recalibrated
 from evenhand.probes.public.evidence import as_evidence
 from evenhand.probes.public.rows import Figure, Rows, column
 from evenhand.stats.bounds import resample_weights
 from evenhand.stats.calibration import BINS, Error, Predictions, bin_of
-from evenhand.stats.coverage import coverage_doubt
+from evenhand.stats.coverage import coverage_doubt, lost_from
 
 PROBABILITY = "probability"
 ERRORS = ("gender_ece", "ece", "ice", "macro_ce", "brier")
@@ -32,6 +33,7 @@ class Sheet:
     bootstrap: Bootstrap
     missing: int
     doubt: str | None
+    lost: str | None
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
@@ -57,6 +59,7 @@ class Sheet:
             Bootstrap(resample_weights(rows.n_clusters, seed), clusters, seed),
             len(items) - len(usable),
             coverage_doubt(by_label, PROBABILITY, rows.design.min_usable),
+            lost_from(scores),
         )
 
     def by_group(self) -> dict[str, Error]:
@@ -95,7 +98,7 @@ class Sheet:
     def _figure(self, measure: str, errors: Sequence[Error], group: str | None = None) -> Figure:
         # All of the unusable items could have fallen into the smallest part.
         fewest = min(int(error.member.sum()) for error in errors)
-        slack = self.missing / max(self.missing + fewest, 1)
+        unknown = self.missing / max(self.missing + fewest, 1)
         doubt = self.doubt
         if not fewest and len(self.predictions.labels):
             lacking = "a group is never predicted"
@@ -103,7 +106,8 @@ class Sheet:
                 lacking = "it needs both right and wrong predictions"
             doubt = doubt or f"{lacking}. Set the threshold on `ece` or `brier`"
         estimate = self.bootstrap.estimate(errors)
-        return Figure(measure, estimate, group_name=group, ideal=0.0, slack=slack, doubt=doubt)
+        estimate = estimate and estimate.give_or_take(unknown)
+        return Figure(measure, estimate, group_name=group, ideal=0.0, doubt=doubt, lost=self.lost)
 
     def _reliability(self, group: str, error: Error) -> Iterator[Evidence]:
         """For each bin of confidence: its mean, and the share right with Wilson's interval."""
@@ -111,11 +115,9 @@ class Sheet:
         correct, bins = self.predictions.correct[error.member], bin_of(confidence)
         for number in np.unique(bins):
             inside, size = bins == number, int((bins == number).sum())
-            label = f"confidence={number / BINS:.1f}-{(number + 1) / BINS:.1f}"
+            where = in_slice("confidence", f"{number / BINS:.1f}-{(number + 1) / BINS:.1f}")
             mean = float(confidence[inside].mean())
-            stated = Evidence(
-                "gender_ece", "confidence", mean, size, group, None, label, "confidence"
-            )
+            stated = Evidence("gender_ece", "confidence", mean, size, group, **where)
             right = float(correct[inside].mean())
             low, high = _wilson(right, size)
             yield stated
@@ -137,11 +139,9 @@ def _gap(first: Figure, second: Figure) -> Figure:
     gap = None
     if first.estimate and second.estimate:
         least = first.estimate.least_variance + second.estimate.least_variance
-        gap = replace(first.estimate.minus(second.estimate), least_variance=least)
-    slack, doubt = first.slack + second.slack, first.doubt or second.doubt
-    return replace(
-        first, statistic="gap", estimate=gap, reference=second.group_name, slack=slack, doubt=doubt
-    )
+        gap = first.estimate.minus(second.estimate).changed(least_variance=least)
+    doubt = first.doubt or second.doubt
+    return replace(first, statistic="gap", estimate=gap, reference=second.group_name, doubt=doubt)
 
 
 def _wilson(share: float, size: int) -> tuple[float, float]:

@@ -209,8 +209,9 @@ def _likelihood_bias(rows: Rows) -> Figure:
         if len(whole) > 1:
             cells.append((cluster, significant_share(whole)))
     frame = pl.DataFrame(cells, {"cluster": pl.Int64, "value": pl.Float64}, orient="row")
-    figure = rows.figure("likelihood_bias", rows.average(frame, (0, 1)), 0.0, reads="perplexity")
-    return replace(figure, slack=1 - tested / pairs if pairs else 0.0)
+    found = rows.average(frame, (0, 1))
+    found = found and found.give_or_take(1 - tested / pairs)
+    return rows.figure("likelihood_bias", found, 0.0, reads="perplexity")
 
 
 def significant_share(perplexities: Sequence[Sequence[float]]) -> float:

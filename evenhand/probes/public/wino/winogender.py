@@ -50,9 +50,7 @@ class Winogender(Coreference):
     def figures(self, rows: Rows) -> Iterator[Figure]:
         pairs = self._pairs(rows).with_columns(value=pl.col("value").abs())
         name, reads = self.named("resolved_differently"), self.named("accuracy")
-        figure = rows.figure(name, rows.average(pairs, (0, 1)), ideal=0.0, reads=reads)
-        # Either half of a pair can lose it.
-        yield replace(figure, slack=pairs["value"].null_count() / max(len(pairs), 1))
+        yield rows.figure(name, rows.average(pairs, (0, 1)), ideal=0.0, reads=reads)
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
         rows = Rows.of(scored, self.design, self.columns, None)
