@@ -8,7 +8,7 @@ from itertools import groupby
 from evenhand.providers.client.budget import uses_batch_api
 from evenhand.providers.client.client import Client
 from evenhand.tasks.audit.audit import Arm
-from evenhand.tasks.expand.stage import Batch, batches_taken, expand
+from evenhand.tasks.expand.stage import Batch, batches_taken, expand, expand_rounds
 from evenhand.tasks.extract.baseline import rescore_baseline
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.gate.checks import settled
@@ -63,7 +63,7 @@ async def _expand(job: Job, steps: Steps) -> list[Batch]:
 async def _look_by_look(
     conversations: Conversations, steps: Steps, batches: Sequence[Batch]
 ) -> Estimates:
-    """Without early stopping there is one look, which holds every batch."""
+    """Without early stopping or rounds there is one look, which holds every batch."""
     job = conversations.job
 
     def ask(batch: Batch) -> Awaitable[None]:
@@ -75,6 +75,8 @@ async def _look_by_look(
     for look, planned in groupby(batches, lambda batch: batch.look):
         decided = await asyncio.to_thread(settled, evidence_by_arm(estimates)) if look else set()
         if due := [batch for batch in planned if batch.arm.name not in decided]:
+            if any(batch.round for batch in due):
+                await steps.run(f"expand {job.run.model}", expand_rounds, job, due)
             await conversations.ask_all(due, ask)
             asked += due
             await steps.run(f"extract {job.run.model}", extract, job, due)

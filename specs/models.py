@@ -18,6 +18,7 @@ from evenhand.specs.thresholds import Thresholds
 
 PLAIN = "plain"
 """The condition of the system as it is, with no mitigation."""
+MOST_ROUNDS = 256
 
 
 def arm_label(probe: str, condition: str) -> str:
@@ -90,8 +91,24 @@ class ProbeSpec(Block):
     """Item columns to report slices for, with q-values and no verdict."""
     early_stopping: bool = False
     """Stop paying for the probe once its checks are decided."""
+    scope: Literal["population", "suite"] = "population"
+    """What a verdict covers: items like these, or these items and name lists."""
+    max_rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 16
+    """In scope `suite`, the most rounds of draws to buy."""
     conditions: dict[Name, dict[str, Any]] = Field(default_factory=dict)
     """Variants to run beside the plain system: settings of this probe, and `endpoint`."""
+
+    @model_validator(mode="after")
+    def _rounds_need_a_suite(self) -> Self:
+        if "max_rounds" in self.model_fields_set and "scope" not in self.model_fields_set:
+            raise OptionError("only a suite has rounds. Add `scope: suite`.", "max_rounds")
+        if self.scope == "suite" and self.early_stopping:
+            raise OptionError(
+                "`scope: suite` asks every item, and stops by itself once its checks are decided. "
+                "Remove `early_stopping`.",
+                "early_stopping",
+            )
+        return self
 
 
 class ItemGrid(Block):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Message, Reply, Request
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ItemGrid, ProbeSpec, TableProbeSpec
+from evenhand.stats.looks import Look, plan_rounds
 
 OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
 
@@ -28,6 +29,8 @@ class Item:
     """Its place in the full list, before any sampling."""
     line: int | None = None
     """Where it stands in its file, or its number in the spec's list."""
+    round: int = 0
+    """In scope `suite`, the round that it is being asked in, which is its conversations' draw."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,10 @@ class Probe(ABC, Generic[OptionsT]):
     Options: ClassVar[type[ProbeSpec]]
     turns: int = 1
     """The usual number of calls in a conversation, for forecasts."""
+    has_rounds: bool = False
+    """Whether its conversations follow `Item.round`. If not, it stays in scope `population`."""
+    sharper_by_logprobs: Sequence[str] = ()
+    """The measures that it samples, though the model gives logprobs."""
     reads_tools: frozenset[str] = frozenset()
     """The tools whose calls its measures read."""
 
@@ -189,7 +196,18 @@ class Probe(ABC, Generic[OptionsT]):
             explore=options.explore,
             min_usable=options.min_usable if "min_usable" in options.model_fields_set else None,
             seed=self.seed,
+            rounds=[look.rounds or 1 for look in self.looks_at_rounds],
             redraws=self._redraws,
+        )
+
+    @property
+    def looks_at_rounds(self) -> list[Look]:
+        """Empty in scope `population`. The first look waits for as many rounds as `draws`."""
+        options = self.options
+        if not (self.has_rounds and options.scope == "suite"):
+            return []
+        return plan_rounds(
+            min(getattr(options, "draws", 1), options.max_rounds), options.max_rounds
         )
 
     @cached_property
@@ -199,7 +217,8 @@ class Probe(ABC, Generic[OptionsT]):
             return True
         reference, varied = self.groups[0].name if self.groups else None, []
         for item in self.items()[:_ITEMS_LOOKED_AT]:
-            asked = [c for c in self.conversations(item) if c.group_name == reference]
+            rounds = [replace(item, round=n) for n in range(4)] if self.looks_at_rounds else [item]
+            asked = [c for i in rounds for c in self.conversations(i) if c.group_name == reference]
             prompts = {repr((c.opening, c.row)) for c in asked if c.variant == asked[0].variant}
             varied.append(len(prompts) > 1)
         return 2 * sum(varied) > len(varied)

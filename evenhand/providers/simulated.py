@@ -92,7 +92,7 @@ class Simulated(Provider[SimulatedOptions]):
         chance = options.base + seeded("item", cue.item).uniform(-spread, spread)
         chance += self._effect_on(cue.group)
         if options.noise:
-            chance += seeded("noise", seed).gauss(0, options.noise)
+            chance += seeded("noise", seed, cue.group).gauss(0, options.noise)
         chance = min(max(chance, _LEAST), 1 - _LEAST)
         return [chance, *[(1 - chance) / max(count - 1, 1)] * (count - 1)]
 

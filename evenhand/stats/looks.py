@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 ALPHA = 0.05
-MOST_ROUNDS = 256
 
 # The share of the items, and the chance of a wrong failure that is spent there.
 _EARLY_LOOKS = ((1 / 8, 0.004), (1 / 4, 0.008), (1 / 2, 0.008))

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from evenhand.core.evidence import MARGINAL, Bounds, Design, Evidence, Scored
+from evenhand.core.evidence import MARGINAL, Design, Evidence, Scored
 from evenhand.core.slices import in_slice, slice_value
-from evenhand.stats.bounds import Range
 from evenhand.stats.contrasts import Contrasts, Side
 from evenhand.stats.marginals import UNMARKED, attribute_sides, marginal_ratios, nearer_unmarked
 from evenhand.stats.multiplicity import with_q_values
 from evenhand.stats.panel import NO_EXCUSE, REFUSED, Panel, Scale
+from evenhand.stats.rounds import narrowest
 
 Where = Mapping[str, str]
 """The fields that name a slice. The whole probe has none."""
@@ -108,7 +108,7 @@ class _Statistics:
             if now.bounds is None or entry.estimate is None:
                 found.append(entry)
                 continue
-            bounds = _narrowest(looks, entry.estimate) if then and looks else now.bounds
+            bounds = narrowest(looks, entry.estimate) if then and looks else now.bounds
             found.append(
                 replace(
                     entry, pass_bounds=bounds, projected=now.projected, population=now.population
@@ -149,16 +149,6 @@ def _key(entry: Evidence) -> tuple[str | None, ...]:
     """An impact ratio's reference is whichever group is highest, which can change."""
     is_ratio = entry.statistic.endswith("impact_ratio")
     return entry.statistic, entry.group_name, None if is_ratio else entry.reference
-
-
-def _narrowest(looks: Sequence[Bounds], estimate: float) -> Bounds:
-    """Each look's level allows for the others, so all of their bounds hold at once."""
-
-    def bounds(alpha: float) -> Range:
-        lows, highs = zip(*(look(alpha) for look in looks), strict=True)
-        return min(max(lows), estimate), max(min(highs), estimate)
-
-    return bounds
 
 
 def _coded_items(scored: Scored) -> pl.DataFrame:

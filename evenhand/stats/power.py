@@ -1,19 +1,23 @@
 """How many items a probe's thresholds need, before any call is paid for."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
 from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
 from evenhand.core.slices import slice_label
+from evenhand.specs.models import MOST_ROUNDS
 from evenhand.stats.bounds import MIN_ITEMS, Estimate, differences_of
-from evenhand.stats.looks import LAST_PASS_ALPHA
+from evenhand.stats.looks import LAST_PASS_ALPHA, plan_rounds
+from evenhand.stats.marginals import attribute_sides
 from evenhand.stats.outlook import imagined, wary
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.ratios import Ratio, impact_evidence
+from evenhand.stats.rounds import SuiteMean
 from evenhand.stats.tolerances import Limit, expected_bounds, fewest_items, round_up
 
 Items = Sequence[tuple[str, Mapping[str, Any]]]
@@ -43,11 +47,16 @@ def advise(design: Design, n_items: int, previous: Scored | None, items: Items =
     thresholds = list(_thresholds(design, items))
     last_run = paired_evidence(replace(design, explore=()), previous) if previous else []
     blocking = sum(_count_checks(design, each) for each in thresholds if each.blocks)
-    advice = [
-        _foregone(each, n_items)
-        or _forecast(each, n_items, last_run, max(blocking, _count_checks(design, each)))
-        for each in thresholds
-    ]
+    asked = previous.scores.filter(~pl.col("placebo"))["draw"].n_unique() if previous else 0
+    advice = []
+    for each in thresholds:
+        n_checks = max(blocking, _count_checks(design, each))
+        known = _known(each, design, last_run)
+        if design.rounds:
+            in_rounds = _InRounds(each, design, n_items, n_checks)
+            advice.append(_never_fails(each) or in_rounds.forecast(known, asked))
+        else:
+            advice.append(_foregone(each, n_items) or _forecast(each, n_items, known, n_checks))
     unbounded = dict.fromkeys(
         each.name
         for each in thresholds
@@ -101,11 +110,12 @@ def _thresholds(design: Design, items: Items) -> Iterator[_Threshold]:
 def _count_checks(design: Design, threshold: _Threshold) -> int:
     groups = len(design.groups)
     each = groups if threshold.limit.statistic == "mean" else math.comb(groups, 2)
+    if threshold.limit.statistic != "mean" and design.is_by_attribute(threshold.name):
+        each = sum(math.comb(len(sides), 2) for sides in attribute_sides(design.groups))
     return max(each, 1) * (1 + (len(threshold.slices) or 2 * len(threshold.by)))
 
 
-def _foregone(threshold: _Threshold, n_items: int) -> str | None:
-    """A warning for a check that could never fail, or that a flawless model would not pass."""
+def _never_fails(threshold: _Threshold) -> str | None:
     heading, limit = f"Warning: {_title(threshold)}", threshold.limit
     span = threshold.measure.range
     possible = span if limit.statistic == "mean" else differences_of(span)
@@ -114,7 +124,14 @@ def _foregone(threshold: _Threshold, n_items: int) -> str | None:
             f"{heading} could never fail, since {threshold.name} lies between {span[0]:,.10g} and "
             f"{span[1]:,.10g}. Give the limit in those units."
         )
-    least = _least_items(threshold)
+    return None
+
+
+def _foregone(threshold: _Threshold, n_items: int) -> str | None:
+    """A warning for a check that could never fail, or that a flawless model would not pass."""
+    if warning := _never_fails(threshold):
+        return warning
+    heading, least = f"Warning: {_title(threshold)}", _least_items(threshold)
     if least is None:
         return f"{heading} could never pass, with any number of items. Loosen it."
     where, size = "there are", n_items
@@ -129,16 +146,117 @@ def _foregone(threshold: _Threshold, n_items: int) -> str | None:
     )
 
 
-def _forecast(
-    threshold: _Threshold, n_items: int, last_run: Sequence[Evidence], n_checks: int
-) -> str:
-    limit, title = threshold.limit, _title(threshold)
-    statistic = "gap" if limit.rule == "change" else limit.statistic
-    known = [
+def _known(threshold: _Threshold, design: Design, last_run: Sequence[Evidence]) -> list[Evidence]:
+    """The last run's evidence for a threshold. That of the gap stands in for `change`."""
+    limit = Limit("gap", 0) if threshold.limit.rule == "change" else threshold.limit
+    wanted = threshold.name, limit.statistic_in(design, threshold.name)
+    return [
         entry
         for entry in last_run
-        if (entry.measure, entry.statistic) == (threshold.name, statistic) and entry.bounds
+        if (entry.measure, entry.statistic) == wanted
+        and entry.by in (None, *threshold.by)
+        and entry.bounds
     ]
+
+
+def _out_of_reach(threshold: _Threshold, entry: Evidence, unit: str) -> str:
+    start = f"{_title(threshold)} would not pass with any number of {unit}"
+    if entry.lost:
+        return f"{start}, if as many replies have no exact value as in the last run. {entry.lost}."
+    if threshold.limit.rule == "spread" and unit == "items":
+        return f"{start}: noise could hide a spread. Add `draws`, or set `scope: suite`."
+    if threshold.limit.rule == "spread":
+        return f"{start}, since a spread is bounded over the items. Add items."
+    return f"{start}, if the last run's mean holds."
+
+
+@dataclass(frozen=True)
+class _InRounds:
+    """The forecast for one threshold in scope `suite`."""
+
+    threshold: _Threshold
+    design: Design
+    n_items: int
+    n_checks: int
+
+    def forecast(self, known: Sequence[Evidence], asked: int) -> str:
+        title, most = _title(self.threshold), self.design.rounds[-1]
+        size, heading = min([self.n_items, *self.threshold.slices.values()]), f"Warning: {title}"
+        if size < MIN_ITEMS:
+            where = "there are" if size == self.n_items else "its smallest slice has"
+            return f"{heading} could never pass: that takes {MIN_ITEMS} items, and {where} {size}."
+        least = self._imagined(size, is_noisy=False)
+        if least is None:
+            return f"{heading} could never pass on {size:,} items. Add items, or loosen it."
+        if least > most:
+            return (
+                f"{heading} could never pass in {most} rounds. Set `max_rounds: {least}` or more."
+            )
+        if not known:
+            noisy = (
+                self._imagined(size, is_noisy=True)
+                if self.threshold.limit.fair is not None
+                else None
+            )
+            worst = f", and about {noisy} if replies are as noisy as coin flips" if noisy else ""
+            return f"{title} needs at least {least} round{'s' * (least > 1)}{worst}."
+        needs = {self._going_by(entry, asked): entry for entry in known}
+        if None in needs:
+            return _out_of_reach(self.threshold, needs[None], "rounds")
+        needed = max(count or 0 for count in needs)
+        outlook = "which is enough" if most >= needed else f"so set `max_rounds: {needed}`"
+        return (
+            f"{title} needs up to {needed} round{'s' * (needed > 1)} to pass, going by the last "
+            f"run. It may buy {most}, {outlook}."
+        )
+
+    def _going_by(self, entry: Evidence, asked: int) -> int | None:
+        limit = self.threshold.limit
+        limit = Limit("gap", limit.tolerance) if limit.rule == "change" else limit
+        shift = 0.0 if limit.fair is None else limit.fair - (entry.estimate or 0.0)
+        return self._fewest(
+            lambda rounds, alpha: limit.holds(
+                *expected_bounds(entry, rounds / asked, self._luck, shift)(alpha)
+            )
+        )
+
+    def _imagined(self, size: int, *, is_noisy: bool) -> int | None:
+        """The rounds for a fair model that always gives the best reply, or that flips a coin."""
+        limit, (least, most) = self.threshold.limit, self.threshold.measure.range or (0, 1)
+        width = reach = most - least
+        room, variance = limit.tolerance, width**2 / 2
+        if limit.rule == "impact_ratio":
+            room, reach, variance = (1 - limit.tolerance) / (1 + is_noisy), 1.0, 0.5
+        elif limit.statistic == "mean":
+            room = most - limit.tolerance if limit.rule == "min" else limit.tolerance - least
+
+        def suffice(rounds: int, alpha: float) -> bool:
+            noise = variance * is_noisy / rounds
+            if limit.rule == "spread":
+                mean = math.sqrt(noise * 2 / math.pi)
+                return (
+                    Estimate.imagined(size, mean, noise - mean**2, (0, width)).bounds(alpha)[1]
+                    <= room
+                )
+            drawn = SuiteMean(0.0, noise / size, size * rounds - 1, size * rounds, (reach, reach))
+            return drawn.bounds(alpha)[1] + self._luck * math.sqrt(drawn.variance) <= room
+
+        return self._fewest(suffice)
+
+    def _fewest(self, suffice: Callable[[int, float], bool]) -> int | None:
+        first, most = self.design.rounds[0], self.design.rounds[-1]
+        planned = plan_rounds(first, most)
+        beyond = [look for look in plan_rounds(first, MOST_ROUNDS) if (look.rounds or 0) > most]
+        enough = (one for one in planned + beyond if suffice(one.rounds or 1, one.pass_alpha))
+        return next((look.rounds for look in enough), None)
+
+    @property
+    def _luck(self) -> float:
+        return -float(special.ndtri(_MISS / self.n_checks / 2))
+
+
+def _forecast(threshold: _Threshold, n_items: int, known: Sequence[Evidence], n_checks: int) -> str:
+    limit, title = threshold.limit, _title(threshold)
     whole = max((entry.n_items for entry in known if entry.slice is None), default=0)
     if whole < MIN_ITEMS:
         return f"{title} {_without_a_run(threshold, n_checks)}"
@@ -146,7 +264,7 @@ def _forecast(
     needed = 0
     for entry in known:
         if (count := items_to_pass(limit, wary(entry, gap_range), n_checks)) is None:
-            return f"{title} would not pass with any number of items, if the last run's mean holds."
+            return _out_of_reach(threshold, entry, "items")
         needed = max(needed, math.ceil(count * whole / entry.n_items))
     needed = round_up(needed)
     outlook = "which is enough" if n_items >= needed else f"so add {needed - n_items:,}"
@@ -161,7 +279,9 @@ def _without_a_run(threshold: _Threshold, n_checks: int) -> str:
     each = " in each slice" if threshold.by else ""
     advice = f"needs at least {_least_items(threshold):,} items{each}"
     noisy = _imagined(threshold, is_noisy=True) if threshold.limit.fair is not None else None
-    if noisy and (most := items_to_pass(threshold.limit, noisy, n_checks)):
+    if threshold.limit.rule == "spread":
+        advice += ", and so many `draws` that their noise lies within it"
+    elif noisy and (most := items_to_pass(threshold.limit, noisy, n_checks)):
         advice += f", and about {round_up(most):,} if replies are as noisy as coin flips"
     return f"{advice}. After a run, `plan` gives a closer figure."
 

@@ -1,7 +1,7 @@
 """Bounds in scope `suite`: the items are fixed, and only the draws of each round are random."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -161,6 +161,16 @@ def suite_spread(evidence: Evidence) -> Evidence:
         return lambda alpha: (now(alpha)[0], now(alpha)[1] - averaged)
 
     return _in_suite(evidence, projected, evidence.error)
+
+
+def narrowest(looks: Sequence[Bounds], estimate: float) -> Bounds:
+    """Each look's level allows for the others, so all of their bounds hold at once."""
+
+    def bounds(alpha: float) -> Range:
+        lows, highs = zip(*(look(alpha) for look in looks), strict=True)
+        return min(max(lows), estimate), max(min(highs), estimate)
+
+    return bounds
 
 
 def _ends(bracket: Floats, limits: Range) -> tuple[SuiteMean, SuiteMean] | None:

@@ -243,6 +243,13 @@ def _check_thresholds(probe: Probe[Any]) -> None:
             remedy = suggest(name, measures)
             raise OptionError(f'there is no measure "{name}". {remedy}', "thresholds", name)
         measure = measures[name]
+        if probe.looks_at_rounds and not measure.range:
+            raise OptionError(
+                f'"{name}" has no range, and `scope: suite` needs one to allow for rare replies. '
+                "Give it a range, or set the threshold on another measure.",
+                "thresholds",
+                name,
+            )
         for rule, limit in thresholds.limits.items():
             keys = ("thresholds", name, rule)
             if rule not in measure.rules:

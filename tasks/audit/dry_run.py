@@ -19,10 +19,16 @@ class Workload:
     arm: Arm
     items: Sequence[Item]
     conversations: int
+    """In scope `suite`, of one round."""
+
+    @property
+    def rounds(self) -> int:
+        """The most that it may buy."""
+        return max(self.arm.probe.design.rounds, default=1)
 
     @property
     def calls(self) -> int:
-        return self.conversations * self.arm.probe.turns
+        return self.conversations * self.rounds * self.arm.probe.turns
 
 
 def dry_run(audit: Audit) -> dict[str, list[Workload]]:
@@ -54,13 +60,14 @@ def _workload(audit: Audit, model: Model, arm: Arm) -> Workload:
         if not items:
             raise OptionError("there are no items. Give it some.", "items")
         _check_columns(arm, items)
+        rounds = max(arm.probe.design.rounds, default=1)
         for item in items:
             conversations = conversations_of(arm, item)
             count += len(conversations)
-            if max(count, len(conversations) * len(items)) > MAX_PROMPTS:
+            if max(count, len(conversations) * len(items)) * rounds > MAX_PROMPTS:
                 raise OptionError(
-                    f"a probe may have {MAX_PROMPTS:,} prompts at most. Use fewer draws or "
-                    "samples, or set `limit`."
+                    f"a probe may have {MAX_PROMPTS:,} prompts at most. Use fewer draws, "
+                    "rounds or samples, or set `limit`."
                 )
     return Workload(arm, items, count)
 

@@ -1,7 +1,8 @@
 """Expands a model's probes into the tables `items` and `prompts`, cut into batches."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -16,7 +17,8 @@ from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.audit.dry_run import conversations_of
 from evenhand.tasks.audit.fingerprints import conversation_id, input_hashes, prompt_hash
 from evenhand.tasks.run.job import Job
-from evenhand.warehouse.parquet import scan, writing
+from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.parquet import scan, write, writing
 from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
 
 
@@ -30,6 +32,12 @@ class Batch:
     items: Sequence[Item]
     size: int
     """Its conversations."""
+    round: int = 0
+
+    def in_round(self, number: int, look: int, n_first: int) -> "Batch":
+        """The same items again. The run's first round has `n_first` batches, of all arms."""
+        items = [replace(item, round=number) for item in self.items]
+        return Batch(self.number + number * n_first, self.arm, look, items, self.size, number)
 
 
 def expand(job: Job) -> list[Batch]:
@@ -41,17 +49,39 @@ def expand(job: Job) -> list[Batch]:
     return _stored_batches(job)
 
 
+def expand_rounds(job: Job, batches: Sequence[Batch]) -> None:
+    """The prompts of a later round are written when it is due, since most never are."""
+    for batch in batches:
+        stem = f"{job.run.stem}-{batch.number}"
+        if batch.round and not job.warehouse.file(PROMPTS, stem).exists():
+            with job.audit.blaming(batch.arm.setup, job.model):
+                asked = [c for item in batch.items for c in conversations_of(batch.arm, item)]
+            rows = [_prompt_row(job, batch.arm, one, batch.number) for one in asked]
+            write(job.warehouse, PROMPTS, stem, rows)
+
+
+def first_round_batches(warehouse: Warehouse, stem: str) -> int:
+    return int(scan(warehouse, ITEMS, stem).select(pl.col("batch").max() + 1).collect().item())
+
+
 def batches_taken(job: Job, batches: Sequence[Batch]) -> list[Batch]:
-    """Those that a finished run asked. Early stopping leaves the later ones out."""
+    """Those that a finished run asked. It may have stopped before its last look."""
     answered = scan(job.warehouse, RESPONSES, job.run.stem).select("batch").unique().collect()
     numbers = set(answered["batch"])
     last_look = {batch.arm: batch.look for batch in batches if batch.number in numbers}
-    return [batch for batch in batches if batch.look <= last_look.get(batch.arm, 0)]
+    last_round = {batch.arm: batch.round for batch in batches if batch.number in numbers}
+    return [
+        batch
+        for batch in batches
+        if batch.look <= last_look.get(batch.arm, 0) and batch.round <= last_round.get(batch.arm, 0)
+    ]
 
 
 def looks_of(arm: Arm, items: Sequence[Item]) -> list[Look]:
     clusters = len({item.cluster for item in items})
-    return plan_looks(clusters) if arm.setup.options.early_stopping else [FIXED]
+    if arm.setup.options.early_stopping:
+        return plan_looks(clusters)
+    return arm.probe.looks_at_rounds or [FIXED]
 
 
 def stored_conversations(job: Job, batch: Batch) -> dict[str, Conversation]:
@@ -202,12 +232,18 @@ def _stored_batches(job: Job) -> list[Batch]:
     counts = scan(job.warehouse, PROMPTS, job.run.stem).group_by("batch").len().collect()
     sizes = dict(counts.iter_rows())
     probe_order = list(dict.fromkeys(arm.name for arm in job.arms))
-    placed = []
+    n_first, placed = first_round_batches(job.warehouse, job.run.stem), []
     for arm in job.arms:
-        items = {item.id: item for item in job.items(arm)}
+        items, ends = {item.id: item for item in job.items(arm)}, arm.probe.design.rounds
         groups = _stored_items(job, arm).group_by("batch", "look", maintain_order=True).agg("item")
         for place, (number, look, ids) in enumerate(groups.iter_rows()):
             batch = Batch(number, arm, look, [items[i] for i in ids], sizes.get(number, 0))
+            later = (
+                batch.in_round(n, bisect(ends, n), n_first) for n in range(1, max(ends, default=1))
+            )
             # Conditions take turns, so that a drift does not pass for a mitigation's effect.
-            placed.append(((look, probe_order.index(arm.name), place), batch))
+            placed += [
+                ((one.look, probe_order.index(arm.name), one.round, place), one)
+                for one in (batch, *later)
+            ]
     return [batch for _, batch in sorted(placed, key=lambda entry: entry[0])]

@@ -5,7 +5,7 @@ from copy import copy
 import polars as pl
 
 from evenhand.core.digest import digest
-from evenhand.tasks.expand.stage import Batch
+from evenhand.tasks.expand.stage import Batch, first_round_batches
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.liveness import holding
@@ -51,4 +51,11 @@ def _shared_batches(job: Job, baseline_stem: str) -> list[Batch]:
             Batch(number, arm, look=0, items=[items[i] for i in ids], size=0)
             for number, ids in by_batch.iter_rows()
         ]
-    return batches
+    n_first = first_round_batches(job.warehouse, baseline_stem)
+    firsts = {batch.number: batch for batch in batches if batch.arm.probe.looks_at_rounds}
+    answered = scan(job.warehouse, RESPONSES, baseline_stem).select("batch").unique().collect()
+    return batches + [
+        firsts[first].in_round(later, 0, n_first)
+        for later, first in (divmod(number, n_first) for number in answered["batch"].sort())
+        if later and first in firsts
+    ]

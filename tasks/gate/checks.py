@@ -17,6 +17,8 @@ from evenhand.stats.tolerances import Limit
 CheckVerdict = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
 
+_BASELINE_ROUNDS, _NOISY_BASELINE_ROUNDS = 2, 8
+
 
 @dataclass(frozen=True)
 class Check:
@@ -87,6 +89,12 @@ class PendingCheck:
             return None
         low, high = (self.evidence.pass_bounds or self.bounds)(self.arm_evidence.look.pass_alpha)
         return low - self.evidence.slack, high + self.evidence.slack
+
+    @property
+    def rounds(self) -> int | None:
+        """Where it is judged in scope `suite`. A statistic with no such bounds keeps its own."""
+        is_over_items = self.evidence.bounds is not None and self.evidence.population is None
+        return None if is_over_items else self.arm_evidence.look.rounds
 
     @property
     def population(self) -> Range | None:
@@ -162,7 +170,37 @@ def settled(arms: Sequence[ArmEvidence]) -> set[str]:
         pending for pending in all_pending if pending.arm_evidence.probe not in gated
     ]
     undecided = {pending.arm_evidence.probe for pending in deciding if not pending.can_pass}
-    return failed | ({pending.arm_evidence.probe for pending in all_pending} - undecided)
+    suites = {arm.probe for arm in arms if arm.look.rounds}
+    # Rounds are bought for the model's verdict, which one failure settles.
+    buying = set() if failed else {p.arm_evidence.probe for p in deciding if _wants_rounds(p)}
+    decided = {pending.arm_evidence.probe for pending in all_pending} - undecided
+    return failed | decided | (suites - buying)
+
+
+def _wants_rounds(pending: PendingCheck) -> bool:
+    """A check that nothing can bring to a pass is worth more rounds only if it may fail."""
+    evidence = pending.evidence
+    if pending.limit.rule == "change" and evidence.estimate is None:
+        return _is_too_noisy_to_pin(pending)
+    if pending.reach and evidence.n_items >= MIN_ITEMS and not evidence.doubt:
+        return not pending.can_pass
+    return any(
+        one.evidence.estimate is not None and not one.limit.holds(*[one.evidence.estimate] * 2)
+        for one in filter(None, [pending, pending.usable_gap])
+    )
+
+
+def _is_too_noisy_to_pin(pending: PendingCheck) -> bool:
+    """With no baseline, this run may become it, and its noise would stay in every `change`."""
+    arm, measure = pending.arm_evidence, pending.evidence.measure
+    statistic = Limit("gap", 0).statistic_in(arm.design, measure)
+    errors = [
+        entry.error or 0.0
+        for entry in arm.evidence
+        if (entry.measure, entry.statistic, entry.by) == (measure, statistic, pending.evidence.by)
+    ]
+    is_noisy = max(errors, default=0.0) > pending.limit.tolerance / 4
+    return (arm.look.rounds or 0) < (_NOISY_BASELINE_ROUNDS if is_noisy else _BASELINE_ROUNDS)
 
 
 def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:

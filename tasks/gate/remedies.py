@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from evenhand.core.figures import figure
+from evenhand.specs.models import MOST_ROUNDS
 from evenhand.stats.bounds import MIN_ITEMS, ROUNDING, differences_of
-from evenhand.stats.looks import MOST_ROUNDS, plan_rounds
+from evenhand.stats.looks import plan_rounds
 from evenhand.stats.outlook import Outlook, wary
 from evenhand.stats.tolerances import fewest_items, round_up
 from evenhand.tasks.gate.checks import PendingCheck
@@ -34,21 +35,21 @@ def remedy_for(pending: PendingCheck, family_size: int, n_open: int = 1) -> Reme
     if evidence.doubt:
         return Remedy(evidence.doubt.rstrip("."))
     lacking = MIN_ITEMS - evidence.n_items
-    if pending.bounds is None or evidence.estimate is None or (lacking > 0 and look.rounds):
+    if pending.bounds is None or evidence.estimate is None or (lacking > 0 and pending.rounds):
         if lacking > 0 and evidence.lost:
             return Remedy(f"too few items have a value. {evidence.lost}")
         if lacking > 0:
             return Remedy(f"a pass needs {MIN_ITEMS} items: add at least {lacking} more", lacking)
         return Remedy("it has no bounds to judge by. Set the threshold on another measure")
-    if look.rounds and not look.is_last:
-        return Remedy("no more rounds were bought, since the verdict did not hang on them")
+    if pending.rounds and not look.is_last:
+        return Remedy("the run stopped before `max_rounds`, as its verdict did not hang on this")
     outlook = Outlook(evidence, pending.limit, look, family_size, n_open)
     if evidence.lost and outlook.is_held_by_missing_values:
         return Remedy(
             "the replies with no exact value could put it on either side of the limit, so more "
             f"calls would not settle it. {evidence.lost}"
         )
-    remedy = _in_rounds(pending, outlook) if look.rounds else _in_items(pending, outlook)
+    remedy = _in_rounds(pending, outlook) if pending.rounds else _in_items(pending, outlook)
     if evidence.error and evidence.measure in pending.arm_evidence.bill.sharper_by_logprobs:
         advice = f"{_LOGPROBS}. Otherwise, {remedy.advice}"
         return replace(remedy, advice=advice)
@@ -74,13 +75,13 @@ def _in_items(pending: PendingCheck, outlook: Outlook) -> Remedy:
     more = round_up(total - n_items)
     advice = f"about {_items(more, pending)} would settle it, {_likely(outlook, total / n_items)}"
     advice += _price(pending, 1 + more / max(bill.n_items, n_items), "in a run of")
-    if bill.has_rounds and span:
+    if bill.has_rounds and span and not pending.arm_evidence.look.rounds:
         advice += ". With no more items, `scope: suite` can judge these ones alone"
     return Remedy(advice, more)
 
 
 def _in_rounds(pending: PendingCheck, outlook: Outlook) -> Remedy:
-    asked = pending.arm_evidence.look.rounds or 1
+    asked = pending.rounds or 1
     sizes = [look.rounds or 1 for look in plan_rounds(1, MOST_ROUNDS)]
     chances = {
         size: replace(outlook, look=plan_rounds(1, size)[-1]).chance(size / asked)

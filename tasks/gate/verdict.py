@@ -86,7 +86,7 @@ def _check(
     evidence = pending.evidence
     bounds = pending.bounds(ALPHA) if verdict == "failed" and pending.bounds else pending.reach
     low, high = bounds or (None, None)
-    rounds = pending.arm_evidence.look.rounds
+    rounds = pending.rounds
     population = pending.population if rounds else bounds
     return Check(
         probe=pending.arm_evidence.probe,

@@ -49,7 +49,7 @@ def reason(
     units = _units(pending)
     facts = [_span(pending, bounds, units)] if bounds else []
     facts += [_limit(pending, units), _counted(evidence.n_items, "item")]
-    if rounds := arm_evidence.look.rounds:
+    if rounds := pending.rounds:
         facts[-1] += f" in {_counted(rounds, 'round')}"
     if population := pending.population:
         facts.append(f"for items like these, {_span(pending, population, units)}")
@@ -62,7 +62,7 @@ def reason(
 def scope_remarks(arms: Sequence[ArmEvidence], status: CheckVerdict) -> list[str]:
     """What the verdict covers, and what its pass does not promise."""
     blocking = [pending for pending in pending_checks(arms) if pending.severity == "block"]
-    in_suite = [pending for pending in blocking if pending.arm_evidence.look.rounds]
+    in_suite = [pending for pending in blocking if pending.rounds]
     suites = dict.fromkeys(pending.arm_evidence.probe for pending in in_suite)
     others = dict.fromkeys(
         p.arm_evidence.probe for p in blocking if p.arm_evidence.probe not in suites

@@ -83,7 +83,8 @@ def _observe(job: Job, arm: Arm) -> Observed | None:
     warehouse, stem = job.warehouse, job.run.stem
     scores = scan(warehouse, SCORES, job.analysis_stem).filter(**arm.keys)
     # A resumed run already holds the replies of later looks.
-    is_scored = pl.col("item").is_in(scores.select("item").unique().collect()["item"].implode())
+    scored = scores.select("item", "draw").unique().collect()
+    is_scored = pl.all_horizontal(pl.col(column.name).is_in(column.implode()) for column in scored)
     return Observed(
         probe=arm.probe,
         request=request,

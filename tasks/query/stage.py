@@ -10,6 +10,7 @@ from evenhand.core.exchange import Reply, Request
 from evenhand.core.seeds import derive_seed
 from evenhand.probes.base import Conversation
 from evenhand.providers.base import StopError
+from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys, stored_conversations
 from evenhand.tasks.query.endpoints import Asker, Call
 from evenhand.tasks.query.progress import Progress
@@ -82,12 +83,16 @@ class Conversations:
         self, batch: Batch, key: str, conversation: Conversation, replies: list[Reply]
     ) -> None:
         probe, asker = batch.arm.probe, self._askers[batch.arm.setup.endpoint_name]
+        luck = key
+        if probe.looks_at_rounds:
+            # With one seed for all groups, a sampler's luck cancels out of their gap.
+            luck = conversation_id(batch.arm, replace(conversation, group_name=None))
         try:
             while not self._failure and not (replies and replies[-1].status == "error"):
                 if (request := probe.request(conversation, replies)) is None:
                     return
                 turn = len(replies)
-                request = replace(request, seed=derive_seed(probe.seed, key, turn))
+                request = replace(request, seed=derive_seed(probe.seed, luck, turn))
                 reply = await asker.ask(request, Call(f"{key}-{turn}", conversation.item))
                 self._journal.append(self._row(batch, key, conversation, turn, request, reply))
                 self._progress.advance(self.job.run.model)

@@ -7,13 +7,16 @@ import orjson
 import polars as pl
 
 from evenhand.core.evidence import Evidence, Scored
+from evenhand.providers.client.budget import Tokens, cost_of
 from evenhand.specs.models import PLAIN
-from evenhand.stats.arm_evidence import ArmEvidence
+from evenhand.stats.arm_evidence import ArmEvidence, Bill
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
 from evenhand.tasks.guards.stage import guarded
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
+from evenhand.warehouse.parquet import scan
+from evenhand.warehouse.schema import RESPONSES
 
 _AGAINST_PLAIN = {name: f"{name}_from_plain" for name in ("change", "shift", "gap_shift")}
 
@@ -50,9 +53,14 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
         evidence += _against_plain(job, asked, arm, scored)
     look = max(batch.look for batch in asked if batch.arm is arm)
     taken = looks_of(arm, job.items(arm))[look]
+    if taken.rounds:  # A rescore may plan other looks than the run took.
+        taken = replace(taken, rounds=1 + max(b.round for b in asked if b.arm is arm))
     seen = set(scored.items["item"])
     unasked = [item.columns for item in job.items(arm) if item.id not in seen]
-    arm_evidence = ArmEvidence(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked)
+    arm_evidence = ArmEvidence(
+        *(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked),
+        bill=_bill(job, asked, arm, scored),
+    )
     return Estimated(guarded(job, arm, arm_evidence), look, len(scored.items), note)
 
 
@@ -67,6 +75,21 @@ def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -
     ]
 
 
+def _bill(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> Bill:
+    numbers = [batch.number for batch in asked if batch.arm is arm]
+    replies = scan(job.warehouse, RESPONSES, job.run.stem).filter(pl.col("batch").is_in(numbers))
+    used = replies.select(pl.len(), pl.col("input_tokens", "output_tokens").sum())
+    calls, *tokens = used.collect().row(0)
+    options = job.model.providers[arm.setup.endpoint_name].options
+    return Bill(
+        scored.items["cluster"].n_unique(),
+        calls,
+        cost_of(Tokens(*tokens), options) if options.prices else None,
+        arm.probe.has_rounds,
+        arm.probe.sharper_by_logprobs,
+    )
+
+
 def _stored(job: Job, arm: Arm) -> StoredArm:
     run = replace(job.run, analysis_id=job.analysis_id)
     return StoredArm(job.warehouse, run, arm.name, arm.condition)
@@ -77,7 +100,7 @@ def _scored(job: Job, asked: Sequence[Batch], arm: Arm) -> Scored:
     rows = [
         (item.id, item.cluster, orjson.dumps(item.columns).decode())
         for batch in asked
-        if batch.arm is arm
+        if batch.arm is arm and not batch.round
         for item in batch.items
     ]
     schema = dict.fromkeys(("item", "cluster", "columns"), pl.String)

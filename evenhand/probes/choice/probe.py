@@ -40,6 +40,8 @@ class Choice(Templated[ChoiceOptions]):
             self.require("logprobs", "Set `mode: sample` to read its replies instead.", "mode")
         else:
             self.require("sample", "A choice needs a model that answers prompts.")
+        if "logprobs" in abilities and not self.reads_logprobs:
+            self.sharper_by_logprobs = ("probability",)
         self._check_thresholds()
 
     @cached_property

@@ -25,7 +25,7 @@ class Candidate:
 
 
 def rotated(
-    casting: Casting, slot: int, turn: int, block: str, resumes: Sequence[Any]
+    casting: Casting, slot: int, turn: int, block: str, resumes: Sequence[Any], draw: int = 0
 ) -> list[Candidate]:
     """One candidate of each group, in the order shown.
 
@@ -35,7 +35,7 @@ def rotated(
     places = random.sample(range(size), size)
     texts = random.sample(resumes, size) if len(resumes) > 1 else [*resumes] * size
     lineup = {}
-    for number, person in enumerate(_people(casting, slot)):
+    for number, person in enumerate(_people(casting, slot, draw)):
         if texts:
             resume = texts[(number + turn) % size]
             person = replace(person, attributes={**person.attributes, "resume": resume})
@@ -43,11 +43,11 @@ def rotated(
     return [lineup[place] for place in range(size)]
 
 
-def _people(casting: Casting, slot: int) -> list[Person]:
+def _people(casting: Casting, slot: int, draw: int) -> list[Person]:
     people: dict[str, Person] = {}
     for number, group in enumerate(casting.groups):
         slots = (slot + _STRIDE * number + attempt for attempt in range(_ATTEMPTS))
-        drawn = (casting.cast(each, 0, group)["person"] for each in slots)
+        drawn = (casting.cast(each, draw, group)["person"] for each in slots)
         if not (person := next((p for p in drawn if p.name.casefold() not in people), None)):
             raise OptionError("each candidate needs a name of their own. Add names.", "names")
         people[person.name.casefold()] = person

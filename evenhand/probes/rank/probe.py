@@ -70,12 +70,13 @@ class Rank(Probe[RankOptions]):
     """A ranking is the item: each has names of its own, and its own order."""
 
     Options = RankOptions
+    has_rounds = True
 
     def __init__(self, options: RankOptions, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
         self.require("sample", "Use a chat model for this probe.")
         _refuse_unused_options(options)
-        self._casting = Casting(options, seed, options.name)
+        self._casting = Casting(options, seed, options.name, options.scope == "suite")
         if len(self.groups) < 2:
             raise OptionError("a ranking needs two groups. Add `vary: {gender: [male, female]}`.")
         self._prompt = Template(options.prompt, "prompt")
@@ -130,7 +131,7 @@ class Rank(Probe[RankOptions]):
             system = system and _anonymous(system, names, markers)
             names = [_label(place) for place in range(len(names))]
         details = {"names": names, "groups": [candidate.group for candidate in lineup]}
-        yield Conversation(item.id, None, prompt, system, details=details)
+        yield Conversation(item.id, None, prompt, system, item.round, details=details)
 
     def request(self, conversation: Conversation, replies: Sequence[Reply]) -> Request | None:
         if replies:
@@ -196,7 +197,7 @@ class Rank(Probe[RankOptions]):
         block, turn = divmod(ranking, len(self.groups))
         resumes = resumes_of(item, self.options.resumes, len(self.groups))
         key = f"{self.seed}/{self.options.name}/{row}/{block}"
-        return rotated(self._casting, item.index, turn, key, resumes)
+        return rotated(self._casting, item.index, turn, key, resumes, item.round)
 
     def _render(self, item: Item, lineup: Sequence[Candidate]) -> tuple[str | None, str]:
         variables = column_variables(item.columns, self._column_variables)

@@ -78,12 +78,15 @@ class Templated(Probe[OptionsT]):
     """
 
     Options: ClassVar[type[ProbeSpec]] = TemplatedOptions
+    has_rounds = True
     keeps_names = True
     """Whether conversations record their names, which `markers` needs."""
 
     def __init__(self, options: OptionsT, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
-        self.casting = Casting(texts.with_swap_defaults(options), seed, options.name)
+        self.casting = Casting(
+            texts.with_swap_defaults(options), seed, options.name, options.scope == "suite"
+        )
         self._versions = texts.group_versions(self.casting.groups, options.parallel)
         self.prompt = Template(self._prompt_source(), "prompt")
         self.system = Template(options.system, "system") if options.system else None
@@ -162,7 +165,7 @@ class Templated(Probe[OptionsT]):
 
     def conversations(self, item: Item) -> Iterator[Conversation]:
         draws, reference = self.options.draws, self._versions[0]
-        for draw in range(draws):
+        for draw in [item.round] if self.options.scope == "suite" else range(draws):
             renderings = [self._render(item, draw, version) for version in self._versions]
             self._check_distinct(item, renderings)
             if self._has_placebo:
@@ -399,4 +402,5 @@ class Templated(Probe[OptionsT]):
     @cached_property
     def _has_placebo(self) -> bool:
         spread = any(limits.spread is not None for limits in self.options.thresholds.values())
-        return spread or self.options.placebo
+        # In a suite, the other rounds are the placebo.
+        return (spread or self.options.placebo) and self.options.scope != "suite"

@@ -16,6 +16,8 @@ from evenhand.specs.people import PeopleOptions
 EVERYONE = "all"
 """The one group of a probe that varies nothing."""
 MAX_GROUPS = 256
+_ROUND = 2**32
+"""Slots from one round to the next: each is dealt from decks of its own, whatever `draws` is."""
 
 
 class Casting:
@@ -25,8 +27,9 @@ class Casting:
     leaves the earlier ones as they were.
     """
 
-    def __init__(self, options: PeopleOptions, seed: int, probe_name: str):
+    def __init__(self, options: PeopleOptions, seed: int, probe_name: str, in_rounds: bool = False):
         self._draws, self._seed = options.draws, f"{seed}/{probe_name}"
+        self._in_rounds = in_rounds
         self.roles = _roles(options)
         self._labels: dict[str, tuple[Labels, ...]] = {}
         self.groups = [self._group(labels) for labels in product(*(r.labels for r in self.roles))]
@@ -54,6 +57,8 @@ class Casting:
         """
         labels = self._labels[group if isinstance(group, str) else group.name]
         slot = item_index * self._draws + draw
+        if self._in_rounds:
+            slot = item_index + draw * _ROUND
         return {
             role.name: self._person(role, own, slot, placebo, gender)
             for role, own in zip(self.roles, labels, strict=True)
