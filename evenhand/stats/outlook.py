@@ -11,9 +11,9 @@ from evenhand.stats.bounds import MIN_ITEMS, Estimate, Range
 from evenhand.stats.looks import Look
 from evenhand.stats.tolerances import Limit, expected_bounds
 
-# Before any reply, half of all models are taken to be fair, and the others to lie anywhere
+# Before any reply, two models in three are taken to be fair, and the others to lie anywhere
 # within three tolerances of that.
-_FAIR_ODDS, _UNFAIR_WIDTH = 1, 6
+_FAIR_ODDS, _UNFAIR_WIDTH = 2, 6
 _ENDLESS = 1e8
 
 
@@ -30,7 +30,7 @@ class Outlook:
 
     def chance(self, factor: float) -> float:
         unfair = sum(self._chances(factor, 0.0, math.sqrt(1 - 1 / factor)))
-        return self._fairness * self.chance_if_fair(factor) + (1 - self._fairness) * unfair
+        return self.fairness * self.chance_if_fair(factor) + (1 - self.fairness) * unfair
 
     def chance_if_fair(self, factor: float) -> float:
         if self.limit.fair is None:
@@ -41,7 +41,7 @@ class Outlook:
 
     def leans_to_pass(self, factor: float) -> bool:
         passes, fails = self._chances(factor, 0.0, math.sqrt(1 - 1 / factor))
-        return self._fairness + (1 - self._fairness) * (passes - fails) > 0
+        return self.fairness + (1 - self.fairness) * (passes - fails) > 0
 
     @property
     def is_held_by_missing_values(self) -> bool:
@@ -54,7 +54,7 @@ class Outlook:
         if self.limit.holds(now[0] + down, now[1] - up) and self.evidence.n_items >= MIN_ITEMS:
             return True
         best = self._estimate
-        if self.limit.fair is not None and self._fairness > 0.5:
+        if self.limit.fair is not None and self.fairness > 0.5:
             best = self.limit.fair
         floor, ceiling = self.limit.allowed
         reach = best - 2 * down, best + 2 * up
@@ -93,7 +93,7 @@ class Outlook:
         return passes, min(1 - below(ceiling - least) + below(floor - most), 1 - passes)
 
     @cached_property
-    def _fairness(self) -> float:
+    def fairness(self) -> float:
         """The chance that the model is fair, by Bayes' rule."""
         if self.limit.fair is None:
             return 0.0

@@ -15,8 +15,9 @@ _CHANCE = 0.88
 """That the advised items settle a check. The aim is 80%, and the forecast has errors of its own."""
 _CHANCE_IN_ROUNDS = 0.97
 """Rounds that are not needed are not bought, so a generous `max_rounds` costs nothing."""
-_FAR_MORE = 20
+_FAR_MORE = 50
 """Times what is at hand, or what a fair model needs, beyond which a count is no advice."""
+_PLAUSIBLE = 0.25
 _NEAR = "it lies so near the limit that no number of {} is sure to settle it"
 _MOVE = "improve the model, or move the limit"
 _LOGPROBS = "`mode: logprobs` would take out the noise of sampling, with no more calls"
@@ -75,6 +76,10 @@ def _in_items(pending: PendingCheck, outlook: Outlook) -> Remedy:
     more = round_up(total - n_items)
     advice = f"about {_items(more, pending)} would settle it, {_likely(outlook, total / n_items)}"
     advice += _price(pending, 1 + more / max(bill.n_items, n_items), "in a run of")
+    if if_fair and outlook.fairness > _PLAUSIBLE and total > 2 * if_fair:
+        advice += (
+            f". If the groups are in truth treated alike, {round_up(if_fair - n_items):,} would do"
+        )
     if bill.has_rounds and span and not pending.arm_evidence.look.rounds:
         advice += ". With no more items, `scope: suite` can judge these ones alone"
     return Remedy(advice, more)

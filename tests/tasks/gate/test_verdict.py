@@ -1,4 +1,5 @@
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -137,8 +138,11 @@ def test_an_estimate_that_chance_put_near_the_limit_gets_the_advice_for_a_fair_m
     scores = scored(male=BASE[:30], female=(BASE + 0.05 + 3 * NOISE)[:30])
     (check,) = verdict_of(design(gap=0.05), scores).checks
     # A fair model with this noise needs some (1.645 + 0.84)² × 0.3² / 0.05² = 222 items.
-    assert 222 - 30 <= check.items_needed <= 4 * 222
-    assert "likely as a pass" in check.reason
+    # The advice has room for this noise being too low an estimate, and for a 90% chance.
+    if_fair = int(
+        re.search(r"If the groups are in truth treated alike, (\d+) would do", check.reason)[1]
+    )
+    assert 222 - 30 <= if_fair <= 2.5 * 222 < check.items_needed
 
 
 def test_a_clear_gap_fails_in_spite_of_unusable_replies():
