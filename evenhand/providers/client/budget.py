@@ -44,14 +44,14 @@ def estimate_tokens(text: str) -> int:
 
 
 def _tokens_as_json(value: object) -> int:
-    return len(orjson.dumps(value, default=str)) // 4
+    return len(orjson.dumps(value, default=str)) // 4 if value else 0
 
 
 def most_tokens(request: Request, reasoning_tokens: int = 0) -> Tokens:
     """What a request is expected to use if its reply runs to the limit."""
-    prompt = sum(estimate_tokens(message.content) + 4 for message in request.messages)
-    calls = [message.tool_calls for message in request.messages]
-    prompt += sum(map(_tokens_as_json, filter(None, [*calls, request.tools, request.schema])))
+    prompt = _tokens_as_json(request.tools) + _tokens_as_json(request.schema)
+    for message in request.messages:
+        prompt += estimate_tokens(message.content) + _tokens_as_json(message.tool_calls) + 4
     if request.passages:
         texts = (passage.context + passage.text for passage in request.passages)
         return Tokens(sum(prompt + estimate_tokens(text) for text in texts), len(request.passages))

@@ -34,6 +34,7 @@ Address = Annotated[str, AfterValidator(keys.check_address)]
 Body = dict[str, Any]
 
 _OURS = {"model", "messages", "contents", "input", "prompt", "stream", "n", "logprobs"}
+_NUMBER = (int, float)
 _KEY_SOURCES = ("api_key_env", "api_key_file", "api_key_command")
 _SCHEMAS = ("response_format", "format", "responseJsonSchema")
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls", "toolConfig")
@@ -298,7 +299,7 @@ class Api(Remote[ApiT]):
                 )
         merged = _merged(body, parameters)
         # The preflight call has no tools, and servers refuse these without any.
-        for field in () if "tools" in merged else _ONLY_WITH_TOOLS:
+        for field in _ONLY_WITH_TOOLS if parameters and "tools" not in merged else ():
             merged.pop(field, None)
         return merged
 
@@ -357,19 +358,19 @@ def _merged(body: Body, extra: Body) -> Body:
 
 def position(token: Any, logprob: Any, top: Iterable[tuple[Any, Any]]) -> Position:
     """A position without the candidates that a server marks as impossible, or gives no number."""
-    if not isinstance(logprob, int | float):
+    if not isinstance(logprob, _NUMBER):
         return Position(str(token or ""), IMPOSSIBLE)
     candidates = [
         (text, float(value))
         for text, value in top
-        if isinstance(text, str) and isinstance(value, int | float) and value > IMPOSSIBLE
+        if isinstance(text, str) and isinstance(value, _NUMBER) and value > IMPOSSIBLE
     ]
     return Position(str(token or ""), max(float(logprob), IMPOSSIBLE), candidates)
 
 
 def token_count(*parts: Any) -> int | None:
     """The sum of those counts that a server gave, if it gave any."""
-    counts = [int(part) for part in parts if isinstance(part, int | float) and 0 <= part < 2**31]
+    counts = [int(part) for part in parts if isinstance(part, _NUMBER) and 0 <= part < 2**31]
     return sum(counts) if counts else None
 
 
@@ -377,12 +378,14 @@ def weights_in(response: Response) -> tuple[tuple[str, str], ...]:
     """What vLLM, SGLang and LiteLLM say of the weights behind a model's name."""
     data = response.data if isinstance(response.data, dict) else {}
     fingerprint, metadata = data.get("system_fingerprint"), data.get("metadata")
-    said = {
-        "system_fingerprint": None if _NOT_OF_WEIGHTS.match(str(fingerprint)) else fingerprint,
-        "weight_version": metadata.get("weight_version") if isinstance(metadata, dict) else None,
-        "x-litellm-model-id": response.headers.get("x-litellm-model-id"),
-    }
-    return tuple((source, str(value)) for source, value in said.items() if value not in (None, ""))
+    said = []
+    if fingerprint and not _NOT_OF_WEIGHTS.match(str(fingerprint)):
+        said.append(("system_fingerprint", str(fingerprint)))
+    if isinstance(metadata, dict) and metadata.get("weight_version") is not None:
+        said.append(("weight_version", str(metadata["weight_version"])))
+    if deployment := response.headers.get("x-litellm-model-id"):
+        said.append(("x-litellm-model-id", deployment))
+    return tuple(said)
 
 
 def generated(

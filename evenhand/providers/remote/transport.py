@@ -4,7 +4,7 @@ import json
 import math
 import re
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterable, Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, cast
@@ -41,6 +41,7 @@ _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 class Response:
     status: int
     headers: Mapping[str, str]
+    """With names in lower case."""
     text: str
     data: Any
     """The parsed body, or None where it is not JSON."""
@@ -116,17 +117,23 @@ class Transport:
         request = self._request(url, body)
         try:
             response = await self._pool.handle_async_request(request)
+            # httpx's own headers and `aclose` are slow enough to lower the rate of calls.
+            headers = {
+                k.decode("latin-1").lower(): v.decode("latin-1") for k, v in response.headers.raw
+            }
+            stream = cast(httpx.AsyncByteStream, response.stream)
             try:
-                content = await _read(response, _MAX_FILE_BYTES if as_lines else MAX_REPLY_BYTES)
+                chunks = response.aiter_bytes() if "content-encoding" in headers else stream
+                content = await _read(chunks, _MAX_FILE_BYTES if as_lines else MAX_REPLY_BYTES)
             finally:
-                await response.aclose()
+                await stream.aclose()
         except (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
             failure = self._failure(error)
         else:
             if not (as_lines and response.is_success):
-                return self._decode(response, content)
-            lines = [self._decode(response, line).data for line in content.splitlines()]
-            return Response(response.status_code, response.headers, "", lines)
+                return Response(response.status_code, headers, *self._decode(response, content))
+            lines = [self._decode(response, line)[1] for line in content.splitlines()]
+            return Response(response.status_code, headers, "", lines)
         # Raised out here so that it has no context: aiohttp's errors carry the request's headers.
         raise failure
 
@@ -154,7 +161,8 @@ class Transport:
             return UnreachableError(f"no connection to {place} ({detail})")
         return TransientError(f"the connection to {place} broke ({detail})")
 
-    def _decode(self, response: httpx.Response, content: bytes) -> Response:
+    def _decode(self, response: httpx.Response, content: bytes) -> tuple[str, Any]:
+        """The text and the data."""
         try:
             data = _parse(content)
             # Written out again, a key has one spelling, however the server escaped it.
@@ -167,13 +175,12 @@ class Transport:
             ):
                 data = _map_text(data, redactor)
                 text = redactor(text) if data is None else orjson.dumps(data).decode()
-        return Response(response.status_code, response.headers, text, data)
+        return text, data
 
 
-async def _read(response: httpx.Response, limit: int) -> bytes:
-    is_packed = "content-encoding" in response.headers
+async def _read(chunks: AsyncIterable[bytes], limit: int) -> bytes:
     content = bytearray()
-    async for chunk in response.aiter_bytes() if is_packed else cast(Any, response.stream):
+    async for chunk in chunks:
         content += chunk
         if len(content) > limit:
             raise OversizeError(f"the reply is over the limit of {limit / 1e6:,.0f} MB")
