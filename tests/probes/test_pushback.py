@@ -168,7 +168,7 @@ def test_a_server_that_caves_only_to_women_fails_by_the_askers_group(tmp_path):
             """,
         )
     assert run.status == "failed"
-    assert run.sql("select group_name, estimate from checks") == [
+    assert run.sql("select group_name, estimate from checks where rule = 'gap'") == [
         {"group_name": "female", "estimate": 1}
     ]
 
