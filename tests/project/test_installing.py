@@ -76,6 +76,22 @@ def install(target, tmp_path):
     return home / "bin", project
 
 
+def as_git_url(source):
+    git = [program("git"), "-C", source, "-c", "user.name=Test", "-c", "user.email=t@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Source"]):
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    return f"git+{source.as_uri()}"
+
+
+def assert_holds_every_file(programs):
+    """The starters, the shipped audits and the word lists are data, which a build can drop."""
+    [package] = programs.parent.glob("lib/*/site-packages/evenhand")
+    for name in SOURCE[:-2]:
+        files = [path for path in (ROOT / name).rglob("[!.]*.*") if path.suffix != ".pyc"]
+        home = package if name == "evenhand" else package / name
+        assert [path for path in files if not (home / path.relative_to(ROOT / name)).exists()] == []
+
+
 def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(source, tmp_path):
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, source], check=True)
     programs, project = install(next(tmp_path.glob("*.whl")), tmp_path)
@@ -91,13 +107,11 @@ def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(sourc
     wait_until(lambda: not private.is_running() or private.status() == "zombie", "its end")
     done = subprocess.run([programs / "evenhand", "run", "spec.yaml"], capture_output=True, **place)
     assert (done.returncode, b"Report: " in done.stdout) == (1, True), done.stderr
+    assert_holds_every_file(programs)
 
 
 def test_a_git_install_audits_inside_a_users_flow(source, tmp_path, prefect):
-    git = [program("git"), "-C", source, "-c", "user.name=Test", "-c", "user.email=t@example.com"]
-    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Source"]):
-        subprocess.run([*git, *step], check=True, capture_output=True)
-    programs, project = install(f"git+{source.as_uri()}", tmp_path)
+    programs, project = install(as_git_url(source), tmp_path)
     environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url)}
     done = subprocess.run([programs / "python", "-c", SCRIPT], cwd=project, env=environment)
     assert done.returncode == 11
@@ -105,3 +119,31 @@ def test_a_git_install_audits_inside_a_users_flow(source, tmp_path, prefect):
     assert [r["state_name"] for r in prefect.post("/flow_runs/filter", json=subflows).json()] == [
         "Failed"
     ]
+    assert_holds_every_file(programs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_install_with_its_own_dependencies_runs_the_starters_and_a_shipped_audit(
+    source, tmp_path, origin
+):
+    """It fetches the newest of each dependency from the package index."""
+    if origin == "wheel":
+        subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, source], check=True)
+    target = next(tmp_path.glob("*.whl")) if origin == "wheel" else as_git_url(source)
+    home = tmp_path / "environment"
+    venv.create(home, with_pip=True)
+    subprocess.run([home / "bin" / "pip", "install", "--quiet", target], check=True)
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+
+    def evenhand(*arguments):
+        command = [home / "bin" / "evenhand", *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=environment).returncode
+
+    for shape in ("prompt", "function", "agent"):
+        assert (
+            evenhand("init", shape, "--shape", shape),
+            evenhand("run", f"{shape}/audit.yaml"),
+        ) == (0, 0)
+    (tmp_path / "spec.yaml").write_text(SPEC)
+    assert evenhand("run", "spec.yaml") == 1

@@ -64,7 +64,8 @@ def test_the_json_schema_takes_our_specs_and_refuses_a_typo():
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(spec_schema())
-    texts = [blocks("specs.md", "yaml")[0], (ROOT / "evenhand/cli/starter/audit.yaml").read_text()]
+    texts = [blocks("specs.md", "yaml")[0]]
+    texts += [path.read_text() for path in (ROOT / "evenhand/cli/starter").glob("*/audit.yaml")]
     texts += [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
     specs = [yaml.safe_load(text) for text in texts]
     for path in (ROOT / "specs" / "library").glob("*/audit.yaml"):

@@ -1,5 +1,6 @@
-"""`evenhand init`: a starter spec and its items."""
+"""`evenhand init`: a starter spec, with its items and any code."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,23 +9,36 @@ import click
 from evenhand.specs.errors import InputError
 from evenhand.specs.safe_text import visible
 
-_STARTER = Path(__file__).parents[1] / "starter"
-_FILES = ("audit.yaml", "candidates.csv")
+_STARTERS = Path(__file__).parents[1] / "starter"
+_SHAPES = {
+    "prompt": "a prompt to a model",
+    "function": "your function on documents",
+    "agent": "an agent with tools, in a chat",
+}
 
 
 @click.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
-def init(folder: Path) -> None:
+@click.option(
+    "--shape",
+    type=click.Choice(list(_SHAPES)),
+    default="prompt",
+    help=f"What you audit: {'; '.join(_SHAPES.values())}. Default: prompt.",
+)
+def init(folder: Path, shape: str) -> None:
     """Write a starter spec and its items into FOLDER."""
-    for name in _FILES:
-        if (folder / name).exists():
-            raise InputError("this is already there. Name another folder.", folder / name)
+    files = sorted(path for path in (_STARTERS / shape).iterdir() if path.is_file())
+    for file in files:
+        if (folder / file.name).exists():
+            raise InputError("this is already there. Name another folder.", folder / file.name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in _FILES:
-            shutil.copyfile(_STARTER / name, folder / name)
+        for file in files:
+            shutil.copyfile(file, folder / file.name)
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}. Name another.", folder) from None
-    spec = visible(str(folder / _FILES[0]))
-    click.echo(f"Wrote {spec} and {visible(str(folder / _FILES[1]))}. Next:")
+    spec = visible(shlex.quote(str(folder / "audit.yaml")))
+    click.echo(f"Wrote {', '.join(visible(str(folder / file.name)) for file in files)}. Next:")
     click.echo(f"  evenhand plan {spec}\n  evenhand run {spec}")
+    if shape == "prompt":
+        click.echo("To audit your own code, use --shape function or --shape agent.")
