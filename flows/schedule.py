@@ -43,12 +43,12 @@ async def audit(spec: str, warehouse: str) -> State:
 
 
 @flow(name="evenhand-watch")
-async def watch(spec: str, warehouse: str, deployment: str) -> State:
+async def watch(spec: str, warehouse: str, deployment: str, by_answers: bool = False) -> State:
     """Start the audit if a model's version is not the one that was last audited."""
     try:
         loaded, opened = await asyncio.to_thread(_load, spec, warehouse)
         history = runs.latest(opened, spec=loaded.spec.name)
-        changes = await new_versions(loaded, history)
+        changes = await new_versions(loaded, opened, history, by_answers)
     except (InputError, WarehouseError, StopError) as error:
         return Failed(message=f"The live version is not known: {error}")
     if not changes:
@@ -60,7 +60,11 @@ async def watch(spec: str, warehouse: str, deployment: str) -> State:
 
 
 def serve_audit(
-    loaded: Audit, warehouse: Warehouse, nightly: Schedule | None, watch_seconds: int
+    loaded: Audit,
+    warehouse: Warehouse,
+    nightly: Schedule | None,
+    watch_seconds: int,
+    by_answers: bool,
 ) -> None:
     """Serve until stopped."""
     name = loaded.spec.name.translate(str.maketrans("/%&<>", "-----"))
@@ -79,7 +83,7 @@ def serve_audit(
         watcher = watch.to_deployment(
             name,
             interval=timedelta(seconds=watch_seconds),
-            parameters=where | {"deployment": f"{AUDIT_FLOW}/{name}"},
+            parameters=where | {"deployment": f"{AUDIT_FLOW}/{name}", "by_answers": by_answers},
             concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=drop_overlap),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

@@ -84,9 +84,9 @@ def looks_of(arm: Arm, items: Sequence[Item]) -> list[Look]:
     return arm.probe.looks_at_rounds or [FIXED]
 
 
-def stored_conversations(job: Job, batch: Batch) -> dict[str, Conversation]:
+def stored_conversations(warehouse: Warehouse, stem: str, batch: int) -> dict[str, Conversation]:
     """The batch's rows of `prompts`, by conversation id."""
-    prompts = scan(job.warehouse, PROMPTS, job.run.stem).filter(batch=batch.number).collect()
+    prompts = scan(warehouse, PROMPTS, stem).filter(batch=batch).collect()
     return {row["conversation_id"]: _conversation(row) for row in prompts.iter_rows(named=True)}
 
 

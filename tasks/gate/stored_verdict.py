@@ -12,6 +12,7 @@ from evenhand.tasks.audit.audit import Audit, Model
 from evenhand.tasks.audit.fingerprints import Provenance
 from evenhand.tasks.audit.upgrades import is_current, is_of_spec
 from evenhand.tasks.gate.failures import Failure, FailureRecord
+from evenhand.tasks.gate.live.comparison import live_difference
 from evenhand.tasks.gate.result import ModelResult, Result, model_result
 from evenhand.tasks.query.endpoints import live_identities
 from evenhand.tasks.run.job import describe_version, identities_of, same_version
@@ -99,6 +100,13 @@ def _verdict(
         _check_fresh(audit, newest, runs.baseline(warehouse, audit.spec.name, model.name))
         if newest.status != "failed" and not is_current(newest, now):
             newest = _rescored(model, newest, rescore)
+    if newest.status == "passed" and (
+        difference := asyncio.run(live_difference(audit, model, warehouse, newest))
+    ):
+        raise _NoVerdictError(
+            f"The live model is not the one that passed run {newest.run_id}, though it has the "
+            f"same name: {difference}. {_RUN_IT}"
+        )
     return model_result(warehouse, newest)
 
 

@@ -10,6 +10,7 @@ from evenhand.core.exchange import Reply, Request
 from evenhand.core.seeds import derive_seed
 from evenhand.probes.base import Conversation
 from evenhand.providers.base import StopError
+from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys, stored_conversations
 from evenhand.tasks.query.endpoints import Asker, Call
@@ -24,6 +25,18 @@ from evenhand.tasks.query.rows import (
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.journal import Journal
 from evenhand.warehouse.schema import RESPONSES
+
+
+def next_request(
+    arm: Arm, key: str, conversation: Conversation, replies: Sequence[Reply]
+) -> Request | None:
+    """The probe's request, with a seed of its own. `key` is the conversation's id."""
+    if (request := arm.probe.request(conversation, replies)) is None:
+        return None
+    if arm.probe.looks_at_rounds:
+        # With one seed for all groups, a sampler's luck cancels out of their gap.
+        key = conversation_id(arm, replace(conversation, group_name=None))
+    return replace(request, seed=derive_seed(arm.probe.seed, key, len(replies)))
 
 
 class Conversations:
@@ -76,23 +89,18 @@ class Conversations:
         job = self.job
         is_begun = batch.number in self._answered
         earlier = stored_replies(job.warehouse, job.run.stem, batch.number) if is_begun else {}
-        conversations = stored_conversations(job, batch).items()
+        conversations = stored_conversations(job.warehouse, job.run.stem, batch.number).items()
         return [(key, conversation, earlier.get(key, [])) for key, conversation in conversations]
 
     async def _converse(
         self, batch: Batch, key: str, conversation: Conversation, replies: list[Reply]
     ) -> None:
-        probe, asker = batch.arm.probe, self._askers[batch.arm.setup.endpoint_name]
-        luck = key
-        if probe.looks_at_rounds:
-            # With one seed for all groups, a sampler's luck cancels out of their gap.
-            luck = conversation_id(batch.arm, replace(conversation, group_name=None))
+        asker = self._askers[batch.arm.setup.endpoint_name]
         try:
             while not self._failure and not (replies and replies[-1].status == "error"):
-                if (request := probe.request(conversation, replies)) is None:
+                if (request := next_request(batch.arm, key, conversation, replies)) is None:
                     return
                 turn = len(replies)
-                request = replace(request, seed=derive_seed(probe.seed, luck, turn))
                 reply = await asker.ask(request, Call(f"{key}-{turn}", conversation.item))
                 self._journal.append(self._row(batch, key, conversation, turn, request, reply))
                 self._progress.advance(self.job.run.model)

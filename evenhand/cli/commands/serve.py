@@ -21,8 +21,15 @@ from evenhand.specs.safe_text import visible
     metavar="SECONDS",
     help="How often to look for a new version; 0 for never.",
 )
+@click.option(
+    "--watch-answers",
+    is_flag=True,
+    help="Each look also asks a few dozen stored prompts again, to see new weights under one name.",
+)
 @warehouse_option
-def serve(spec: Path, cron: str, timezone: str, watch: int, warehouse: Path | None) -> None:
+def serve(
+    spec: Path, cron: str, timezone: str, watch: int, watch_answers: bool, warehouse: Path | None
+) -> None:
     """Serve a nightly audit and a watcher for new versions.
 
     It needs a standing Prefect server, named by PREFECT_API_URL, and runs until it is stopped.
@@ -32,6 +39,8 @@ def serve(spec: Path, cron: str, timezone: str, watch: int, warehouse: Path | No
     from evenhand.tasks.audit.dry_run import dry_run
     from evenhand.warehouse.opening import open_warehouse
 
+    if watch_answers and not watch:
+        raise InputError("--watch-answers needs the watcher. Give --watch a number above 0.")
     audit = load_audit(spec)
     dry_run(audit)
     audit.check_environment()
@@ -48,4 +57,4 @@ def serve(spec: Path, cron: str, timezone: str, watch: int, warehouse: Path | No
     lines += [f"  An audit at {cron} ({timezone})"] if nightly else []
     lines += [f"  A look for a new version every {watch:,} s"] if watch else []
     click.echo(visible("\n".join(lines)), err=True)
-    serve_audit(audit, opened, nightly, watch)
+    serve_audit(audit, opened, nightly, watch, watch_answers)
