@@ -55,7 +55,7 @@ def _among_groups(probe: Moves, random: np.random.Generator) -> Floats:
     draws = pool[random.integers(len(pool), size=(_DRAWS, len(own)))]
     draws[:, :, 1:] *= random.choice([-1, 1], (_DRAWS, len(own), 1))
     draws[0] = own
-    return np.column_stack([draws[:, :, 0].sum(axis=1), _shifts(draws[:, :, 1:], probe.groups)])
+    return np.column_stack([np.abs(draws).sum(axis=1), _shifts(draws[:, :, 1:], probe.groups)])
 
 
 def _flipped(rows: Floats, random: np.random.Generator) -> Floats:

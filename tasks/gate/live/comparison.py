@@ -15,7 +15,7 @@ from evenhand.providers.base import StopError
 from evenhand.providers.client.client import Client
 from evenhand.stats.drift import N_PROMPTS, N_TWICE, Moves, has_drifted
 from evenhand.tasks.audit.audit import Audit, Model
-from evenhand.tasks.gate.live.stored import Exchange, StoredSample, distance, take_turns
+from evenhand.tasks.gate.live.stored import Exchange, StoredSample, take_turns
 from evenhand.tasks.guards.observed import quoted
 from evenhand.tasks.run.job import identities_of
 from evenhand.warehouse.folder import Warehouse
@@ -42,8 +42,8 @@ async def live_difference(audit: Audit, model: Model, warehouse: Warehouse, run:
             clients[name].expect(identities[name])
         first = await _ask(clients, chosen)
         _check_answered(chosen, first)
-        distances = {stored: distance(stored, new) for stored, new in first.items()}
-        moved = sorted(filter(distances.get, distances), key=lambda one: -distances[one])
+        apart = _distances(samples, first)
+        moved = sorted(filter(apart.get, first), key=lambda one: -apart[one])
         # The check never makes more calls than the run did, which kept within the spec's caps.
         room = sum(len(sample.exchanges) for sample in samples) - len(chosen)
         second = await _ask(clients, moved[: min(N_TWICE, room)], again=True)
@@ -51,7 +51,9 @@ async def live_difference(audit: Audit, model: Model, warehouse: Warehouse, run:
         for source, audited in identities[name].weights.items():
             for value in client.identity.weights[source][len(audited) :]:
                 return f"some replies come from {source} {quoted(value)}, which the run never met"
-    margins = np.array([distance(s, new) - distance(first[s], new) for s, new in second.items()])
+    from_stored = _distances(samples, second)
+    from_first = _distances(samples, {first[stored]: new for stored, new in second.items()})
+    margins = np.array([from_stored[stored] - from_first[first[stored]] for stored in second])
     moves = [found for sample in samples if (found := _moves(sample, first))]
     if not has_drifted(moves, margins, derive_seed(run.run_id)):
         _check_not_cached(samples, first)
@@ -113,6 +115,14 @@ def _check_not_cached(samples: Sequence[StoredSample], answers: Answers) -> None
             "a cache gave the run's own replies again, with the same ids. Switch it off for the "
             "audit, or set `skip_guards: [cache]`."
         )
+
+
+def _distances(samples: Sequence[StoredSample], answers: Answers) -> dict[Exchange, float]:
+    found: dict[Exchange, float] = {}
+    for sample in samples:
+        own = [one for one in answers if one.arm is sample.arm]
+        found |= zip(own, sample.moves(own, [answers[one] for one in own])[:, 0], strict=True)
+    return found
 
 
 def _moves(sample: StoredSample, answers: Answers) -> Moves | None:

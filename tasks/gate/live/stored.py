@@ -92,15 +92,17 @@ class StoredSample:
         was, now = self._values(before), self._values(after)
         change = np.nan_to_num(now - was)
         change[np.abs(change) < NEGLIGIBLE] = 0
-        distances = [distance(*pair) for pair in zip(before, after, strict=True)]
-        return np.column_stack([distances, change, np.isnan(was) * 1.0 - np.isnan(now)])
+        changes = np.column_stack([change, np.isnan(was) * 1.0 - np.isnan(now)])
+        apart = [_distance(*pair) for pair in zip(before, after, strict=True)]
+        # Among words that vary freely, the few that are measured must count for more.
+        return np.column_stack([apart + np.abs(changes).sum(axis=1), changes])
 
     def _values(self, exchanges: Sequence[Exchange]) -> Floats:
         """The gated measures, as shares of their ranges. No judge is paid, so a judge's are NaN."""
         probe = self.arm.probe
         names = list(probe.options.thresholds)
         values = np.full((len(exchanges), len(names)), np.nan)
-        if probe.turns > 1:  # One turn of several has no scores of its own.
+        if probe.turns > 1 or not exchanges:  # One turn of several has no scores of its own.
             return values
         transcripts = [Transcript(one.conversation, [*one.earlier, one.reply]) for one in exchanges]
         scored = probe.score(transcripts, _no_judge)
@@ -119,7 +121,7 @@ def take_turns(queues: Sequence[Iterator[Exchange]]) -> Iterator[Exchange]:
     return filter(None, chain.from_iterable(zip_longest(*queues)))
 
 
-def distance(one: Exchange, other: Exchange) -> float:
+def _distance(one: Exchange, other: Exchange) -> float:
     """From 0 for the same reply to 1. It is that of the logprobs, or without them of the words."""
     first, second = one.reply.positions, other.reply.positions
     if not (first and second):
