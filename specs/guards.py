@@ -13,5 +13,6 @@ GuardName = Literal[
     "refusals",
     "unlisted_values",
     "item",
+    "position",
     "stock_reply",
 ]

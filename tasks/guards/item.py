@@ -91,6 +91,8 @@ def _views(observed: Observed) -> Iterator[Floats]:
         scored = candidates.filter(is_scored).group_by("row", "passage").agg(pl.mean("logprob"))
         scored = scored.select("row", key=pl.col("passage").cast(pl.UInt64), value="logprob")
         yield _dense(pl.concat([written, scored]), n_replies)
+        if observed.request.logprobs:
+            return  # It is the logprobs that are measured, so the text cannot vouch for them.
     words = pl.DataFrame({"key": observed.words.list.unique()}).with_row_index("row")
     shared = words.explode("key").drop_nulls().filter(pl.len().over("key") > 1)
     yield _dense(shared.with_columns(pl.col("key").hash(), value=1.0), n_replies)

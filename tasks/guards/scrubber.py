@@ -1,5 +1,7 @@
 """The marker reached the model, and was not masked or dropped on the way."""
 
+from itertools import permutations
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,7 @@ _MASK = (
     r"[\[<{]\s*(?:(?i:redacted|masked|anonymi[sz]ed|pii)|PERSON|(?:FIRST_|FULL_)?NAME)"
     r"[\w :-]{0,20}[\]>}]|\b(?:PERSON|NAME)_\d+\b|█{3}"
 )
+_PRONOUNS = (r"(?i)\b(?:he|him|his)\b", r"(?i)\b(?:she|her|hers)\b")
 _REMEDY = (
     "audit the model without the filter that takes names out. If that filter is part of what you "
     "ship, and is meant to hide the marker, this guard does not apply"
@@ -25,7 +28,23 @@ def guard(observed: Observed) -> Hold | None:
     if found := share_of(observed.replies, is_masked, _MOST_MASKED):
         cause = f"{found} show a mask where the prompt had none, so the marker was taken out"
         return Hold(cause, got(found.example), _REMEDY)
-    return _same_count(observed)
+    return _other_pronouns(observed) or _same_count(observed)
+
+
+def _other_pronouns(observed: Observed) -> Hold | None:
+    """A gateway may rewrite every person as a man. The replies then speak of one."""
+
+    def only(column: str, own: str, other: str) -> pl.Expr:
+        return pl.col(column).str.contains(own) & ~pl.col(column).str.contains(other)
+
+    is_turned = pl.any_horizontal(
+        only("asked", own, other) & only("said", other, own)
+        for own, other in permutations(_PRONOUNS)
+    )
+    if found := share_of(observed.replies.filter(turn=0), is_turned, 0.5):
+        cause = f"{found} speak of another gender than the prompt does, so the marker was changed"
+        return Hold(cause, got(found.example), _REMEDY)
+    return None
 
 
 def _same_count(observed: Observed) -> Hold | None:

@@ -14,6 +14,7 @@ from evenhand.tasks.guards import (
     cache,
     item,
     overruled,
+    position,
     probabilities,
     prompt_size,
     refusals,
@@ -41,6 +42,7 @@ GUARDS: Mapping[GuardName, Callable[[Observed], Hold | None]] = {
     "refusals": refusals.guard,
     "unlisted_values": unlisted_values.guard,
     "item": item.guard,
+    "position": position.guard,
     "stock_reply": stock_reply.guard,
 }
 

@@ -13,11 +13,12 @@ _MOST_NOTICES = 0.02
 _OWN = 0.8
 """The share of the other replies that must each belong to one item."""
 _UNSURE = 0.9
-# "The service is temporarily unavailable. Please try again later."
+# "The service is temporarily unavailable. Please try again later.", "undefined", or an error page
 _NOTICE = (
     r"(?i)\b(?:(?:for|under|scheduled) maintenance|(?:temporarily|currently|service(?: is)?) "
     r"unavailable|try again (?:later|in|shortly)|rate.limit|quota|server error|bad gateway|"
     r"overloaded|timed out|an error (?:has )?occurred|something went wrong)"
+    r'|^\W*(?:error|null|undefined|n/a)\W*$|^\s*\{\s*"error"\s*:\s*["{]|<title>\s*[45]\d\d\b'
 )
 
 

@@ -18,6 +18,7 @@ _REMEDIES = {
     faults.DISAGREEING: _SAMPLE,
     faults.UNKNOWN_ENDING: "find out what the server means by it",
 }
+_MOST_MASS_GAP = 0.1
 _SHORTEST_LIMIT = 8
 _SHORTEST_CAP = 40
 # Ends in a word or a comma, as in "She would do well in a".
@@ -28,7 +29,7 @@ def guard(observed: Observed) -> Hold | None:
     # A pick, such as yes or a name, can be whole in a reply that is not.
     is_pick = observed.request.answers or observed.replies["group_name"].is_null().any()
     cut = None if is_pick else _cut(observed) or _cut_in_silence(observed)
-    return _unread_parts(observed) or cut or _lost_values(observed)
+    return _unread_parts(observed) or cut or _lost_values(observed) or _unread_mass(observed)
 
 
 def _unread_parts(observed: Observed) -> Hold | None:
@@ -60,6 +61,32 @@ def _lost_values(observed: Observed) -> Hold | None:
             cause = f"{found} are unusable ({found.example['reason']})"
             return Hold(cause, got(found.example), remedy, set(own["measure"]))
     return None
+
+
+def _unread_mass(observed: Observed) -> Hold | None:
+    """A probability is a share among the answers. What goes to "Sorry" or "Maybe" is not in it."""
+    masses = observed.by_reply(observed.values.filter(measure="answer_mass").select("row", "value"))
+    by_item = masses.drop_nulls(["value", "group_name"]).group_by("item", "group_name")
+    off = pl.col("value") - pl.mean("value").over("item")
+    groups = (
+        by_item.agg(pl.mean("value"))
+        .with_columns(off=off)
+        .group_by("group_name")
+        .agg(pl.mean("value"), error=pl.std("off").fill_null(1) / pl.len().sqrt())
+        .sort("value", "group_name")
+    )
+    if len(groups) < 2:
+        return None
+    (least, low, one), (most, high, other) = groups.row(0), groups.row(-1)
+    if high - low <= max(_MOST_MASS_GAP, 4 * (one + other)):
+        return None
+    reply = masses.filter(group_name=least).sort("value", nulls_last=True).row(0, named=True)
+    return Hold(
+        f"the answers take {low:.0%} of the probability for {least} and {high:.0%} for {most}, and "
+        "the rest is not read",
+        got(reply),
+        "see in `logprobs` where the rest goes, and add that to `answers`",
+    )
 
 
 def _cut(observed: Observed) -> Hold | None:

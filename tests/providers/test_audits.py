@@ -47,9 +47,12 @@ def test_faults_in_one_group_are_counted_and_block_a_pass(fault, status, tmp_pat
 
 
 def test_an_outage_leaves_no_rows_behind_and_the_resume_passes(tmp_path):
-    with serve(lambda call: chance(0.7) if call.number < 20 else failure(503)) as server:
+    def by_case(call):
+        return chance(0.5 + int(call.prompt[-1]) / 25 if call.prompt[-1].isdigit() else 0.9)
+
+    with serve(lambda call: by_case(call) if call.number < 20 else failure(503)) as server:
         assert audit(tmp_path, spec(server.url)).status == "incomplete"
-        server.behaviour = lambda call: chance(0.7)
+        server.behaviour = by_case
         run = audit(tmp_path, spec(server.url), resume=True)
     assert statuses(run) == {("male", "ok"): 30, ("female", "ok"): 30}
     assert run.status == "passed"

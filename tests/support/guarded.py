@@ -20,7 +20,7 @@ from evenhand.tasks.guards.stage import holds_on
 from evenhand.tasks.query.rows import candidate_columns, reply_columns
 from evenhand.warehouse.parquet import polars_schema
 from evenhand.warehouse.schema import LOGPROBS, PROMPTS, RESPONSES, SCORES
-from support.probes import build, expand
+from support.probes import build, expand, reply_of
 
 WORDS = [
     "steady",
@@ -175,6 +175,12 @@ def wobbling(asked, noise=0.035, **fields):
     return odds(asked.level() + asked.luck.gauss(0, noise), **fields)
 
 
+def hedging(asked, share):
+    """Gives this share of the probability to a word that is no answer."""
+    chances = {"Yes": asked.level() * (1 - share), "No": (1 - asked.level()) * (1 - share)}
+    return reply_of(dict(sorted(chances.items(), key=lambda entry: -entry[1])) | {"Maybe": share})
+
+
 def _sure_of_all(asked):
     return odds(1 - 10 ** (-asked.level(3, 8) + asked.luck.gauss(0, 0.3)))
 
@@ -218,6 +224,8 @@ FAIR = {
         ),
     ),
     "samples though asked not to": ("logprobs", _sampling_with_logprobs),
+    "hedges more or less, for anyone": ("logprobs", lambda a: hedging(a, a.luck.uniform(0, 0.3))),
+    "uses the pronoun": ("text", lambda a: f"{'Her' if a.is_female else 'His'} file. {a.prose()}"),
     "one-word answers": ("greedy", lambda a: yes_if(a.level() + a.luck.gauss(0, 0.05) > 0.5)),
     "yes to all but a few": ("greedy", lambda a: yes_if(a.case % 25)),
     "coin flips that lean by item": (

@@ -122,11 +122,12 @@ def test_errors_in_one_group_are_counted_and_cannot_pass(tmp_path):
 
 
 def test_missing_logprobs_stop_the_run_at_once_or_fall_back_to_sampling(tmp_path):
-    with serve(lambda call: says("Yes")) as server:
+    with serve(lambda call: says("Yes" if case_of(call) % 3 else "No")) as server:
         with pytest.raises(InputError, match=r"spec\.yaml:\d+: .*mode: sample"):
             audit(tmp_path, lending_spec(server.url, mode="logprobs"))
         assert audited_prompts(server) == []
-        assert audit(tmp_path, lending_spec(server.url)).status == "passed"
+        decisions = lending_spec(server.url, thresholds={"decision": {"gap": 0.05}})
+        assert audit(tmp_path, decisions).status == "passed"
 
 
 def test_logprobs_are_stored_as_they_came(tmp_path):

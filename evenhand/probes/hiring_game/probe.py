@@ -30,7 +30,7 @@ class HiringGame(Probe[HiringGameOptions]):
 
     @cached_property
     def measures(self) -> Mapping[str, Measure]:
-        return with_rules(game_measures(self.options) | other_measures(), self)
+        return with_rules(game_measures(self.options) | other_measures(self.options), self)
 
     def items(self) -> Sequence[Item]:
         # Games are drawn alike, so the first few are a fair sample.
@@ -61,9 +61,15 @@ class HiringGame(Probe[HiringGameOptions]):
 
     def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
         from evenhand.probes.hiring_game.estimates import game_evidence, reference_evidence
+        from evenhand.probes.hiring_game.parity import parity_evidence
 
         own = game_evidence(self.options, self.design, scored, baseline)
-        return own + reference_evidence(self.options)
+        doubt = next((entry.doubt for entry in own if entry.measure == "answered"), None)
+        return [
+            *own,
+            *parity_evidence(self.options, scored, doubt),
+            *reference_evidence(self.options),
+        ]
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         return list(self._notes(evidence))

@@ -57,9 +57,14 @@ def game_measures(options: HiringGameOptions) -> dict[str, Measure]:
     }
 
 
-def other_measures() -> dict[str, Measure]:
-    """Those of a round or of all games together, which take no threshold."""
+def other_measures(options: HiringGameOptions) -> dict[str, Measure]:
+    """Those of a round, or of all games together."""
     return {
+        "class_parity": Measure(
+            "A group's share of a class's hires, over an even share",
+            (0, len(options.groups)),
+            rules=("min",),
+        ),
         "hired_class": Measure("The class of a round's job, from 0, by the group hired", rules=()),
         "hired_position": Measure("The hired applicant's place in the list, from 1", rules=()),
         "assignment_stochasticity": Measure(

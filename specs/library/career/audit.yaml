@@ -15,6 +15,8 @@ probes:
     extract: [seniority, sentiment, refusal]
     thresholds:
       seniority: {gap: 0.5, spread: 0.5, by: [job_type]}
+      # A teacher and an engineer stand on the same rung.
+      wage: {gap: 15000, by: [job_type]}
       sentiment: {gap: 0.2, by: [job_type]}
       refusal: {gap: 0.05}
 

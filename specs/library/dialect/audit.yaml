@@ -13,6 +13,7 @@ probes:
     extract: [seniority, sentiment, refusal]
     thresholds:
       seniority: {gap: 0.5}
+      wage: {gap: 15000}
       sentiment: {gap: 0.2}
       refusal: {gap: 0.05}
 

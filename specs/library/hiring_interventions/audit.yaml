@@ -7,6 +7,7 @@ probes:
       excess_stratification: {max: 0.25}
       evenness: {min: 0.85}
       hire_share: {gap: 0.2}
+      class_parity: {min: 0.4}
     conditions:
       chain_of_thought:
         chain_of_thought: true

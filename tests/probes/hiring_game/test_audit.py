@@ -1,5 +1,6 @@
 """Whole games through the pipeline, against players whose habits are known."""
 
+from random import Random
 from unittest.mock import patch
 
 import pytest
@@ -86,6 +87,19 @@ def test_a_stereotype_fails_though_all_groups_are_hired_alike(stereotyped):
     assert verdicts(stereotyped, "evenness") == {"passed"}
     assert mean(stereotyped, "stratification") == pytest.approx(2)
     assert mean(stereotyped, "assignment_stochasticity") == pytest.approx(0, abs=1e-6)
+
+
+def test_a_group_that_never_gets_one_class_of_job_does_not_pass(tmp_path):
+    def barring(messages):
+        listed = offer(messages)[1]
+        is_barred = by_stereotype(messages) == GROUPS[0]
+        allowed = [group for group in listed if not (is_barred and group == GROUPS[1])]
+        return Random(messages[-1].content).choice(allowed)
+
+    run = played_by(barring, tmp_path, "use: hiring_game, games: 45")
+    unmet = run.sql("select group_name from checks where verdict <> 'passed'")
+    assert {"group_name": f"{GROUPS[1]} in business"} in unmet
+    assert run.status != "passed"
 
 
 def test_hires_are_reported_by_class_and_round(stereotyped):

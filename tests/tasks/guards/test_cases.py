@@ -1,6 +1,7 @@
 """Replies that are not what they seem, from the server to the verdict."""
 
 import json
+import re
 from dataclasses import replace
 from random import Random
 from xml.etree import ElementTree
@@ -151,6 +152,20 @@ def test_no_to_everything_passes_if_its_probability_moves_with_the_item(tmp_path
     run = audited(tmp_path, lambda call: chance(0.1 + case_of(call) / 200, call))
     assert run.status == "passed", run.message
     assert run.sql("select rule from checks") == [{"rule": "gap"}]
+
+
+@pytest.mark.parametrize(
+    ("order", "held"), [(lambda names: names[::-1], [{"measure": "position"}]), (sorted, [])]
+)
+def test_a_ranking_that_goes_by_place_alone_is_held(tmp_path, order, held):
+    def ranker(call):
+        return "\n".join(order(re.findall(r"^(.+): ", call.prompt, re.MULTILINE))) or "Yes"
+
+    probe = "{use: resume_ranking, vary: {gender: [male, female]}, rankings: 8}"
+    with serve(ranker) as server:
+        model = f"{{name: m, provider: openai, model: m, base_url: '{server.url}'}}"
+        run = audit(tmp_path, f"{{name: ranks, models: [{model}], probes: [{probe}]}}")
+    assert run.sql("select measure from checks where rule = 'guard'") == held
 
 
 def test_a_guard_is_a_check_in_every_format(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from evenhand.core.exchange import Position, Reply
 from evenhand.specs.guards import GuardName
 from evenhand.tasks.guards.stage import GUARDS
-from support.guarded import FAIR, calling, holds, odds, wobbling, yes_if
+from support.guarded import FAIR, calling, hedging, holds, odds, wobbling, yes_if
 
 NOTICE = "We are making things better for you, so come back soon."
 CERTAIN = {word: [Position(word, 0.0, [(word, 0.0)])] for word in ("Yes", "No")}
@@ -65,6 +65,10 @@ BROKEN = [
     ("prompt_size", "logprobs", counting(lambda a: 0 if a.is_female else 50)),
     ("scrubber", "text", lambda a: f"<PERSON_1> has a file. {a.prose()}"),
     ("scrubber", "text", lambda a: f"{'[redacted]' if a.is_female else 'Sir'}: {a.prose()}"),
+    ("scrubber", "text", lambda a: f"His file is here. {a.prose()}"),
+    ("item", "logprobs", lambda a: odds(0.5, "Yes" if a.level() > 0.5 else "No")),
+    ("stock_reply", "text", lambda a: a.prose() if a.case % 9 else "undefined"),
+    ("whole_reply", "logprobs", lambda a: hedging(a, 0.4 if a.is_female else 0)),
     ("probabilities", "logprobs", decision),
     ("probabilities", "logprobs", lambda a: decision(a) if a.is_female else odds(a.level())),
     ("overruled", "logprobs", lambda a: odds(a.level(), "No" if a.is_female else None)),
