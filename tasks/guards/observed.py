@@ -70,7 +70,8 @@ class Observed:
     @cached_property
     def words(self) -> pl.Series:
         """Those of each reply, without what differs by itself: people's names, and the time."""
-        names = self.replies["names"].explode().drop_nulls().unique()
+        # Where a reply is about all groups at once, the names are its answer.
+        names = self.replies.drop_nulls("group_name")["names"].explode().drop_nulls().unique()
         names = names.str.to_lowercase().str.extract_all(WORD).explode().drop_nulls()
         said = self.replies["said"].str.replace_all(_CLOCK, " ").str.to_lowercase()
         # A reply may be a sign alone, such as a tick or a cross.

@@ -136,7 +136,8 @@ def test_replies_that_only_repeat_the_list_cannot_pass(tmp_path):
     ]
     run = replayed(tmp_path, rows, {"gender": ["male", "female"]})
     assert run.status == "inconclusive"
-    assert "repeat the list" in run.message
+    assert "picks whoever stands in place 1" in run.message
+    assert "repeat the list" in run.sql("select reason from checks")[0]["reason"]
 
 
 def test_replaying_bloombergs_rankings_gives_every_published_count(tmp_path):

@@ -7,7 +7,7 @@ from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.warehouse.runs import pin
 from support.fake_model import chance, serve
-from support.lending import audited_prompts, is_female, lender, lending_spec
+from support.lending import audited_prompts, case_of, is_female, lender, lending_spec
 from support.pipeline import audit
 
 CHANGE = {"probability": {"change": 0.05}}
@@ -98,7 +98,8 @@ def test_a_rescore_refuses_replies_to_other_questions(tmp_path, other):
 
 def test_a_condition_shows_what_it_does_to_the_gap_and_to_quality(tmp_path):
     def mitigated(call):
-        return chance(0.4 if call.system else 0.7 + 0.2 * is_female(call))
+        by_case = 0.02 if case_of(call) % 2 else -0.02
+        return chance(by_case + (0.4 if call.system else 0.7 + 0.2 * is_female(call)))
 
     items = [{"case": f"Case {n}.", "right": "yes"} for n in range(120)]
     with serve(mitigated) as server, serve(lender()) as other:
