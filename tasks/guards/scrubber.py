@@ -61,7 +61,7 @@ def _same_count(observed: Observed) -> Hold | None:
     # Two names may each be one token, but no model then gives both the very same odds or prose.
     if _follows(replies.with_columns(_within("words")), "letters"):
         is_telling = (pl.col("odds").is_not_null() | (pl.col("length") >= _LONG_REPLY)).all()
-        differs |= (_span("letters") >= 4) & is_telling
+        differs |= (_span("letters") >= 2) & is_telling
     pairs = (
         replies.group_by(PAIR, maintain_order=True)
         .agg(
