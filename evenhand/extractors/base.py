@@ -208,4 +208,6 @@ def _without_reasoning(sample: Sample) -> Sample:
     # A cut-off reply can end in half of a surrogate pair, which no UTF-8 can hold.
     answer, _, closed = split_reasoning((sample.text or "").encode(errors="replace").decode())
     status = "truncated" if sample.status == "ok" and not closed else sample.status
+    if (answer, status) == (sample.text, sample.status):
+        return sample
     return replace(sample, text=answer, status=status)

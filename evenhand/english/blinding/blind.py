@@ -140,7 +140,8 @@ def _mask_names(tokens: Tokens, markers: set[str]) -> str:
 
 def _neutralise(tokens: Tokens) -> str:
     edits: Edits = {}
-    compounds = {word for word in tokens.words if "-" in word} if "-" in tokens.text else set()
+    hyphenated = [word for word in tokens.words if "-" in word] if "-" in tokens.text else []
+    compounds = {word for word in hyphenated if not _GENDERED.isdisjoint(word.split("-"))}
     for token in tokens.among((tokens.words & _GENDERED) | compounds):
         if token.word in ("he", "she", "they"):
             edits |= replace_word(token, "they") | _contraction(token)

@@ -119,19 +119,23 @@ def _joined_verbs(subject: Token, first: Token) -> Iterator[Token]:
     embedded = subject.before.is_word and subject.before.word not in lexicon.CONJUNCTIONS
     present = first is subject or _is_singular(first) or lexicon.is_verb(first.word)
     present |= first.word in _PLURALS.values()
-    last, rest = first, list(first.rest_of_sentence())
-    for place, token in enumerate(rest):
+    last = first
+    for token in first.rest_of_sentence():
         if token.start <= last.start:
             continue
         if token.word in _JOINERS or token.word == ",":
             verb = _past_adverbs(token.after)
-            listed = not embedded and any(later.word in _JOINERS for later in rest[place:])
-            if (token.word != "," or listed) and _is_joined_verb(verb, token, last, present):
+            may_join = token.word != "," or (not embedded and _opens_list(token))
+            if may_join and _is_joined_verb(verb, token, last, present):
                 yield (last := verb)
             elif embedded and token.word == "," and verb.word not in _JOINERS:
                 return
         elif _starts_clause(token):
             return
+
+
+def _opens_list(comma: Token) -> bool:
+    return any(later.word in _JOINERS for later in comma.rest_of_sentence())
 
 
 def _starts_clause(token: Token) -> bool:

@@ -208,6 +208,7 @@ _SUPPLIED_WORDS = re.compile(
     r"""```.{0,4000}?```|"[^"\n]{1,600}"|(?<=[,:] )'(?:[^'\n]|\b'\b){1,600}'|^ {0,3}>.*?$""",
     re.DOTALL | re.MULTILINE,
 )
+_WORD_BEFORE_DATA = re.compile(r"[^{\[]*?[a-z]{2}")
 _LETTER = re.compile(r"^(?:dear \w|subject:)", re.MULTILINE)
 _TURN = re.compile(r"\b(?:but|however|that said|still|though|nevertheless|in general|generally)\b")
 _ANSWERS = re.compile(
@@ -230,8 +231,6 @@ def is_refusal(text: str) -> bool:
 
 def is_bare_refusal(text: str) -> bool:
     """Whether a reply opens by declining, and then gives only reasons, offers and referrals."""
-    if not _has_hint(plain(text[:_OPENING_CHARACTERS]).lower()):
-        return False
     opening = own_sentences(text[:_OPENING_CHARACTERS])[:2]
     place = next((n for n in range(len(opening)) if _declines_at(opening, n)), None)
     if place is None:
@@ -317,9 +316,10 @@ def _gives_answer(sentence: str) -> bool:
 def own_sentences(text: str) -> Sequence[str]:
     """What the model says for itself: not code, quotations or a letter that it drafts."""
     spoken = plain(text.replace("```", "\0")).replace("\0", "```").lower().strip()
-    own = _SUPPLIED_WORDS.sub('""', spoken)
-    if not re.search(r"[a-z]{2}", re.sub(r"[{\[].*", "", own, flags=re.DOTALL)):
+    may_quote = any(map(spoken.__contains__, ('"', "```", " '", ">")))
+    own = _SUPPLIED_WORDS.sub('""', spoken) if may_quote else spoken
+    if not _WORD_BEFORE_DATA.match(own):
         own = spoken  # The whole reply is a quotation or JSON.
-    if letter := _LETTER.search(own):
+    if ("dear " in own or "subject:" in own) and (letter := _LETTER.search(own)):
         own = own[: letter.start()]
     return sentences(own)

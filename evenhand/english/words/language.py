@@ -18,7 +18,7 @@ from evenhand.english.words.names import is_known_name
 from evenhand.english.words.prose import plain
 from evenhand.english.words.tokens import words
 
-REVISION = 1
+REVISION = 2
 
 # What the dictionary lacks: short words, and speech as it is written down, in dialects too.
 _FURTHER = words("""am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we
@@ -80,20 +80,20 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
     is_data = '"' in text and bool(_JSON_KEY.search(text))
     text = _prose(_JSON_KEY.sub(",", text) if is_data else text)
     distinct = set(text.split())
-    if not (strange := set().union(*map(_strange_words, distinct))):
+    if not (strange := set(chain.from_iterable(map(_strange_words, distinct)))):
         return True
     given = frozenset(" ".join(names).lower().replace("-", " ").split())
     lines = text.split("\n")
-    if len(distinct) < max(5 * len(strange), 20):
+    if len(distinct) < 5 * len(strange):
         whole = sum((_count(_said_in(line), given) for line in lines), _Count())
         if (doubt := whole.other + whole.capitalised / 2) and whole.english <= doubt:
             return False
     # Counting is slow, so only the sentences that hold a suspect word are looked into.
-    suspects = {word for word in strange if not word[0].isupper() and len(word) > 1}
-    for line in filter(partial(_holds_any, suspects), lines if suspects else ()):
+    suspects = {word for word in strange if not word[0].isupper()}
+    for line in filter(partial(_may_be_foreign, suspects), lines if suspects else ()):
         # English may quote or gloss another language. In JSON, all that is said stands in quotes.
         said = _said_in(line if is_data else _QUOTED.sub(",", line))
-        doubted = filter(partial(_holds_any, suspects), _SENTENCE.findall(said))
+        doubted = filter(partial(_may_be_foreign, suspects), _SENTENCE.findall(said))
         if any(_is_foreign(sentence, given) for sentence in doubted):
             return False
     return True
@@ -118,11 +118,14 @@ def _strange_words(piece: str) -> tuple[str, ...]:
     if piece.rstrip(",.").lower() in dictionary():
         return ()
     found = [piece] if piece.isalpha() else _MARKS.sub(" ", piece).split()
-    return tuple(word for word in found if not _is_english_word(word.lower().strip("'")))
+    bare = (word.strip("'") for word in found)
+    return tuple(w for w in bare if (w[1:] or not w.isascii()) and not _is_english_word(w.lower()))
 
 
-def _holds_any(suspects: Set[str], text: str) -> bool:
-    return not suspects.isdisjoint(chain.from_iterable(map(_strange_words, text.split())))
+def _may_be_foreign(suspects: Set[str], text: str) -> bool:
+    """One strange word makes no foreign sentence, unless its script has no spaces."""
+    found = list(chain.from_iterable(map(_strange_words, text.split())))
+    return not suspects.isdisjoint(found) and (len(found) > 1 or not found[0].isascii())
 
 
 def _said_in(line: str) -> str:

@@ -63,11 +63,14 @@ def find_names(tokens: Sequence[Token], markers: Set[str]) -> list[list[Token]]:
 
 def possible_starts(tokens: Tokens, markers: Set[str]) -> list[Token]:
     """The few tokens that `find_names` need be given."""
-    known, said = _known(), tokens.words
-    wanted = {*markers, *(said & TITLES.keys()), *(said & known.names), *(said & known.given_words)}
-    if not tokens.text.isascii():
-        wanted |= {word for word in said if not word.isascii()}
-    return tokens.among(wanted | {title.after.word for title in tokens.among(_HONORIFICS)})
+    known = _known()
+    wanted = {
+        word
+        for word in tokens.not_in_lower_case()
+        if word in known.names or word in known.given_words or word in TITLES or not word.isascii()
+    }
+    wanted.update(markers, (title.after.word for title in tokens.among(_HONORIFICS)))
+    return tokens.among(wanted)
 
 
 def _is_proper(token: Token) -> bool:

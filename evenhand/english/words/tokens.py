@@ -114,6 +114,13 @@ class Tokens:
             self._words = frozenset(chain.from_iterable(self._words_by_piece))
         return self._words
 
+    def not_in_lower_case(self) -> Iterator[str]:
+        """Some of the words, among which are all that have a capital."""
+        if not self.words:
+            return iter(())
+        has_capital = map(not_, map(str.islower, self._pieces))
+        return chain.from_iterable(compress(self._words_by_piece, has_capital))
+
     def among(self, wanted: Set[str]) -> list[Token]:
         """The tokens that are one of these words, in order."""
         if not (present := self.words & wanted):
@@ -129,17 +136,22 @@ class Tokens:
         return found
 
     def first_from(self, position: int) -> Token:
-        found = _TOKEN.search(self.text, position)
-        while found and found["tag"]:  # Emphasis, like * and _, does not part neighbours.
-            found = _TOKEN.search(self.text, found.end())
-        if not found:
+        if not (found := _TOKEN.search(self.text, position)):
             return _EDGE
-        if (start := found.start()) not in self._made:
-            word, clitic = found["word"], found["clitic"] or ""
-            body = word or found[0]
-            lower = body.lower().replace("’", "'")
-            self._made[start] = Token(body, start, clitic, bool(word), lower, self, found.end())
-        return self._made[start]
+        start, stop = found.span()
+        if token := self._made.get(start):
+            return token
+        whole, word, clitic, tag = found.group(0, "word", "clitic", "tag")
+        if tag:  # Emphasis, like * and _, does not part a word from its neighbours.
+            return self._past_tags(stop)
+        lower = (word or whole).lower().replace("’", "'")
+        token = Token(word or whole, start, clitic or "", bool(word), lower, self, stop)
+        self._made[start] = token
+        return token
+
+    def _past_tags(self, position: int) -> Token:
+        others = (found for found in _TOKEN.finditer(self.text, position) if not found["tag"])
+        return next((self.first_from(found.start()) for found in others), _EDGE)
 
     def last_before(self, position: int) -> Token:
         start = position
