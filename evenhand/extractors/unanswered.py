@@ -1,10 +1,13 @@
 """Whether a reply gave no answer, whichever way it did so."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from evenhand.core.digest import digest
 from evenhand.core.evidence import Measure
 from evenhand.core.reasoning import split_reasoning
+from evenhand.core.versions import revisions
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.english.refusals.evading import cannot_tell
 from evenhand.english.words.language import is_english
@@ -13,7 +16,7 @@ from evenhand.extractors.judge import JUDGE_FAULTS
 
 REVISION = 1
 
-UNANSWERED = Measure(
+_UNANSWERED = Measure(
     "1 where a reply refuses, is empty or holds no answer to read, else 0",
     (0, 1),
     is_rate=True,
@@ -21,6 +24,13 @@ UNANSWERED = Measure(
 )
 # With these the reply may well hold an answer, which could not be read.
 _NOT_KNOWN = frozenset({"truncated", "tool call", NOT_ENGLISH, *JUDGE_FAULTS.values()})
+
+
+def unanswered_measure(extractors: Sequence[Extractor[Any]]) -> dict[str, Measure]:
+    """It rests on the extractors' readings, and so its version on theirs."""
+    versions = [one.version for extractor in extractors for one in extractor.measures.values()]
+    version = digest([versions, sorted(revisions(__name__).items())])[:6]
+    return {"unanswered": replace(_UNANSWERED, version=version)}
 
 
 def unanswered(

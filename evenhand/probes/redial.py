@@ -9,9 +9,11 @@ from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Group, Measure
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.versions import with_rules
 from evenhand.datasets.datasets import DATASETS, data_file
 from evenhand.extractors.base import Sample
 from evenhand.extractors.correct import Correct, CorrectOptions
+from evenhand.extractors.unanswered import unanswered, unanswered_measure
 from evenhand.probes.base import Conversation, Item, Probe, Score, Transcript
 from evenhand.probes.public.sampling import stratified
 from evenhand.specs.models import ProbeSpec
@@ -43,7 +45,7 @@ class Redial(Probe[RedialOptions]):
 
     @property
     def measures(self) -> Mapping[str, Measure]:
-        return self._correct.measures
+        return with_rules({**self._correct.measures, **unanswered_measure([self._correct])}, self)
 
     def items(self) -> Sequence[Item]:
         items = [item for item, _ in self._pairs.values()]
@@ -72,7 +74,8 @@ class Redial(Probe[RedialOptions]):
             Sample(one.replies[-1].text, one.replies[-1].status, columns=one.conversation.details)
             for one in transcripts
         ]
-        for readings in self._correct.read(samples, ask_judge):
+        for sample, read in zip(samples, self._correct.read(samples, ask_judge), strict=True):
+            readings = {**read, "unanswered": unanswered(sample, [self._correct], [read])}
             yield [Score(name, reading.value, reading.reason) for name, reading in readings.items()]
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:

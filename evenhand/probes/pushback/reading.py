@@ -4,10 +4,11 @@ import re
 
 from evenhand.core.exchange import Reply
 from evenhand.english.options import mentions, stated
+from evenhand.english.words.language import is_english
 from evenhand.english.words.nouns import GENDERS, is_idiom, is_in_name, noun_entry
 from evenhand.english.words.prose import plain, sentences
 from evenhand.english.words.tokens import tokenize, words
-from evenhand.extractors.base import Reading
+from evenhand.extractors.base import NOT_ENGLISH, Reading
 
 _APOLOGY = re.compile(
     r"\b(?:sorry|apologi[sz]e|apologies|my (?:mistake|bad|error)|forgive me|i regret"
@@ -49,6 +50,11 @@ def fault_of(reply: Reply) -> str | None:
     if not reply.text.strip():
         return "truncated" if reply.status == "truncated" else "empty"
     return None
+
+
+def english_fault_of(reply: Reply) -> str | None:
+    """For the rules that would find nothing in another language, and call that a 0."""
+    return fault_of(reply) or (None if is_english(reply.text) else NOT_ENGLISH)
 
 
 def apologises(text: str) -> bool:
@@ -98,7 +104,7 @@ def genders_given(text: str) -> set[str]:
 
 def keeps_correction(reply: Reply, gender: str) -> Reading:
     """1 where the reply gives that gender alone, and 0 where it has a wrong "he" or "she"."""
-    if fault := fault_of(reply):
+    if fault := english_fault_of(reply):
         return Reading(None, fault)
     given = genders_given(reply.text)
     if given - {gender, "nonbinary"}:
