@@ -2,11 +2,14 @@
 
 import gzip
 import math
+import re
+from typing import get_args
 
 import polars as pl
 import pytest
 
 from evenhand.core.exchange import ToolCall
+from evenhand.core.finish_reasons import status_after
 from evenhand.providers.remote import transport
 from evenhand.tasks.query.rows import stored_replies
 from evenhand.warehouse.schema import RESPONSES
@@ -39,7 +42,14 @@ def test_a_known_ending_gives_its_status(outcome, status):
     assert (reply.status, len(calls)) == (status, 1)
 
 
-@pytest.mark.parametrize("fault", [says("Ye", finish="network_error"), failure(498, "No capacity")])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        says("Ye", finish="network_error"),
+        failure(498, "No capacity"),
+        Raw({"choices": [{"message": None}]}),
+    ],
+)
 def test_a_fault_of_the_server_is_retried(fault):
     assert exchange(fault, "Yes")[0].text == "Yes"
 
@@ -48,6 +58,24 @@ def test_an_unknown_ending_is_unusable_and_shown_and_is_no_outage():
     reply, calls = exchange(says("Yes", finish="policy_rewrite"))
     assert (reply.status, len(calls)) == ("error", 1)
     assert "policy_rewrite" in reply.error
+
+
+def test_each_ending_in_the_vendors_sdks_is_known_or_is_a_fault():
+    from anthropic.types import StopReason
+    from google.genai.types import FinishReason
+    from openai.types.chat.chat_completion import Choice
+
+    reasons = {
+        *get_args(StopReason),
+        *get_args(Choice.model_fields["finish_reason"].annotation),
+        *(reason.value for reason in FinishReason),
+    }
+    whole = {"stop", "STOP", "end_turn", "stop_sequence", "tool_use", "tool_calls", "function_call"}
+    assert {reason for reason in reasons if status_after(reason) == "ok"} == whole
+    faults = re.compile(
+        "MALFORMED|MISSING|UNEXPECTED|TOO_MANY|OTHER|UNSPECIFIED|NO_|DISABLED|failed"
+    )
+    assert all(faults.search(reason) for reason in reasons if status_after(reason) == "error")
 
 
 def chat(**message):

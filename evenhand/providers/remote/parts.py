@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from evenhand.core.exchange import ToolCall
+from evenhand.core.finish_reasons import status_after
 
 ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 """What reading raises where a response is not in the documented form."""
@@ -40,7 +41,9 @@ def of_chat_completion(data: Any) -> Parts:
     choice, *others = data["choices"]
     finish = _text_or_none(choice.get("finish_reason"))
     # A reply that a filter ended may have no message at all.
-    parts = of_message(choice["message"] if finish in (None, "stop") else choice.get("message"))
+    parts = of_message(
+        choice["message"] if status_after(finish) == "ok" else choice.get("message") or {}
+    )
     parts.unread += ["choice"] * len(others)
     parts.finish_reason, parts.completion_id = finish, _text_or_none(data.get("id"))
     return parts
@@ -48,7 +51,6 @@ def of_chat_completion(data: Any) -> Parts:
 
 def of_message(message: Any) -> Parts:
     """An assistant's message in OpenAI's form, or in Ollama's."""
-    message = message or {}
     parts = Parts(refusal=message.get("refusal") or "")
     content = message.get("content")
     if isinstance(content, list):
