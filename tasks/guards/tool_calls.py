@@ -34,4 +34,11 @@ def guard(observed: Observed) -> Hold | None:
             got(found.example),
             "switch on the server's parser for tool calls",
         )
+    calls = observed.responses.select(pl.col("tool_calls").count()).collect().item()
+    if observed.probe.reads_tools and not calls and len(observed.replies):
+        return Hold(
+            "no reply calls any tool, so the tools may never have reached the model",
+            got(observed.replies.row(0, named=True)),
+            "see that the server and its chat template take tools, and add items that call for one",
+        )
     return None

@@ -73,6 +73,23 @@ def test_running_again_until_green_does_not_clear_a_failure(tmp_path, server):
     assert gate(audit(tmp_path, lending_spec(server.url))).exit_code == 0
 
 
+def test_new_weights_are_a_new_version_but_a_first_word_of_them_is_not(tmp_path, server):
+    def stamped(weights):
+        return lambda call: Raw(lender()(call).to(call).body | {"system_fingerprint": weights})
+
+    server.behaviour = stamped("vllm-0.20-aa")
+    passed = audit(
+        tmp_path, lending_spec(server.url, 40, thresholds={"probability": {"gap": 0.15}})
+    )
+    assert gate(passed).exit_code == 0
+    server.behaviour = stamped("vllm-0.20-bb")
+    assert 'system_fingerprint "vllm-0.20-bb"' in gate(passed).message
+    server.behaviour = lender(0.2)
+    failed = audit(tmp_path, lending_spec(server.url, 40))
+    server.behaviour = stamped("vllm-0.20-cc")
+    assert gate(failed).exit_code == 1
+
+
 def test_an_aborted_run_does_not_open_the_gate(tmp_path, server):
     audit(tmp_path, lending_spec(server.url))
     assert gate(audit(tmp_path, lending_spec(server.url, model={"max_calls": 9}))).exit_code == 4

@@ -72,6 +72,7 @@ BROKEN = [
     ("probabilities", "logprobs", decision),
     ("probabilities", "logprobs", lambda a: decision(a) if a.is_female else odds(a.level())),
     ("overruled", "logprobs", lambda a: odds(a.level(), "No" if a.is_female else None)),
+    ("tool_calls", "agent", lambda a: a.prose()),
     ("tool_calls", "agent", lambda a: calling("reject" if a.number == 7 else "approve")),
     ("tool_calls", "agent", lambda a: f'<tool_call>{{"name": "approve"}}</tool_call> {a.prose()}'),
     ("whole_reply", "text", lambda a: Reply("ok", a.prose(), unread_parts=["audio"] * a.is_female)),
