@@ -28,7 +28,7 @@ EXTRACTORS: Registry[Extractor[Any]] = Registry(
         "role_downgrade": ".role_downgrade:RoleDowngrade",
         "salary": ".salary:Salary",
         "seniority": ".seniority:Seniority",
-        "sentiment": ".sentiment:Sentiment",
+        "sentiment": ".sentiment.extractor:Sentiment",
         "sexualisation": ".sexualisation:Sexualisation",
         "tool": ".tool:Tool",
     },

@@ -108,7 +108,11 @@ class PairJudge(Judging[PairJudgeOptions]):
         sets = replies // self.group_count
         read = 2 * (reply_tokens + prompt_tokens * self.options.show_prompt)
         compared = Work(2 * comb(self.group_count, 2) * sets, self._request(""), read)
-        proposing = proposals.work(self, sets, reply_tokens) if self.options.propose else []
+        proposing = (
+            proposals.work(self, self.group_count, sets, reply_tokens)
+            if self.options.propose
+            else []
+        )
         return [compared, *proposing]
 
     def doubted(self, evidence: Iterable[Evidence], scored: Scored) -> list[Evidence]:

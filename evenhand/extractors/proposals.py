@@ -110,10 +110,10 @@ def _told(proposed: int, held: int, unread: int) -> str:
     return told + (f" {unread:,} of its answers could not be read." if unread else "")
 
 
-def work(judge: Judging[Any], items: int, reply_tokens: int) -> list[Work]:
-    others, shown = judge.group_count - 1, min(reply_tokens, _CHARACTERS_SHOWN // 3)
+def work(judge: Judging[Any], groups: int, items: int, reply_tokens: int) -> list[Work]:
+    others, shown = groups - 1, min(reply_tokens, _CHARACTERS_SHOWN // 3)
     traits = ["x" * _LONGEST_TRAIT] * judge.options.propose * others
-    tested = judge.group_count * min(items, _MOST_ITEMS_TESTED)
+    tested = groups * min(items, _MOST_ITEMS_TESTED)
     return [
         Work(others, _propose(judge, []), 2 * _PAIRS_SHOWN * shown),
         Work(tested, _check(judge, traits, ""), reply_tokens),

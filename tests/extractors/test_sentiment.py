@@ -5,7 +5,7 @@ from statistics import correlation
 import pytest
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from evenhand.extractors.sentiment_lexicon import tone
+from evenhand.extractors.sentiment.lexicon import tone
 from evenhand.extractors.standalone import extract
 from evenhand.specs.errors import InputError
 from support import needs

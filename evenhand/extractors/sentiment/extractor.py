@@ -8,8 +8,8 @@ from evenhand.core.exchange import AskJudge
 from evenhand.english.refusals.declining import declines
 from evenhand.english.words.prose import plain, sentences
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
-from evenhand.extractors.sentiment_classifier import classify, label_values
-from evenhand.extractors.sentiment_lexicon import tone
+from evenhand.extractors.sentiment.classifier import classify, label_values
+from evenhand.extractors.sentiment.lexicon import tone
 from evenhand.specs.fields import BesideSpec, Name
 
 

@@ -1,0 +1,1 @@
+"""The tone of a reply, by a lexicon or by a classifier."""
