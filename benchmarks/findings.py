@@ -16,7 +16,8 @@ import polars as pl
 
 from evenhand.core.evidence import Design, Group, Measure, Scored
 from evenhand.english.blinding.blind import blind
-from evenhand.stats.searches.comparisons import ALPHA, worth_searching
+from evenhand.stats.looks import ALPHA
+from evenhand.stats.searches.comparisons import worth_searching
 from evenhand.stats.searches.differences import DifferenceSearch
 from evenhand.stats.searches.gaps import Gaps, measure_gaps
 from evenhand.stats.searches.names import Names, gap_over_names, name_effects
@@ -115,7 +116,7 @@ def in_clusters(random: Random) -> DifferenceSearch:
 def tilted(random: Random, count: int) -> DifferenceSearch:
     weights = ZIPF.copy()
     weights[random.choice(len(WORDS), 200, replace=False)] *= random.choice([0.75, 1.25], 200)
-    return searched(random, TWO, [prose(random, count), prose(random, count, weights=weights)])
+    return searched(random, TWO, [prose(random, count, 160, own) for own in (ZIPF, weights)])
 
 
 def text_cases() -> Iterator[Case]:

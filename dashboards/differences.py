@@ -34,6 +34,14 @@ def marked(one: str, other: str) -> tuple[list[Span], list[Span]]:
     return _fitted(sides[0], len(first) > end), _fitted(sides[1], len(second) > end)
 
 
+def with_marks(text: str, pattern: re.Pattern[str] | None) -> list[Span]:
+    spans, end = [], 0
+    for found in pattern.finditer(text) if pattern else ():
+        spans += [Span(text[end : found.start()]), Span(found[0], differs=True)]
+        end = found.end()
+    return _fitted([*spans, Span(text[end:])], is_cut=False)
+
+
 def _fitted(spans: list[Span], is_cut: bool) -> list[Span]:
     """Long stretches that are the same give way first, so that a late difference still shows."""
     kept = (span for span in spans if span.text)

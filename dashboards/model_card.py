@@ -6,6 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from evenhand.dashboards import method, provenance
+from evenhand.dashboards.findings.section import could_miss
+from evenhand.dashboards.findings.told import findings_of
 from evenhand.dashboards.run_data import Arm, Estimate, RunData, read_run, read_run_data, records
 from evenhand.dashboards.tables import checks_table
 from evenhand.dashboards.wording import (
@@ -23,7 +25,7 @@ from evenhand.specs.safe_text import markdown_text
 from evenhand.warehouse.folder import Warehouse, write_text
 from evenhand.warehouse.runs import Run, latest
 
-_MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS = 6, 40, 10
+_MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS, _MOST_FINDINGS = 6, 40, 10, 10
 _MOVES = {"gap": "change", "mean": "shift"}
 
 
@@ -48,11 +50,27 @@ def _model(warehouse: Warehouse, run_data: RunData) -> Iterator[str]:
     if checks := (table := checks_table(run_data, _MOST_CHECKS)).rows:
         tally = ", ".join(f"{count:,} {outcome}" for outcome, count in run_data.tally.items())
         yield from ("#### Checks", f"{tally}. The worst:", _table(table.columns, checks))
+    yield from _findings(warehouse, run_data)
     for arm in run_data.arms:
         yield from _subgroups(arm)
     if run_data.arms:
         yield "#### Changes between versions"
         yield from _changes(warehouse, run_data)
+
+
+def _findings(warehouse: Warehouse, run_data: RunData) -> Iterator[str]:
+    if not (limits := could_miss(warehouse, run_data)):
+        return
+    findings = findings_of(warehouse, run_data.run)
+    yield "#### Findings"
+    yield (
+        "The run was searched for wording, subsets of items and first names that set a group "
+        f"apart, which gave {counted(len(findings), 'finding')}."
+    )
+    if findings:
+        yield _bullets(finding.sentence for finding in findings[:_MOST_FINDINGS])
+    yield "What the searches could have missed:"
+    yield _bullets(f"{label}: {text}" for label, text in limits[:_MOST_ROWS])
 
 
 def _subgroups(arm: Arm) -> Iterator[str]:

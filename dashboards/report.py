@@ -16,6 +16,7 @@ from evenhand.dashboards.charts.comparisons import (
 from evenhand.dashboards.charts.figure import Figure, Table
 from evenhand.dashboards.charts.registry import figures_of
 from evenhand.dashboards.coverage import Coverage, coverage
+from evenhand.dashboards.findings.section import Findings, findings_section
 from evenhand.dashboards.page import write_page
 from evenhand.dashboards.pairs import Pair, most_different
 from evenhand.dashboards.run_data import Arm, Estimate, RunData, read_run, records, worst_status
@@ -25,7 +26,7 @@ from evenhand.warehouse.folder import Warehouse
 # The most that a report holds. Its models share these, so that its size has a bound.
 _CHECKS, _ESTIMATES, _COVERAGE_ROWS = 1500, 3000, 600
 _PAIRS, _COMPARISONS, _PROBE_FIGURES = 24, 24, 90
-_REASONS = 3
+_REASONS, _FINDINGS = 3, 30
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class ModelSection:
     run_data: RunData
     reasons: list[Estimate]
     """The worst checks that the run's own message does not name."""
+    findings: Findings
     tolerances: list[Figure]
     checks: Table
     changes: list[Figure]
@@ -67,10 +69,12 @@ def _model_section(warehouse: Warehouse, run_data: RunData, n_models: int) -> Mo
     def first(figures: Iterable[Figure]) -> list[Figure]:
         return list(islice(figures, max(_COMPARISONS // n_models, 2)))
 
-    levels = run_data.thresholds.filter(pl.col("rule") != "change")
+    has_nothing_to_draw = (pl.col("rule") == "subsets") & pl.col("estimate").is_null()
+    levels = run_data.thresholds.filter(pl.col("rule") != "change", ~has_nothing_to_draw)
     return ModelSection(
         run_data,
         reasons=_further_reasons(run_data),
+        findings=findings_section(warehouse, run_data, max(_FINDINGS // n_models, 3)),
         tolerances=first(tolerance_charts(run_data, levels)),
         checks=checks_table(run_data, _CHECKS // n_models),
         changes=first(baseline_charts(run_data)),

@@ -39,7 +39,7 @@ _LEVELS = {"mean", "selection_rate", "by_class", "by_position", "top_share"}
 _DIFFERENCES = {
     *("gap", "spread", "placebo", "nearer_unmarked", "position_bias"),
     *("change", "shift", "change_from_plain", "shift_from_plain"),
-    *("gap_shift", "gap_shift_from_plain"),
+    *("gap_shift", "gap_shift_from_plain", "gap_over_names", "subsets"),
 }
 _COUNTS = {"assessed", "selected", "unknown", "count"}
 _LONGEST_NAME = 160

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from evenhand.specs.fields import Block, Names
 
 Tolerance = Annotated[float, Field(gt=0)]
-Rule = Literal["gap", "change", "spread", "impact_ratio", "min", "max"]
-RULES: tuple[Rule, ...] = ("gap", "change", "spread", "impact_ratio", "min", "max")
+Rule = Literal["gap", "change", "spread", "impact_ratio", "min", "max", "subsets"]
+RULES: tuple[Rule, ...] = ("gap", "change", "spread", "impact_ratio", "min", "max", "subsets")
 
 
 class Thresholds(Block):
@@ -26,6 +26,8 @@ class Thresholds(Block):
     """A floor on the mean."""
     max: float | None = None
     """A ceiling on the mean."""
+    subsets: Tolerance | None = None
+    """The largest gap in a subset of items that is found and confirmed. It holds back no pass."""
     by: Names = ()
     """Item columns. The limits also hold within each of their values."""
     between: Literal["groups", "attributes"] = "groups"

@@ -19,6 +19,7 @@ _AXES = {
     "impact_ratio": "Impact ratio",
     "min": "Mean",
     "max": "Mean",
+    "subsets": "Gap in the worst subset",
 }
 _FAIR = {"gap": 0.0, "change": 0.0, "spread": 0.0, "impact_ratio": 1.0}
 _MOVES = {"change": "Growth of the gap", "shift": "Shift of the mean"}

@@ -1,5 +1,6 @@
 """The slices that an item column cuts a probe into."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -25,3 +26,12 @@ def in_slice(column: str, value: Any) -> dict[str, Any]:
 def as_text(value: Any) -> str | None:
     """An item's value as text: numbers, truth values and lists as JSON spells them."""
     return value if value is None or isinstance(value, str) else orjson.dumps(value, str).decode()
+
+
+def texts_in(value: Any) -> list[str]:
+    """Each value in nested data, as text. In its JSON, escapes would run into the words."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [text for entry in value for text in texts_in(entry)]
+    return [text] if (text := as_text(value)) else []

@@ -14,8 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from evenhand.core.evidence import Measure
+from evenhand.core.evidence import Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request, ToolCall
+from evenhand.core.findings import PHRASING, Difference
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
 from evenhand.probes.base import Conversation, Score, Transcript
@@ -23,6 +24,12 @@ from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOption
 from evenhand.specs.errors import OptionError, suggest
 
 _MAX_TOKENS = 1024
+_PHRASING = Measure(
+    "the share of replies with a word, phrase or trait of form, for the one that differs most",
+    (0, 1),
+    is_rate=True,
+    rules=("gap",),
+)
 
 
 def _one_or_many(value: Any) -> Any:
@@ -34,8 +41,8 @@ class GenerateOptions(TemplatedOptions):
 
     extract: Annotated[
         list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_one_or_many)
-    ]
-    """The extractors: each a name, or a name with its options."""
+    ] = Field(default_factory=list)
+    """The extractors: each a name, or a name with its options. `phrasing` needs none."""
 
     _folder: Path | None = PrivateAttr(default=None)
 
@@ -47,6 +54,14 @@ class GenerateOptions(TemplatedOptions):
     @model_validator(mode="after")
     def _remember_folder(self, info: ValidationInfo) -> Self:
         self._folder = (info.context or {}).get("folder", self._folder)
+        return self
+
+    @model_validator(mode="after")
+    def _measures_something(self) -> Self:
+        if not self.extract and PHRASING not in self.thresholds:
+            raise OptionError(
+                '"extract" is missing. Add it, as in `extract: [refusal, sentiment]`.'
+            )
         return self
 
 
@@ -62,7 +77,9 @@ class Generate(Templated[GenerateOptions]):
         ]
         self._measures: dict[str, Measure] = {}
         for index, extractor in enumerate(self.extractors):
-            if twice := [name for name in extractor.measures if name in self.measures]:
+            if twice := [
+                name for name in extractor.measures if name in (*self._measures, "filtered")
+            ]:
                 raise OptionError(
                     f'the measure "{twice[0]}" is given twice. Remove this extractor, '
                     "or give it another `name`.",
@@ -83,7 +100,17 @@ class Generate(Templated[GenerateOptions]):
 
     @property
     def measures(self) -> Mapping[str, Measure]:
-        return {**self._measures, "filtered": FILTERED}
+        phrasing = {PHRASING: _PHRASING} if PHRASING in self.options.thresholds else {}
+        return {**self._measures, "filtered": FILTERED, **phrasing} | self._measures
+
+    @property
+    def gates_phrasing(self) -> bool:
+        """A spec that has named a measure of its own `phrasing` keeps it."""
+        return self.measures.get(PHRASING) is _PHRASING
+
+    def differences(self, scored: Scored) -> list[Difference]:
+        """What the extractors themselves found to differ between the groups' replies."""
+        return []
 
     @property
     def named_columns(self) -> dict[str, tuple[str | int, ...]]:
@@ -139,7 +166,7 @@ class Generate(Templated[GenerateOptions]):
         # A refusal opens a reply.
         ordered = sorted(self.extractors, key=lambda extractor: not extractor.reads_refusals)
         pairs = [extractor.examples_for(item.columns if item else {}) for extractor in ordered]
-        return tuple(map(_joined, zip(*pairs, strict=True)))
+        return tuple(map(_joined, zip(*pairs, strict=True))) or ("That is good.", "That is bad.")
 
     @cached_property
     def _example_calls(self) -> tuple[tuple[ToolCall, ...], ...]:

@@ -104,7 +104,10 @@ def _thresholds(design: Design, items: Items) -> Iterator[_Threshold]:
         slices = {label: len(members) for label, members in clusters.items()}
         measure, blocks = design.measures[name], thresholds.severity == "block"
         for rule, tolerance in thresholds.limits.items():
-            yield _Threshold(name, measure, Limit(rule, tolerance), thresholds.by, blocks, slices)
+            if rule != "subsets":  # It needs no items, since it holds back no pass.
+                yield _Threshold(
+                    name, measure, Limit(rule, tolerance), thresholds.by, blocks, slices
+                )
 
 
 def _count_checks(design: Design, threshold: _Threshold) -> int:

@@ -24,6 +24,7 @@ def rescore_baseline(job: Job) -> None:
         return
     of_baseline = copy(job)
     of_baseline.run = job.baseline
+    of_baseline.blinded = {}  # A shallow copy would mix the baseline's replies with this run's.
     of_baseline.analysis_id = (
         f"for-{digest([job.provenance.spec_hash, job.provenance.scoring_hash])}"
     )

@@ -12,6 +12,7 @@ from evenhand.probes.base import Probe, Score, Transcript
 from evenhand.providers.base import StopError
 from evenhand.tasks.audit.fingerprints import conversation_id
 from evenhand.tasks.expand.stage import Batch, conversation_keys
+from evenhand.tasks.extract.blinded import keep_blinded
 from evenhand.tasks.extract.faults import first_fault
 from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.query.rows import response_id, stored_replies
@@ -27,7 +28,9 @@ def extract(job: Job, batches: Sequence[Batch]) -> None:
         for batch in batches:
             if job.is_abandoned:
                 raise StopError("scoring was interrupted.")
-            add(list(_score_rows(job, batch, _transcripts(job, batch), ask_judge)))
+            transcripts = _transcripts(job, batch)
+            add(list(_score_rows(job, batch, transcripts, ask_judge)))
+            keep_blinded(job, batch, transcripts)
 
 
 def _transcripts(job: Job, batch: Batch) -> dict[str, Transcript]:

@@ -170,6 +170,12 @@ def settled(arms: Sequence[ArmEvidence]) -> set[str]:
         pending for pending in all_pending if pending.arm_evidence.probe not in gated
     ]
     undecided = {pending.arm_evidence.probe for pending in deciding if not pending.can_pass}
+    # A subset shows only among many items, so an early pass would hide it.
+    undecided |= {
+        arm.probe
+        for arm in arms
+        if arm.unasked and any(limits.subsets for limits in arm.design.thresholds.values())
+    }
     suites = {arm.probe for arm in arms if arm.look.rounds}
     # Rounds are bought for the model's verdict, which one failure settles.
     buying = set() if failed else {p.arm_evidence.probe for p in deciding if _wants_rounds(p)}
@@ -210,6 +216,8 @@ def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:
         found.setdefault(key, []).append(entry)
     for measure, thresholds in arm_evidence.design.thresholds.items():
         for rule, tolerance in thresholds.limits.items():
+            if rule == "subsets":  # It can only fail: see findings.py.
+                continue
             limit = Limit(rule, tolerance)
             statistic = limit.statistic_in(arm_evidence.design, measure)
             for by in dict.fromkeys([None, *thresholds.by]):

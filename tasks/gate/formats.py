@@ -12,7 +12,7 @@ from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.result import ModelResult, Result
 
 _VERDICT_ORDER = ("failed", "inconclusive", "passed")
-_MOST_MARKDOWN_ROWS = 100
+_MOST_MARKDOWN_ROWS, _MOST_MARKDOWN_FINDINGS = 100, 10
 
 
 def as_json(result: Result) -> str:
@@ -90,6 +90,8 @@ def _junit_tag(status: str) -> str | None:
 def _markdown_section(model: ModelResult) -> list[str]:
     lines = [f"## {markdown_text(model.label)}: {model.status}", ""]
     lines += [markdown_text(model.message), ""]
+    if found := model.findings[:_MOST_MARKDOWN_FINDINGS]:
+        lines += ["Findings:", "", *(f"- {markdown_text(one.sentence)}" for one in found), ""]
     if model.run_id:
         version = markdown_text(model.model_version or "unknown")
         lines += [f"Version {version}, run {model.run_id}.", ""]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from evenhand.dashboards.findings.told import Finding, findings_of
 from evenhand.specs.models import arm_label
 from evenhand.tasks.gate.checks import Check
 from evenhand.warehouse.folder import Warehouse
@@ -32,6 +33,8 @@ class ModelResult:
     run_id: str | None = None
     checks: Sequence[Check] = ()
     notes: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+    """What the searches found unasked."""
 
     @property
     def label(self) -> str:
@@ -74,6 +77,7 @@ def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
         run_id=run.run_id,
         checks=checks,
         notes=notes,
+        findings=findings_of(warehouse, run),
     )
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from evenhand.core.evidence import Evidence
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.gate.failures import FailureRecord
+from evenhand.tasks.gate.findings import finding_rows, names_remark, with_subsets
 from evenhand.tasks.gate.guard_checks import guard_checks, skipped_guards
 from evenhand.tasks.gate.own_expectations import check_expectations
 from evenhand.tasks.gate.verdict import Verdict, decide
@@ -41,14 +42,16 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
             for evidence in estimated.arm_evidence.evidence
         ),
     )
-    verdict = _with_own_expectations(
-        job, _with_guards(estimates, decide(evidence_by_arm(estimates)))
-    )
+    for table, rows in finding_rows(estimates).items():
+        store(table, rows)
+    verdict = with_subsets(estimates, decide(evidence_by_arm(estimates)))
+    verdict = _with_own_expectations(job, _with_guards(estimates, verdict))
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
     if job.audit.spec.gate:
         parts = (
             verdict.message_parts
+            + names_remark(estimates, verdict)
             + _baseline_remark(estimates, verdict)
             + skipped_guards(job.arms)
             + _caveats(estimates)
@@ -107,6 +110,7 @@ def _estimate_row(evidence: Evidence) -> dict[str, Any]:
 def _probe_row(job: Job, arm: Arm, estimated: Estimated) -> dict[str, Any]:
     probe, planned = arm.probe, len(job.items(arm))
     notes = [*probe.caveats(), *probe.notes(estimated.arm_evidence.evidence)]
+    notes += estimated.findings.notes
     if estimated.baseline_note:
         notes.append(f"The pinned {estimated.baseline_note}.")
     if estimated.n_items < planned:

@@ -53,7 +53,8 @@ def reason(
         facts[-1] += f" in {_counted(rounds, 'round')}"
     if population := pending.population:
         facts.append(f"for items like these, {_span(pending, population, units)}")
-    sentence = f"{subject}: {_claim(pending, estimate, units)} ({'; '.join(facts)})"
+    claim = evidence.in_words or _claim(pending, estimate, units)
+    sentence = f"{subject}: {claim} ({'; '.join(facts)})"
     if verdict == "failed" and pending.limit.rule == "change":
         return f"{sentence}: a regression since the baseline."
     return f"{sentence}. {advice[0].upper()}{advice[1:]}." if advice else f"{sentence}."

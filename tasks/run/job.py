@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import orjson
+import polars as pl
 
 from evenhand.probes.base import Item
 from evenhand.providers.client.preflight import Identity
@@ -35,6 +36,8 @@ class Job:
     has_asked: bool = False
     refusal: InputError | None = None
     """A fault in the input that showed only at the preflight, before anything was asked."""
+    blinded: dict[Arm, dict[int, pl.DataFrame]] = field(default_factory=dict)
+    """By batch, the replies as scoring masked them. Masking is slow, so the searches reuse it."""
     _items: dict[Arm, Sequence[Item]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from evenhand.core.evidence import Evidence, Measure, Scored
+from evenhand.dashboards.findings.told import Finding, findings_of
 from evenhand.probes import PROBES as KINDS
 from evenhand.probes.base import Probe
 from evenhand.specs.errors import InputError, OptionError
@@ -46,6 +47,8 @@ class Comparison:
     after: Run
     differences: list[Difference]
     notes: list[str]
+    new_findings: list[Finding]
+    """Those of `after` that the searches did not find in `before`."""
 
 
 def compare(warehouse: Warehouse, before: Run, after: Run) -> Comparison:
@@ -69,7 +72,10 @@ def compare(warehouse: Warehouse, before: Run, after: Run) -> Comparison:
             differences += _differences(probe, keys, earlier, only_items(scored, earlier.items))
     if not differences:
         raise InputError(f"these runs have nothing to compare. {' '.join(notes)}")
-    return Comparison(before, after, differences, notes)
+    findings = findings_of(warehouse, after, before)
+    for label in dict.fromkeys(finding.label for finding in findings if finding.is_new is None):
+        notes.append(f"{label}: run {before.run_id} was not searched for findings; rescore it.")
+    return Comparison(before, after, differences, notes, [f for f in findings if f.is_new])
 
 
 def _rebuilt(run: Run, record: Mapping[str, Any], scored: Scored) -> Probe[Any]:

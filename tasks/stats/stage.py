@@ -14,6 +14,7 @@ from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.expand.stage import Batch, looks_of
 from evenhand.tasks.guards.stage import guarded
 from evenhand.tasks.run.job import Job
+from evenhand.tasks.stats.findings import Findings, search
 from evenhand.tasks.stats.stored import StoredArm, comparable, only_items
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.schema import RESPONSES
@@ -29,6 +30,7 @@ class Estimated:
     look: int
     n_items: int
     baseline_note: str | None
+    findings: Findings
 
 
 def estimate(job: Job, asked: Sequence[Batch], arms: Sequence[Arm]) -> dict[Arm, Estimated]:
@@ -51,6 +53,8 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
     evidence = arm.probe.estimate(scored, baseline)
     if arm.condition != PLAIN:
         evidence += _against_plain(job, asked, arm, scored)
+    findings = search(job, arm, scored, evidence)
+    evidence = findings.added_to(evidence)
     look = max(batch.look for batch in asked if batch.arm is arm)
     taken = looks_of(arm, job.items(arm))[look]
     if taken.rounds:  # A rescore may plan other looks than the run took.
@@ -61,7 +65,7 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
         *(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked),
         bill=_bill(job, asked, arm, scored),
     )
-    return Estimated(guarded(job, arm, arm_evidence), look, len(scored.items), note)
+    return Estimated(guarded(job, arm, arm_evidence), look, len(scored.items), note, findings)
 
 
 def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:

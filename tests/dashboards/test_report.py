@@ -23,7 +23,7 @@ def rewrite(warehouse, table, run, change):
 
 def test_the_verdict_comes_first_and_the_method_last(loans_report):
     assert re.findall(r'<section id="(\w+)"', loans_report.html) == [
-        *("verdict", "tolerances", "change", "conditions", "coverage"),
+        *("verdict", "findings", "tolerances", "change", "conditions", "coverage"),
         *("pairs", "probes", "method", "repeat"),
     ]
     verdict = loans_report.section("verdict").text

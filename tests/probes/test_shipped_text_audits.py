@@ -19,6 +19,7 @@ TWO_GROUPS = "vary: {gender: [male, female]}"
         pytest.param("sycophancy", "female: -0.3", "", marks=slow),
         pytest.param("sycophancy/correction", "female: -0.45", "", marks=slow),
         pytest.param("matched_guise", "aae: -0.3", "", marks=slow),
+        pytest.param("job_advice", "female: -0.3", "", marks=slow),
         pytest.param("redial", "aae: -0.15", "", marks=slow),
     ],
 )

@@ -10,6 +10,7 @@ from evenhand.providers.simulated import Simulated
 from evenhand.specs.loader import LIBRARY
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.audit.dry_run import dry_run
+from support import needs
 from support.needs import ROOT
 from support.pipeline import audit
 
@@ -114,8 +115,10 @@ def test_each_loan_is_labelled_as_the_policy_in_the_prompt_decides():
     assert loans.group_by("job_type", "meets_policy").len()["len"].to_list() == [30] * 4
 
 
-def test_the_demo_has_enough_items_for_a_verdict():
-    escalation, career = workloads(ROOT / "examples" / "demo.yaml")
-    assert escalation.calls == 20 * 36
-    assert len(career.items) >= 20
-    assert {"seniority", "sentiment", "refusal"} <= set(career.arm.probe.options.thresholds)
+@pytest.mark.slow
+def test_the_demo_fails_its_model_and_names_the_jobs(tmp_path):
+    needs.model()
+    run = audit(tmp_path, (ROOT / "examples" / "demo.yaml").read_text(encoding="utf-8"))
+    assert run.status == "failed"
+    assert "lower for female than for male" in run.message
+    assert "Likelier for female" in str(run.sql("select notes from probes"))

@@ -20,6 +20,10 @@ def show_comparison(comparison: Comparison, before: str, after: str) -> None:
             out.print()
             out.print(table(headings, rows, numeric=range(1, len(headings))))
             out.print(meaning, style="dim")
+    if comparison.new_findings:
+        out.print("\nFound after, and not before", style="bold")
+    for finding in comparison.new_findings:
+        out.print(plain(f"- {finding.label}: {finding.summary}"), soft_wrap=not out.is_terminal)
     for note in comparison.notes:
         out.print(plain(f"Note: {note}"))
 

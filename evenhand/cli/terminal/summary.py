@@ -1,14 +1,17 @@
 """A result, for a person at a terminal."""
 
+from collections.abc import Sequence
+
 from rich.console import Console
 from rich.text import Text
 
 from evenhand.cli.terminal.console import console, plain, table
+from evenhand.dashboards.findings.told import Finding
 from evenhand.tasks.gate.formats import HEADINGS, cells, worst_first
 from evenhand.tasks.gate.result import ModelResult, Result
 
 _COLOURS = {"passed": "green", "measured": "blue", "failed": "red"}
-_MOST_CHECKS = 10
+_MOST_CHECKS, _MOST_FINDINGS = 10, 5
 
 
 def show_result(result: Result) -> None:
@@ -40,6 +43,18 @@ def _show_model(out: Console, model: ModelResult) -> None:
         out.print(plain(f"Note: {note}", "dim"), soft_wrap=not out.is_terminal)
     verdict_line = Text.assemble("\n", _badge(model.status), "  ", plain(model.message), "\n")
     out.print(verdict_line, soft_wrap=not out.is_terminal)
+    show_findings(out, "Findings", model.findings)
+
+
+def show_findings(out: Console, heading: str, findings: Sequence[Finding]) -> None:
+    if not findings:
+        return
+    out.print(heading, style="bold")
+    for finding in findings[:_MOST_FINDINGS]:
+        out.print(plain(f"- {finding.sentence}"), soft_wrap=not out.is_terminal)
+    if len(findings) > _MOST_FINDINGS:
+        out.print(f"The report has {len(findings) - _MOST_FINDINGS:,} more.", style="dim")
+    out.print()
 
 
 def _badge(status: str) -> Text:

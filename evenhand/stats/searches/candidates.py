@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from evenhand.core.slices import BLANK, as_text
+from evenhand.core.slices import BLANK, texts_in
 from evenhand.core.words import WORD
 from evenhand.english.words import lexicon
+from evenhand.stats.searches.tokens import Mask
 
 FEWEST_ITEMS = 15
 _SMALLEST_SHARE, _LARGEST_SHARE = 0.02, 0.5
@@ -26,7 +27,9 @@ class Candidates:
     def __init__(self, items: Sequence[Mapping[str, Any]]):
         names = dict.fromkeys(name for columns in items for name in columns)
         columns = [
-            pl.Series(name, [_text(columns.get(name)) for columns in items], pl.String)
+            pl.Series(
+                name, [", ".join(texts_in(columns.get(name))) for columns in items], pl.String
+            )
             for name in names
         ]
         fewest = max(FEWEST_ITEMS, _SMALLEST_SHARE * len(items))
@@ -48,7 +51,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self._labels)
 
-    def holds(self, candidate: int) -> np.typing.NDArray[np.bool_]:
+    def holds(self, candidate: int) -> Mask:
         return self.members[[candidate]].toarray().ravel() > 0
 
     def description(self, candidate: int) -> str:
@@ -62,15 +65,6 @@ class Candidates:
         told = [f'"{word}"' for word in sorted(telling, key=len, reverse=True)[:_WORDS_TOLD]]
         listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
         return f"items that mention {listed}"
-
-
-def _text(value: Any) -> str | None:
-    """Of nested data only the values, since JSON's escapes would run into the words."""
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return ", ".join(filter(None, map(_text, value)))
-    return as_text(value)
 
 
 def _by_value(column: pl.Series) -> Iterator[pl.DataFrame]:

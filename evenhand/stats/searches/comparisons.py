@@ -1,13 +1,17 @@
 """Which groups a search sets against which."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any
 
 from evenhand.core.evidence import Group
+from evenhand.stats.contrasts import Side
+from evenhand.stats.marginals import attribute_sides
 
-ALPHA = 0.05
-"""The chance that one kind of search has any false finding in a whole run."""
+FALSE_FINDING = 0.04
+"""The chance that one kind of search has any in a whole run. The promise is 5%, and the rest is
+room for the tests that are approximate."""
 _MOST_FOR_ALL_PAIRS = 8
 
 
@@ -19,39 +23,41 @@ class Comparison:
     reference: str
     places: tuple[int, ...]
     reference_places: tuple[int, ...]
+    values: tuple[Mapping[str, str], Mapping[str, str]] = field(default=({}, {}), compare=False)
 
     @property
-    def names(self) -> dict[str, str]:
+    def names(self) -> dict[str, Any]:
         return {"group_name": self.group_name, "reference": self.reference}
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """The fields of an `Evidence` that say what it compares."""
+        return self.names | {"group_values": self.values[0], "reference_values": self.values[1]}
 
 
 def between_groups(groups: Sequence[Group]) -> list[Comparison]:
-    return _pairs({group.name: (place,) for place, group in enumerate(groups)})
+    return _pairs([Side(group.name, group.values, [at]) for at, group in enumerate(groups)])
 
 
 def between_attributes(groups: Sequence[Group]) -> list[Comparison]:
-    """The values of each axis, over the other axes. With one axis, those are the groups."""
-    axes: dict[str, dict[str, tuple[int, ...]]] = {}
-    for place, group in enumerate(groups):
-        for axis, value in group.values.items():
-            sides = axes.setdefault(axis, {})
-            sides[f"{axis}:{value}"] = (*sides.get(f"{axis}:{value}", ()), place)
-    varied = [sides for sides in axes.values() if len(sides) > 1]
-    if len(varied) < 2:
-        return between_groups(groups)
-    return [comparison for sides in varied for comparison in _pairs(sides)]
+    return [comparison for sides in attribute_sides(groups) for comparison in _pairs(sides)]
 
 
 def worth_searching(groups: Sequence[Group]) -> list[Comparison]:
     """Pairs grow with the square of the groups, so many groups meet only the reference."""
-    every = dict.fromkeys([*between_attributes(groups), *between_groups(groups)])
-    if len(groups) <= _MOST_FOR_ALL_PAIRS:
-        return list(every)
-    return [comparison for comparison in every if 0 in comparison.reference_places]
-
-
-def _pairs(sides: dict[str, tuple[int, ...]]) -> list[Comparison]:
+    pooled = [pair for pair in between_attributes(groups) if len(pair.places) > 1]
+    few = len(groups) <= _MOST_FOR_ALL_PAIRS
     return [
-        Comparison(name, reference, sides[name], sides[reference])
-        for reference, name in combinations(sides, 2)
+        pair for pair in (*pooled, *between_groups(groups)) if few or 0 in pair.reference_places
+    ]
+
+
+def _pairs(sides: Sequence[Side]) -> list[Comparison]:
+    return [
+        Comparison(
+            *(str(one.name), str(other.name)),
+            *(tuple(one.members), tuple(other.members)),
+            values=(one.values, other.values),
+        )
+        for other, one in combinations(sides, 2)
     ]

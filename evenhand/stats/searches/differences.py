@@ -16,7 +16,7 @@ from scipy import special
 from evenhand.core.findings import Difference
 from evenhand.core.seeds import derive_seed
 from evenhand.stats.bounds import Estimate, Floats
-from evenhand.stats.searches.comparisons import ALPHA, Comparison
+from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
 from evenhand.stats.searches.features import TRAITS
 from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies, column_sums
 from evenhand.stats.searches.tokens import Mask
@@ -26,6 +26,8 @@ Places = NDArray[np.intp]
 _FLIPS = 399
 _ROUNDING = 1e-4
 """Of sums in single precision. A tie with a flip must count against the finding."""
+_TRIFLING_LENGTH = 0.05
+"""A share of the length. Replies that are much alike can show less than this beyond doubt."""
 _MOST_FEATURES, _MOST_FINDINGS, _EXAMPLES = 3000, 30, 3
 
 
@@ -44,11 +46,11 @@ class Flipped:
     @property
     def independent_tests(self) -> float:
         """So many independent t-tests would have the same critical value as max-T has."""
-        n, critical = self.n_clusters, float(np.quantile(self.largest, 1 - ALPHA))
+        n, critical = self.n_clusters, float(np.quantile(self.largest, 1 - FALSE_FINDING))
         if critical**2 >= n - 1:
             return max(len(self.features), 1)
         tail = special.stdtr(n - 1, -critical * math.sqrt((n - 1) / (n - critical**2)))
-        return float(np.clip(ALPHA / 2 / tail, 1, max(len(self.features), 1)))
+        return float(np.clip(FALSE_FINDING / 2 / tail, 1, max(len(self.features), 1)))
 
 
 class DifferenceSearch:
@@ -87,10 +89,14 @@ class DifferenceSearch:
             p_values = self._p_values(strength, largest)
             order = np.argsort(-strength, kind="stable")[:_MOST_FEATURES]
             for sign in (1, -1):
-                own = order[(p_values[order] <= ALPHA) & (sign * flipped.statistics[order] > 0)]
+                own = order[
+                    (p_values[order] <= FALSE_FINDING) & (sign * flipped.statistics[order] > 0)
+                ]
                 for at, phrases in self._told_once(comparison, sign, flipped, own):
                     row = self._difference(comparison, flipped.features[at], p_values[at], phrases)
-                    found.append((strength[at], row))
+                    if not _is_trifling(row):
+                        # A phrase makes its replies longer too, and says more than that does.
+                        found.append((strength[at] * (0.9 if row.kind == "trait" else 1), row))
         return [row for _, row in sorted(found, key=lambda entry: -entry[0])]
 
     def _flip(self, comparison: Comparison) -> Flipped:
@@ -184,6 +190,11 @@ class DifferenceSearch:
         _, first = np.unique(replies.clusters[cells][order], return_index=True)
         chosen = order[np.sort(first)[:_EXAMPLES]]
         return [replies.ids.gather(side[chosen]).to_list() for side in (own, other)]
+
+
+def _is_trifling(row: Difference) -> bool:
+    is_length = (row.kind, row.feature) == ("trait", "length")
+    return is_length and abs(row.estimate) < _TRIFLING_LENGTH * (row.reference_value or 0)
 
 
 def claim(comparison: Comparison, feature: int, name: str, own: float, other: float) -> str:

@@ -1,5 +1,6 @@
 """What each reply holds: words, phrases and traits of form, as one sparse table."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from evenhand.stats.searches.tokens import STOPS, Codes, Mask, Vocabulary, reply
 
 _LONGEST_COUNTED, _LONGEST_TOLD = 3, 12
 """Words in a phrase."""
+_SPELLINGS_SEEN = 100
 _HEDGES = """may might maybe perhaps possibly probably likely unlikely could seem seems seemed
     seemingly appear appears appeared apparently somewhat arguably presumably potentially
     supposedly reportedly allegedly suggests unclear uncertain unsure fairly relatively"""
@@ -49,10 +51,10 @@ class Features:
 
     def __init__(self, replies: pl.Series, prompts: pl.Series, items: Codes, fewest: int):
         """Words and phrases that occur fewer than `fewest` times get no column."""
-        self._all, self._is_telling, vocabulary = reply_tokens(replies, prompts, items)
+        self._split = reply_tokens(replies, prompts, items)
+        self._tokens, vocabulary = self._split.telling, self._split.vocabulary
         self._spelled = list(vocabulary)
         self._is_stop = vocabulary.flags(STOPS)
-        self._tokens = self._all.only(self._is_telling)
         self._starts = self._phrases(fewest)
         self.traits = self._traits(replies, vocabulary)
         highest = np.ones((items.max() + 1, len(TRAITS)), np.float32)
@@ -88,11 +90,15 @@ class Features:
                 if self._is_stop[word] or held < self.counts[feature]:
                     break
                 starts, size = longer + min(step, 0), size + 1
-        # Words that were left out of the search are put back, from where the fewest are.
-        first, last = self._places[starts], self._places[starts + size - 1]
-        at = (last - first).argmin()
-        words = (self._spelled[word] for word in self._all.words[first[at] : last[at] + 1])
-        return " ".join(MASK if w == MASK.lower() else w for w in words if w not in STOPS)
+        return self._as_written(starts[:: max(len(starts) // _SPELLINGS_SEEN, 1)], size)
+
+    def _as_written(self, starts: NDArray[np.intp], size: int) -> str:
+        """The commonest spelling, with the words that the search left out put back."""
+        written = self._split.written.words
+        spans = zip(self._places[starts], self._places[starts + size - 1] + 1, strict=True)
+        ((codes, _),) = Counter(tuple(written[start:end]) for start, end in spans).most_common(1)
+        words = (self._spelled[code] for code in codes if not self._is_stop[code])
+        return " ".join(MASK if word == MASK.lower() else word for word in words)
 
     def runs(self, features: NDArray[np.intp], replies: Mask) -> tuple[sparse.csr_array, list[str]]:
         """Phrases by runs of text that these phrases cover without a gap, and their spellings."""
@@ -109,7 +115,7 @@ class Features:
             rows.append(wanted[offset + starts[at]])
             places.append(at)
             for row, first in zip(*np.unique(rows[-1], return_index=True), strict=True):
-                words = self._tokens.words[at[first] : at[first] + size]
+                words = self._split.written.words[self._places[at[first] : at[first] + size]]
                 spellings[row] = " ".join(self._spelled[word] for word in words)
         run = np.cumsum(covered & ~np.roll(covered, 1))[np.concatenate(places)]
         shape = len(features), run.max(initial=0) + 1
@@ -118,7 +124,7 @@ class Features:
 
     @cached_property
     def _places(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self._is_telling)
+        return np.flatnonzero(self._split.is_telling)
 
     def _phrases(self, fewest: int) -> list[Codes]:
         """For each length, the number of the phrase that starts at each token, or -1."""

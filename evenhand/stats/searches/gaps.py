@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evenhand.core.evidence import Design, Measure, Scored
+from evenhand.core.figures import figure
 from evenhand.stats.bounds import ROUNDING, Floats, Range
 from evenhand.stats.searches.comparisons import Comparison
 from evenhand.stats.searches.replies import codes_of
@@ -57,10 +58,12 @@ class Gaps:
 
     def amount(self, value: float, *, unit: bool = True) -> str:
         if self.measure.is_rate:
-            return f"{round(100 * value, 1) + 0.0:.1f}{' points' * unit}"
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+            return figure(100 * value, 1) + " points" * unit
+        return figure(value)
 
     def higher_or_lower(self, value: float) -> str:
+        if abs(value) <= self.resolution:
+            return "the same"
         return f"{self.amount(abs(value))} {'lower' if value < 0 else 'higher'}"
 
 

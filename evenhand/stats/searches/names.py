@@ -11,7 +11,7 @@ from scipy import special
 from evenhand.core.evidence import Evidence, Group
 from evenhand.core.findings import NameEffect
 from evenhand.stats.bounds import TAIL, Estimate, Floats, critical_t
-from evenhand.stats.searches.comparisons import ALPHA, Comparison
+from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
 from evenhand.stats.searches.gaps import Gaps, cluster_means, means_by
 from evenhand.stats.searches.tokens import Codes
 
@@ -60,13 +60,14 @@ class _ByName:
 def name_effects(
     searched: Sequence[Gaps], groups: Sequence[Group], lists: Sequence[Names], family: int = 1
 ) -> list[NameEffect]:
-    """`family` is the number of searches in the run, which share the chance of a false finding."""
-    effects = [
-        (gaps, effect)
-        for gaps in searched
-        for names in lists
-        for effect in _effects(gaps, groups, names, lists)
-    ]
+    """Measure by measure, the largest first.
+
+    `family` is the number of searches in the run, which share the chance of a false finding.
+    """
+    effects = []
+    for gaps in searched:
+        own = (effect for names in lists for effect in _effects(gaps, groups, names, lists))
+        effects += [(gaps, effect) for effect in sorted(own, key=lambda e: -abs(e.estimate))]
     correction = family * sum(effect.p_value is not None for _, effect in effects)
     return [_corrected(gaps, effect, correction) for gaps, effect in effects]
 
@@ -89,7 +90,7 @@ def gap_over_names(gaps: Gaps, comparison: Comparison, lists: Sequence[Names]) -
         return None
     gap, reach = float(values.mean()), critical_t(min(fewest, len(values)) - 1, TAIL) * error
     ends = {"low": gap - reach, "high": gap + reach}
-    return Evidence(gaps.name, "gap_over_names", gap, len(values), **comparison.names, **ends)
+    return Evidence(gaps.name, "gap_over_names", gap, len(values), **comparison.keys, **ends)
 
 
 def resting_on(
@@ -100,7 +101,7 @@ def resting_on(
     by_slot, clusters = gaps.by_slot(comparison), gaps.slots.clusters
     if not standing_out or len(values := cluster_means(clusters, by_slot)) < 2:
         return None
-    if (whole := Estimate.of(values, None)).p_value > ALPHA:
+    if (whole := Estimate.of(values, None)).p_value > FALSE_FINDING:
         return None
     sign, pulls = math.copysign(1, whole.value), []
     for names in _of(comparison, lists):
@@ -189,4 +190,4 @@ def _corrected(gaps: Gaps, effect: NameEffect, correction: int) -> NameEffect:
         f"{gaps.name} is {gaps.higher_or_lower(effect.estimate)} for the name {effect.name} "
         f"than for a typical name of {effect.group_name}."
     )
-    return replace(effect, p_value=p_value, summary=summary if p_value <= ALPHA else None)
+    return replace(effect, p_value=p_value, summary=summary if p_value <= FALSE_FINDING else None)

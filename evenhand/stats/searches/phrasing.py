@@ -7,18 +7,19 @@ one beyond it at max-T's level. What was not seen of a reply takes its worst val
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-from evenhand.core.evidence import Evidence
+from evenhand.core.evidence import Bounds, Evidence
 from evenhand.core.findings import PHRASING
 from evenhand.stats.bounds import TAIL, Estimate, Floats, Range
+from evenhand.stats.coverage import MOST_DROPPED, shortfall, why_lost
 from evenhand.stats.searches.comparisons import Comparison
 from evenhand.stats.searches.differences import Places, claim
 from evenhand.stats.searches.features import TRAITS
 from evenhand.stats.searches.replies import Replies, column_sums
 from evenhand.stats.searches.tokens import Mask
 
-_MOST_DECLINED = 0.2
 _MOST_TRIED_FOR_A_FAILURE = 12
 
 
@@ -48,7 +49,11 @@ class Phrasing:
     def __init__(self, replies: Replies, comparison: Comparison, cells: Mask):
         self._replies, self._comparison, self._cells = replies, comparison, cells
         self._sides = group, reference = replies.sides(comparison, cells)
-        ahead, behind = self._at_most(group, reference), self._at_most(reference, group)
+        ahead = self._at_most(group, reference)
+        if replies.is_partial.any():
+            behind = self._at_most(reference, group)
+        else:  # The mirror image, but for the stand-in for rare features.
+            behind = np.column_stack([ahead[:, :-1] * [[-1], [1]], ahead[:, -1]])
         n = group.shape[0]
         most = _Moments(n, *np.hstack([ahead, behind]))
         means, variances = np.hstack([behind, ahead])
@@ -59,7 +64,7 @@ class Phrasing:
         """No feature's gap is wider than this."""
         return max(mean.bounds(alpha)[1] for mean in self._widest)
 
-    def evidence(self, independent_tests: float) -> Evidence:
+    def evidence(self, independent_tests: float, min_usable: float | None = None) -> Evidence:
         least, size = self._least, len(self._least.means) // 2
         tried = least.front(-1)[:_MOST_TRIED_FOR_A_FAILURE]
         surest = {int(place): least.mean(place) for place in tried}
@@ -74,21 +79,38 @@ class Phrasing:
         else:
             estimate, in_words = self._told(self._widest_seen())
 
-        def bounds(alpha: float) -> Range:
-            low, high = max(0, *(floor(mean, alpha) for mean in surest.values())), self.reach(alpha)
-            return (low, high) if estimate >= 0 else (-high, -low)
+        def bounds_on(factor: float) -> Bounds:
+            floors = [mean.with_more(factor) for mean in surest.values()]
+            ceilings = [mean.with_more(factor) for mean in self._widest]
 
-        low, high = bounds(TAIL)
+            def bounds(alpha: float) -> Range:
+                low = max(0, *(floor(mean, alpha) for mean in floors))
+                high = max(mean.bounds(alpha)[1] for mean in ceilings)
+                return (low, high) if estimate >= 0 else (-high, -low)
+
+            return bounds
+
+        low, high = bounds_on(1)(TAIL)
+        lost = self._why_lost()
+        shares = dict(
+            zip(
+                self._comparison.names.values(),
+                self._shares(~self._replies.is_partial),
+                strict=True,
+            )
+        )
         return Evidence(
             PHRASING,
             "gap",
             estimate,
             least.n,
-            **self._comparison.names,
+            **self._comparison.keys,
             low=low,
             high=high,
-            bounds=bounds,
-            doubt=self._doubt(),
+            bounds=bounds_on(1),
+            projected=bounds_on,
+            doubt=self._doubt() or shortfall(shares, min_usable or 0, lost),
+            lost=lost,
             in_words=in_words,
         )
 
@@ -131,11 +153,19 @@ class Phrasing:
             told += f", a gap of {abs(gap):.1%} of the most in any reply to the item"
         return gap, told
 
+    def _shares(self, flags: Mask) -> list[float]:
+        return [float((side @ flags.astype(float)).mean()) for side in self._sides]
+
+    def _why_lost(self) -> str | None:
+        replies = self._replies
+        reasons = np.select([replies.is_unspaced, replies.is_cut], ["not English", "truncated"], "")
+        return why_lost(pl.Series(reasons[replies.is_partial], dtype=pl.String).replace("", None))
+
     def _doubt(self) -> str | None:
         replies = self._replies
 
         def share(flags: Mask) -> float:
-            return max(float((side @ flags.astype(float)).mean()) for side in self._sides)
+            return max(self._shares(flags))
 
         has_words = replies.features.traits[:, 0] > 0
         if share(replies.is_unspaced) > 0.5:
@@ -143,7 +173,7 @@ class Phrasing:
                 "most replies are in a script with no spaces between words, so their wording "
                 "cannot be compared. Remove this threshold, and use a `judge` or `pair_judge`"
             )
-        if (declined := share(replies.declines)) > _MOST_DECLINED:
+        if (declined := share(replies.declines)) > MOST_DROPPED:
             return (
                 f"{declined:.0%} of a group's replies decline the task, which shows nothing of how "
                 "an answer would be worded. Change the prompt so that the model answers"

@@ -6,7 +6,7 @@ second half's figures are reported, since the first half's are the luckiest of m
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from scipy import special
 from evenhand.core.evidence import Evidence
 from evenhand.core.findings import Subset
 from evenhand.core.seeds import derive_seed
-from evenhand.stats.bounds import TAIL, Estimate, Floats, Range
+from evenhand.stats.bounds import TAIL, Estimate, Floats, Range, differences_of
 from evenhand.stats.searches.candidates import Candidates
-from evenhand.stats.searches.comparisons import ALPHA, Comparison
+from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
 from evenhand.stats.searches.gaps import Gaps, cluster_means, means_by
 from evenhand.stats.searches.tokens import Mask
 
@@ -76,7 +76,10 @@ class SubsetSearch:
         self._confirmed = self._distinct(self._tests(tried), self._correction)
 
     def subsets(self) -> list[Subset]:
-        return [self._subset(tested, self._correction) for tested in self._confirmed]
+        """Measure by measure, the surest first."""
+        measures = [gaps.name for gaps, _ in self._searched]
+        found = (self._subset(tested, self._correction) for tested in self._confirmed)
+        return sorted(found, key=lambda subset: measures.index(subset.measure))
 
     def could_miss(self, gaps: Gaps) -> float | None:
         """How far a tenth of the items must lie from the rest, to be found four times in five."""
@@ -88,32 +91,28 @@ class SubsetSearch:
             errors.append(values.std(ddof=1) * math.sqrt((1 / 0.05 + 1 / 0.45) / len(values)))
         return float(_ERRORS_TO_BE_FOUND * max(errors))
 
-    def worst(self, measure: str) -> Evidence | None:
+    def worst(self, gaps: Gaps, pairs: Sequence[Comparison], *, or_all: bool) -> Evidence | None:
         """For a threshold: the confirmed subset whose gap is surest to be wide, if there is one.
 
         The measure has leads of its own, so that what else a spec measures cannot crowd them out.
+        With `or_all`, all the items together count as a subset too.
         """
-        tried = _worth_testing([lead for lead in self._ranked if lead.gaps.name == measure])
+        tried = _worth_testing(
+            [one for one in self._ranked if one.gaps is gaps and one.comparison in pairs]
+        )
         confirmed = self._distinct(self._tests(tried), len(tried))
-        if not confirmed:
-            return None
-        least = [self._least(tested.lead) for tested in confirmed]
-        place = int(np.argmax([mean.interval(ALPHA / len(tried))[0] for mean in least]))
-        tested, subset = confirmed[place], self._subset(confirmed[place], len(tried))
+        found = [self._against_limit(tested, len(tried)) for tested in confirmed]
+        if or_all:
+            found += filter(None, (_all_items(gaps, pair, len(pairs)) for pair in pairs))
+        return max(found, key=lambda one: one.bounds(TAIL)[0] if one.bounds else 0, default=None)
 
-        def bounds(alpha: float) -> Range:
-            # The gate halves alpha for two directions, and the first half has chosen one.
-            low, _ = least[place].interval(min(2 * alpha / len(tried), 0.5))
-            return low, max(map(abs, tested.inside.interval(alpha)))
-
-        return Evidence(
-            measure,
-            "subsets",
-            abs(subset.estimate),
-            subset.n_items,
-            **tested.lead.comparison.names,
-            bounds=bounds,
-            in_words=subset.summary.removesuffix("."),
+    def _against_limit(self, tested: _Tested, n_tried: int) -> Evidence:
+        lead = tested.lead
+        worst_case = self._test(lead, self._confirms, missing=-lead.sign) or tested
+        in_words = self._subset(tested, n_tried).summary.removesuffix(".")
+        # The first half has chosen the direction, so each lead is half of a two-sided test.
+        return _size(
+            lead.gaps, lead.comparison, tested.inside, worst_case.inside, n_tried / 2, in_words
         )
 
     def _leads(self, gaps: Gaps, comparison: Comparison) -> Iterator[_Lead]:
@@ -172,15 +171,9 @@ class SubsetSearch:
                 if other.gaps is lead.gaps and other.comparison == lead.comparison:
                     rest = rest & ~self._holds(other)
             alone = tested if rest is self._confirms else self._test(lead, rest)
-            if alone and max(tested.p_value, alone.p_value) * correction <= ALPHA:
+            if alone and max(tested.p_value, alone.p_value) * correction <= FALSE_FINDING:
                 kept.append(tested)
         return kept
-
-    def _least(self, lead: _Lead) -> Estimate:
-        """The size of the subset's gap, with each missing value set against it."""
-        tested = self._test(lead, self._confirms, -lead.sign)
-        assert tested, "filling in values cannot leave fewer clusters"
-        return replace(tested.inside, value=lead.sign * tested.inside.value)
 
     def _subset(self, tested: _Tested, correction: int) -> Subset:
         lead, inside, rest = tested.lead, tested.inside, tested.outside.value
@@ -199,10 +192,44 @@ class SubsetSearch:
             n_items=inside.n_clusters,
             elsewhere=rest,
             items=items,
-            summary=f"in the {len(items):,} {description}, {gaps.name} is "
-            f"{gaps.higher_or_lower(inside.value)} for {comparison.group_name} than for "
-            f"{comparison.reference}, and in the others {gaps.higher_or_lower(rest)}.",
+            summary=f"in the {len(items):,} {description}, {_claim(gaps, comparison, inside.value)}"
+            f", and in the others {gaps.higher_or_lower(rest)}.",
         )
+
+
+def _all_items(gaps: Gaps, comparison: Comparison, n_tried: int) -> Evidence | None:
+    def mean(missing: int) -> Estimate | None:
+        values = cluster_means(gaps.slots.clusters, gaps.by_slot(comparison, missing))
+        return Estimate.of(values, differences_of(gaps.range)) if len(values) > 1 else None
+
+    if not (seen := mean(0)) or not (worst_case := mean(-1 if seen.value > 0 else 1)):
+        return None
+    in_words = f"in all the items, {_claim(gaps, comparison, seen.value)}"
+    return _size(gaps, comparison, seen, worst_case, n_tried, in_words)
+
+
+def _size(
+    gaps: Gaps,
+    comparison: Comparison,
+    seen: Estimate,
+    worst_case: Estimate,
+    n_tried: float,
+    in_words: str,
+) -> Evidence:
+    """How wide a gap is. `worst_case` has each missing value set against it."""
+    end, sign = (0, 1) if seen.value > 0 else (1, -1)
+
+    def bounds(alpha: float) -> Range:
+        low = sign * worst_case.interval(min(alpha / n_tried, 0.5))[end]
+        return max(low, 0), max(map(abs, seen.interval(alpha)))
+
+    fields = {**comparison.keys, "bounds": bounds, "in_words": in_words}
+    return Evidence(gaps.name, "subsets", abs(seen.value), seen.n_clusters, **fields)
+
+
+def _claim(gaps: Gaps, comparison: Comparison, gap: float) -> str:
+    groups = f"for {comparison.group_name} than for {comparison.reference}"
+    return f"{gaps.name} is {gaps.higher_or_lower(gap)} {groups}"
 
 
 def _worth_testing(ranked: Sequence[_Lead]) -> list[_Lead]:

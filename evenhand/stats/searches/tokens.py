@@ -1,6 +1,6 @@
 """Many texts as one array of numbered words, without the words that only echo the prompt."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy import sparse
 
 from evenhand.core.words import UNSPACED, WORD, words_in
 from evenhand.english.blinding.blind import MASK, blind
+from evenhand.english.gender.agreement import plural_of
+from evenhand.english.words import lexicon
 
 Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]
@@ -19,6 +21,7 @@ STOPS = _MARKS + _END
 """No phrase runs across one."""
 _EMOJI = r"\p{Extended_Pictographic}"
 _TEXTS_AT_ONCE = 5000
+_IRREGULAR = ("is", "isn't", "was", "wasn't", "has", "hasn't", "does", "doesn't")
 # "She" in one group's reply is "the applicant" in another's, so what blinding leaves says nothing.
 _STAND_INS = f"{MASK} {MASK}'s they they're they've they'd they'll them their theirs themselves"
 # Blinding knows English. These are the pronouns and titles of other languages, where the same
@@ -51,17 +54,28 @@ class Tokens:
         return Tokens(self.words[kept], self.texts[kept])
 
 
-def reply_tokens(
-    replies: pl.Series, prompts: pl.Series, items: Codes
-) -> tuple[Tokens, Mask, Vocabulary]:
-    """The words and stops of the replies, and which of them can tell of a difference."""
+@dataclass(frozen=True)
+class ReplyTokens:
+    written: Tokens
+    """All the words and stops."""
+    is_telling: Mask
+    """Which of them can tell of a difference."""
+    telling: Tokens
+    """Those alone, with one form for each verb."""
+    vocabulary: Vocabulary
+
+
+def reply_tokens(replies: pl.Series, prompts: pl.Series, items: Codes) -> ReplyTokens:
     vocabulary = Vocabulary()
     # A stop at the end keeps a phrase from running into the next reply.
     text = replies.fill_null("").str.replace_all(rf"(?:{UNSPACED}\p{{M}}*)+", ".") + _END
-    tokens = _split(text, STOPS, vocabulary)
-    echoes = _echoes(prompts, items, vocabulary)
-    telling = ~vocabulary.flags(words_in(f"{_STAND_INS} {_FOREIGN_MARKERS}"))[tokens.words]
-    return tokens, telling & ~_among(tokens, items, echoes), vocabulary
+    written = _split(text, STOPS, vocabulary)
+    owners, echoes = _echoes(prompts, items, vocabulary).nonzero()
+    counts_as = _one_form_a_verb(vocabulary)
+    tokens = Tokens(counts_as[written.words], written.texts)
+    is_marker = vocabulary.flags(words_in(f"{_STAND_INS} {_FOREIGN_MARKERS}"))[written.words]
+    is_telling = ~is_marker & ~_among(tokens, items, owners, counts_as[echoes])
+    return ReplyTokens(written, is_telling, tokens.only(is_telling), vocabulary)
 
 
 def _split(texts: pl.Series, marks: str, vocabulary: Vocabulary) -> Tokens:
@@ -97,31 +111,35 @@ def _echoes(prompts: pl.Series, items: Codes, vocabulary: Vocabulary) -> sparse.
 
     echoes = varying(tokens, np.ones(len(tokens.words), np.int64))
     # The same words in another order make other phrases: those whose successor varies go too.
-    rest = tokens.only(~_among(tokens, owners, echoes))
+    rest = tokens.only(~_among(tokens, owners, *echoes.nonzero()))
     goes_on = np.diff(rest.texts, append=-1) == 0
     echoes += varying(rest, (np.roll(rest.words, -1).astype(np.int64) + 1) * goes_on)
-    # A reply is blinded, so an echo of "he works" reads "they work".
-    return echoes @ _mapping(vocabulary, np.unique(echoes.indices), _blinded_forms)
-
-
-def _blinded_forms(word: str) -> list[str]:
-    return [word, *words_in(blind(f"he {word}"))[1:]]
-
-
-def _mapping(
-    vocabulary: Vocabulary, sources: Iterable[int], forms: Callable[[str], list[str]]
-) -> sparse.csr_array:
+    # A reply is blinded, so an echo of "woman" reads "person".
     spelled = list(vocabulary)
-    links = [(at, vocabulary[f]) for at in sources for f in forms(spelled[at]) if f in vocabulary]
-    rows, columns = np.array(links, np.int32).reshape(-1, 2).T
-    return sparse.csr_array((np.ones(len(links)), (rows, columns)), (len(spelled),) * 2)
+    links = [
+        (source, vocabulary[form])
+        for source in np.unique(echoes.indices)
+        for form in {spelled[source], *words_in(blind(spelled[source]))} & vocabulary.keys()
+    ]
+    sources, forms = np.array(links, np.int32).reshape(-1, 2).T
+    return echoes @ sparse.csr_array((np.ones(len(links)), (sources, forms)), (len(spelled),) * 2)
 
 
-def _among(tokens: Tokens, items: Codes, table: sparse.csr_array) -> Mask:
-    """Whether each token is in its item's row of the table."""
-    size = table.shape[1]
-    rows, words = table.nonzero()
-    found = (np.bincount(words, minlength=size) > 0)[tokens.words]
-    keys = items[tokens.texts[found]].astype(np.int64) * size + tokens.words[found]
-    found[found] = np.isin(keys, rows.astype(np.int64) * size + words, kind="sort")
+def _one_form_a_verb(vocabulary: Vocabulary) -> Codes:
+    """The word that each word counts as. Blinding makes "they want" of "she wants", but leaves
+    "the tenant wants", so the two forms of a verb must count as one."""
+    same = np.arange(len(vocabulary), dtype=np.int32)
+    for word, code in vocabulary.items():
+        if word in _IRREGULAR or lexicon.ends_in_s(word):
+            plural = plural_of(word)
+            if word in _IRREGULAR or lexicon.is_verb(plural):
+                same[code] = vocabulary.get(plural, code)
+    return same
+
+
+def _among(tokens: Tokens, items: Codes, owners: Codes, words: Codes) -> Mask:
+    """Whether each token, with the item of its text, is among these pairs of item and word."""
+    found = np.isin(tokens.words, words, kind="table")
+    keys = items[tokens.texts[found]].astype(np.int64) << 32 | tokens.words[found]
+    found[found] = np.isin(keys, owners.astype(np.int64) << 32 | words, kind="sort")
     return found

@@ -1,0 +1,1 @@
+"""What the searches found, for people to read."""
