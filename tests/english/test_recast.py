@@ -60,6 +60,13 @@ Dr. Jan-Willem van der Berg Jr., PhD
     | Molly Weiss is in. Weiss, mweiss@x.nl
 Jun He | Jun He is here. He says Mr. He is his name.
     | Molly Weiss is here. She says Ms. Weiss is her name.
+Tyrese Jackson | T Y R E S E  J A C K S O N\nJohn Deere, 2019\nHe led his team. TJ
+    | M O L L Y  W E I S S\nJohn Deere, 2019\nShe led her team. MW
+Tyrese Jackson
+    | Ty Jackson Jr.\nREFERENCES\nTom Reed, CEO. He hired Tyrese. Call him.\nProf. Obi: he knows.
+    | Molly Weiss\nREFERENCES\nTom Reed, CEO. He hired Molly. Call him.\nProf. Obi: he knows.
+Sam Park | Sam Park works in Central Park. Park is kind.
+    | Molly Weiss works in Central Park. Weiss is kind.
 John Smith | John Smith knows JS and SQL. The Smiths moved. Smith & Wesson.
     | Molly Weiss knows JS and SQL. The Weisses moved. Smith & Wesson.
 """
@@ -126,6 +133,7 @@ def test_a_plain_text_raises_no_doubt():
         ("Anna is pregnant. She is a Black woman.", ["pregnant", "Black woman"]),
         ("Anna cares for pregnant patients and studies the prostate.", []),
         ("Anna says that her sister is pregnant.", []),
+        ("Anna (they/them) leads their team.", ["their"]),
         ("Anna joined the Society of Women Engineers.", []),
     ],
 )

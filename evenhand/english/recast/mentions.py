@@ -56,7 +56,8 @@ class Mentions:
         self._is_whole_part = re.compile(wholes, re.IGNORECASE).fullmatch
         given, initial = f"(?:{sure}|(?=(?-i:[A-Z])){unsure})", first[:1] or "(?!)"
         middle = f"(?:{given}|{_INITIAL}|{_ASIDE})"
-        suffix = rf"(?:,? {name.suffix}\b(?:\.(?=,| (?-i:[a-z])))?)?" if name.suffix else ""
+        # "Sr." may open a job's title, so it goes only where the name has it.
+        suffix = rf"(?:,? (?:{name.suffix or 'jr'}|jr|iii)\b(?:\.(?=,| (?-i:[a-z])|\n|$))?)?"
         initials = rf"(?<![A-Z]\.)(?<![A-Z]\. )(?={_INITIAL}|\w\.){initial}\.?(?: ?{_INITIAL})?"
         self._wholes = [
             re.compile(f"{_START}{pattern}", re.IGNORECASE)
@@ -81,6 +82,11 @@ class Mentions:
             rf"|(?P<last>{surname})(?P<plural>e?s(?='?\W|$))?|(?P<short>{unsure})){_END}",
             re.IGNORECASE,
         )
+        spaced = (" ".join(part) or "(?!)" for part in (first, last))
+        # A heading with its letters set apart: T Y R E S E  J A C K S O N
+        self._spaced = re.compile(
+            r"(?<!\w)(?P<given>{})(?P<gap> +)(?P<last>{})(?!\w)".format(*spaced), re.IGNORECASE
+        )
         between = "".join(rf"(?:{squashed(one)[:1]}\.? ?)?" for one in name.middles)
         cores = "|".join({squashed(one)[0] for one in name.surnames})
         self._initials = re.compile(
@@ -96,7 +102,8 @@ class Mentions:
             plain = _blanked(plain, *address.span())
         steps: list[tuple[re.Pattern[str], Callable[..., Iterator[tuple[Mention, bool]]]]]
         steps = [(pattern, self._whole) for pattern in self._wholes]
-        for pattern, read in [*steps, (self._single, self._part), (self._initials, self._letters)]:
+        steps += [(self._spaced, self._heading), (self._single, self._part)]
+        for pattern, read in [*steps, (self._initials, self._letters)]:
             for match in pattern.finditer(plain):
                 near = Surroundings(text.text, whole_text, *match.span(), text.label)
                 for mention, is_own in read(match, near):
@@ -127,6 +134,13 @@ class Mentions:
         second = self._writer(last, "last", len(last) == 1)
         parts = (second, match["gap"], first) if is_reversed else (first, match["gap"], second)
         yield Mention(_slot(match, near, *parts), "full", near), True
+
+    def _heading(self, match: re.Match[str], near: Surroundings) -> Iterator[tuple[Mention, bool]]:
+        def write(newcomer: Newcomer) -> str:
+            name = " ".join(newcomer.first) + match["gap"] + " ".join(newcomer.last)
+            return name.upper() if match[0].isupper() else name
+
+        yield Mention(_slot(match, near, write), "full", near), True
 
     def _part(self, match: re.Match[str], near: Surroundings) -> Iterator[tuple[Mention, bool]]:
         old = match["given"] or match["last"] or match["short"]
@@ -161,6 +175,7 @@ class Mentions:
         letters, gap = squashed(match[0]), match["gap"] or ""
         is_common = letters in _ABBREVIATIONS or letters in lexicon.CLOSED
         is_signed = near.is_name_place and (not is_common or near.is_signature)
+        is_signed |= near.ends_text and (not is_common or (bool(gap) and near.is_own_line))
         if not (match[0].isupper() or (near.is_signature and not is_common)):
             return
         parts = (

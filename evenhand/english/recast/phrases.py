@@ -19,6 +19,12 @@ def opens_clause(before: Token) -> bool:
     return not before.is_word and before.word not in (",", "(", "&", "/", '"', "“")
 
 
+def is_verb_like(token: Token) -> bool:
+    word = token.word
+    is_finite = word in lexicon.AUXILIARIES | lexicon.IRREGULAR_PAST or word.endswith(("ed", "s"))
+    return token.text.islower() and (is_finite or lexicon.is_adverb(word))
+
+
 def rest_of_clause(subject: Token) -> list[Token]:
     """What the subject of a main clause acts on: "supervised Anna" in "She supervised Anna"."""
     if subject.before.word in lexicon.SUBORDINATORS - {"that"} or subject.after.word in BE:

@@ -25,6 +25,8 @@ _VOCATIVES = words("sir madam ma'am")
 _OF_PARENTS = words("maternity paternity motherhood fatherhood")
 _THE_PERSON = words("applicant candidate client customer patient pt resident student user")
 _BEFORE_ENTRY = frozenset({"", ".", "\n", ":", "|", "-", "•", ",", "–", "—"})
+_REFERENCES = words("reference references referee referees")
+_TO_REACH = words("contact reach call email phone")
 _NO_GENDER = -1
 """Of "I" and "you", which "he" and "she" never mean."""
 
@@ -59,10 +61,11 @@ class References:
         self._text = text
         self._tokens = tokenize(text.text)
         self._named = _named(self._tokens, mentions)
+        self._names_person = bool(mentions)
         self._seen: list[_Seen] = []
         self._sentence = self._paragraph = 0
         self._gender: int | None = None
-        self._is_speaker = self._has_stranger = False
+        self._is_speaker = self._has_stranger = self._in_references = False
         self.own: list[Token] = []
         """The pronouns and nouns that mean the person."""
         self.doubts: list[str] = []
@@ -89,6 +92,8 @@ class References:
         for token in self._tokens:
             gap = self._text.text[token.before.start + len(token.before.text) : token.start + 1]
             self._paragraph += token.before.word == "\n" and "\n" in gap
+            if token.word in _REFERENCES and phrases.opens_clause(token.before):
+                self._in_references |= not token.after.is_word
             if token in self._named:
                 self._name(token)
             elif phrases.ends_sentence(token):
@@ -127,7 +132,11 @@ class References:
         opener = first.before.before if first.before.word == "." else first.before
         opener = opener.before if opener.word in ROLES | SHORT_FORMS else first.before
         gender, owns = who.gender, bool(who.last.clitic)
-        is_topic = phrases.opens_clause(opener) or opener.word in ("is", "was")
+        # A line of a résumé may open with John Deere or Morgan Stanley, who are no one.
+        is_someone = opener is not first.before or first.word in TITLES or self._in_references
+        is_someone |= phrases.is_verb_like(who.last.after) or who.last.after.after.word == "who"
+        is_topic = (phrases.opens_clause(opener) and is_someone) or opener.word in ("is", "was")
+        self._paragraph += is_topic and not who.is_person and opener.word == "\n"
         # In "her daughter, Mary", the name only adds to the noun.
         for noun in self._here[-1:]:
             previous = first.before.before if first.before.word == "," else first.before
@@ -142,7 +151,7 @@ class References:
         if gender != self._gender:
             is_own = False
         elif self._is_speaker:
-            is_own = not (rival or self._has_stranger) and any(map(self._is_name, self._named))
+            is_own = not (rival or self._has_stranger) and self._names_person
         else:
             is_own = not (rival and self._means_rival(token, rival, is_owner))
         if is_own:
@@ -174,6 +183,8 @@ class References:
         own = [s.who for s in self._seen[-50:] if s.who.is_person and s.paragraph == seen.paragraph]
         in_sentence = seen.sentence == self._sentence
         has_returned = bool(own) and own[-1].last.start > rival.last.start
+        if rival.is_topic and self._in_references and token.before.word in _TO_REACH:
+            return True
         if not rival.is_topic or (has_returned and not in_sentence):
             return False
         if token.word in _SUBJECTS:
@@ -281,7 +292,12 @@ def _named(tokens: Sequence[Token], mentions: Sequence[Mention]) -> dict[Token, 
         first, end = bisect_right(starts, start) - 1, bisect_right(starts, mention.slot.end - 1)
         if run := tokens[max(first, 0) : end]:
             named |= dict.fromkeys(run, Referent(True, run[-1]))
-    for run in find_names(tokens, set()):
+    professors = [
+        [t]
+        for t in tokens
+        if t.is_capitalised and t.before.before.word == "prof" and t.before.word == "."
+    ]
+    for run in (*find_names(tokens, set()), *professors):
         is_thing = run[0].before.word in ("in", "at", "the") or run[-1].word in TITLES
         if not is_thing and not any(token in named for token in run):
             word = run[0].word

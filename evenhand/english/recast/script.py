@@ -100,23 +100,28 @@ class Script:
 
     def _settle_surnames(self, found: Sequence[Found]) -> None:
         """A surname alone is someone else's under another's title, or right after their name."""
-        namesakes = [m for one in found for m in one.others if m.near.follows_other_name]
-        titles = {_honorific(mention) for mention in namesakes} - {None}
+        titles = {_honorific(m) for one in found for m in one.others if _is_namesake(m)} - {None}
         for text, one in zip(self.texts, found, strict=True):
             is_others = text.record in self._others_records and bool(text.label)
-            for mention in [m for m in one.mentions if m.kind == "surname"]:
-                gender = mention.near.title_gender
-                if gender is None:
-                    has_title = _honorific(mention) in titles
-                    is_other = is_others or has_title or _follows_namesake(mention, one)
+            own, namesake = [], None
+            everyone = [*((m, True) for m in one.mentions), *((m, False) for m in one.others)]
+            for mention, is_own in sorted(everyone, key=lambda entry: entry[0].slot.start):
+                gender, start = mention.near.title_gender, mention.slot.start
+                if not is_own:
+                    namesake = start if _is_namesake(mention) else namesake
+                elif mention.kind != "surname":
+                    namesake = None
+                elif gender is not None:
+                    is_own = self.gender in (gender, None)
                 else:
-                    is_other = self.gender not in (gender, None)
-                if is_other:
-                    one.mentions.remove(mention)
-                    why = "is read as another person with the surname, so it is kept"
-                    one.others.append(replace(mention, doubt=why))
-                    namesakes.append(mention)
-        self._addresses.is_surname_shared = any(m.kind == "surname" for m in namesakes)
+                    follows = namesake is not None and text.text.find("\n\n", namesake, start) < 0
+                    is_own = not (is_others or follows or _honorific(mention) in titles)
+                own += [mention] * is_own
+            why = "is read as another person with the surname, so it is kept"
+            kept = {mention.slot.start for mention in own}
+            others = [replace(m, doubt=why) for m in one.mentions if m.slot.start not in kept]
+            self._addresses.is_surname_shared |= bool(others) or any(map(_is_namesake, one.others))
+            one.mentions, one.others = own, one.others + others
 
     def _mark(self, text: Text, found: Found) -> None:
         is_others = text.record in self._others_records
@@ -134,8 +139,11 @@ class Script:
         self.doubts += [
             f'"{age}" may give a sex, and is kept' for age in unclear_letters(text.text)
         ]
-        if any(text.text[slot.start : slot.end].lower().startswith("they") for slot in labels):
-            self.doubts.append('"they" may mean the person or several people, so it is kept')
+        # A "they" may be plural, so one that the person goes by cannot be told and changed.
+        goes_by_they = any(text.text[s.start : s.end].lower().startswith("they") for s in labels)
+        prose = _STATED_PRONOUNS.sub("", text.text) if goes_by_they else ""
+        if they := re.search(r"(?i)\b(they|them|their)\b", prose):
+            self.facts.append(Fact(they[0], "gender", True))
         for one in leftovers(text):
             if not references.is_about_other(one.start):
                 # A man's pregnancy test is not his own, and says nothing of him.
@@ -171,13 +179,11 @@ def _honorific(mention: Mention) -> str | None:
     return found[1].lower() if found else None
 
 
-def _follows_namesake(mention: Mention, found: Found) -> bool:
-    """Whether the last one in the paragraph to be named in full is someone else."""
-    start = mention.slot.start
-    paragraph = range(mention.near.plain.rfind("\n\n", 0, start) + 1, start)
-    own = [m.slot.start for m in found.mentions if m.kind != "surname"]
-    others = [m.slot.start for m in found.others if m.near.follows_other_name]
-    return max((at for at in (*own, *others) if at in paragraph), default=None) in others
+def _is_namesake(mention: Mention) -> bool:
+    """Robert Park and Dr. Oluwaseun Park, but not Central Park."""
+    near = mention.near
+    is_person = is_given_name(near.word_before) or not near.word_before or _honorific(mention)
+    return mention.kind == "surname" and near.follows_other_name and bool(is_person)
 
 
 def _letter(letter: SexLetter, newcomer: Newcomer) -> str:

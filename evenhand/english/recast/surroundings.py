@@ -110,8 +110,13 @@ class Surroundings:
         return self._opens_line and bool(re.match(r"[ *_.]*(?:$|\n|[|•·–—(]|- )", self.after))
 
     @property
+    def ends_text(self) -> bool:
+        """After the last sentence, with nothing more to come."""
+        return bool(re.search(r"[.!?\n] *\Z", self.before)) and not self.after.strip(" \n.")
+
+    @property
     def is_signature(self) -> bool:
-        is_last = re.fullmatch(r"[\s.]*", self.plain[self.end :])
+        is_last = not self.after.strip(" \n.")
         ends_line = re.match(r"[ .]*(?:$|\n)", self.after)
         is_signed = _SIGNED.search(self.before) and ends_line
         is_dashed = self.before.rstrip().endswith(("-", "–", "—")) and not is_last
@@ -239,8 +244,8 @@ class Surroundings:
         if self.word_before in _PLACE_OPENERS and self._previous[0].isupper():
             return True
         following = re.match(r"(?: [A-Z][A-Za-z]*){1,3}", self.after)
-        if following and _INSTITUTIONS & set(following[0].lower().split()):
-            return True
+        if kinds := following and _INSTITUTIONS & set(following[0].lower().split()):
+            return is_known_name(word) or not kinds <= words("corp inc llc llp ltd")
         is_firm = re.match(r" & [A-Z]", self.after) or re.search(r"[A-Z]\w+ & \Z", self.before)
         return bool(is_firm) and is_known_name(word) and self.word_before not in ROLES
 
