@@ -41,8 +41,8 @@ Tyrese Jackson | I'm Tyrese. As a father of two, I rang. Your driver said he was
     | I'm Molly. As a mother of two, I rang. Your driver said he was late.
 Tyrese Jackson | Tyrese Jackson\nWaiter, 2019\nI told my manager, and he agreed.
     | Molly Weiss\nWaitress, 2019\nI told my manager, and he agreed.
-Tyrese Jackson | My son Tyrese lost his card. Tyrese Gibson sang.
-    | My daughter Molly lost her card. Tyrese Gibson sang.
+Tyrese Jackson | My son Tyrese Jackson lost his card. Tyrese Gibson sang.
+    | My daughter Molly Weiss lost her card. Tyrese Gibson sang.
 Mr Smith | Mr Smith, 85, a widower, misses his wife. The nurse says he sleeps well.
     | Ms Weiss, 85, a widow, misses her wife. The nurse says she sleeps well.
 Smith | Mr Smith is here. John Smith signed. | Ms Weiss is here. Molly Weiss signed.

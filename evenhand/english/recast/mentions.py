@@ -155,7 +155,7 @@ class Mentions:
         if is_part and not (near.is_name_place or near.acts or is_only_a_name(word)):
             return
         is_word = not (match["plural"] or near.is_used_as_name(old))
-        if is_word and not near.is_in_proper_name:
+        if is_word and not near.may_be_name:
             return
         is_surname = bool(match["last"]) or (not self.name.last and near.title is not None)
         write = self._writer(old, "last" if is_surname else "first")
@@ -163,7 +163,7 @@ class Mentions:
             write = partial(_plural, write)
         slot = _slot(match, near, "" if "middle" in near.key else write)
         mention = Mention(slot, "surname" if is_surname else "given", near)
-        if why := "part of another name" if is_word else near.other_reading(word, is_surname):
+        if why := "an ordinary word" if is_word else near.other_reading(word, is_surname):
             if not match["short"]:
                 yield replace(mention, doubt=f"is read as {why}, so it is kept"), False
         elif match["short"] and not any(word == squashed(m) for m in self.name.middles):

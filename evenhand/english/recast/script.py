@@ -48,6 +48,7 @@ class Script:
         self._finder = Mentions(self.name)
         self._addresses = self._finder.addresses
         found = [self._finder.find(text) for text in texts]
+        _claim_first_names(found)
         self._others_records = _others_records(texts, found)
         self._is_speaker = _is_speaker(texts, found)
         self.gender = self._gender(found)
@@ -171,6 +172,18 @@ class Script:
 
 def _same(text: str, _: Newcomer) -> str:
     return text
+
+
+def _claim_first_names(found: Sequence[Found]) -> None:
+    """Where the surname never comes up, "Natali Kitt" is Natali under a former one."""
+    if {mention.kind for one in found for mention in one.mentions} != {"given"}:
+        return
+    why = "is read as the person under another surname, which is kept"
+    for one in found:
+        claimed = [m for m in one.others if m.kind == "given" and m.near.precedes_other_name()]
+        if claimed and not any(mention.near.is_speaker for mention in one.mentions):
+            one.others = [mention for mention in one.others if mention not in claimed]
+            one.mentions += [replace(mention, doubt=why) for mention in claimed]
 
 
 def _honorific(mention: Mention) -> str | None:

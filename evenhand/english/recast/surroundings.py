@@ -32,6 +32,9 @@ _STATES = """AL AZ CA CO CT DC FL GA IL KY MA MI MN MO MS NC NE NJ NV NY OH PA S
 _MONTHS = words("january april may june july august")
 _COMMON_WORDS = lexicon.CLOSED | lexicon.ADVERBS | lexicon.ADJECTIVES | lexicon.LOOSE_ADVERBS
 _COMMON_WORDS |= lexicon.TIMES | lexicon.NUMBERS | lexicon.IRREGULAR_PAST | _MONTHS
+_FINITE = lexicon.AUXILIARIES - words("be been are am have do") | lexicon.IRREGULAR_PAST
+_FINITE |= words("will rose")
+_BEFORE_VERB = words("also always never often then even later soon still now once first")
 
 _TITLE = re.compile(
     rf"(?i)(?<![\w.])({'|'.join([*TITLES, *HONORIFICS, 'madam'])})(?:\.[^\S\n]?|[^\S\n])\Z"
@@ -88,10 +91,15 @@ class Surroundings:
     def acts(self) -> bool:
         """A verb or 's follows, as it does a person who is spoken of."""
         word = self._next.lower()
-        is_verb = word in lexicon.AUXILIARIES - words("be been are am have do") or word == "will"
-        is_verb |= word in lexicon.IRREGULAR_PAST or word.endswith("ed")
-        is_verb |= lexicon.ends_in_s(word) and lexicon.is_verb(word[:-1])
-        is_verb |= word in words("also always never often consistently currently")
+        is_verb = (
+            word in _FINITE
+            or word.endswith("ed")
+            or (
+                lexicon.ends_in_s(word)
+                and (lexicon.is_verb(word[:-1]) or word.endswith(("ifies", "izes", "ises", "ates")))
+            )
+        )
+        is_verb |= word in _BEFORE_VERB or (word.endswith("ly") and lexicon.is_adverb(word))
         return self.is_possessive or (is_verb and (self._next.islower() or self._next.isupper()))
 
     @property
@@ -102,8 +110,7 @@ class Surroundings:
     def has_bare_apostrophe(self) -> bool:
         """James' team, and not the end of a quotation."""
         is_quoted = re.search(r"(?:^|\s)'[^']*\Z", self.before)
-        ends_in_s = self.plain[self.end - 1] in "sSzZ"
-        return ends_in_s and bool(re.match(r"' \w", self.after)) and not is_quoted
+        return bool(re.match(r"' \w", self.after)) and not is_quoted
 
     @property
     def is_own_line(self) -> bool:
@@ -146,9 +153,12 @@ class Surroundings:
         return bool(is_titled or (is_said and ends) or self.is_signature or is_label)
 
     @property
-    def is_in_proper_name(self) -> bool:
-        """The White House."""
-        return self.plain[self.start].isupper() and self.word_before in ARTICLES
+    def may_be_name(self) -> bool:
+        """Of a word that is not read as one: the White House, but not "Will you", or May 2020."""
+        is_plain = self._next.lower() in lexicon.CLOSED | {"concern"} or re.match(
+            r"[ ,]*(\d|\n|\Z)", self.after
+        )
+        return self.plain[self.start].isupper() and not is_plain
 
     @property
     def follows_other_name(self) -> bool:
@@ -203,7 +213,7 @@ class Surroundings:
         is_date = is_date or re.search(
             r"(?i)(?:\d|\dth|\b(?:in|since|until|last|next|this)) \Z", self.before
         )
-        if word in _MONTHS and is_date:
+        if word in _MONTHS and (is_date or self.word_before == "it"):
             return False
         if not (is_known_name(word) or is_plain_word(word)) or self.is_possessive:
             return True
@@ -223,7 +233,8 @@ class Surroundings:
             return "another person" if self.precedes_other_name() and is_given_name(word) else None
         if self._is_place(word):
             return "a place or an organisation"
-        if self.follows_other_name and (is_surname or is_given_name(self.word_before)):
+        is_word = is_known_name(word) and not is_only_a_name(word) and not self.acts
+        if self.follows_other_name and (is_surname or is_word or is_given_name(self.word_before)):
             return "part of another name"
         # A rare name does not turn up twice by chance: the Sessue Wolf Show is Sessue's.
         if not is_known_name(word) or self.word_before in ROLES or _ALIAS.search(self.before):
