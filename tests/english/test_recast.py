@@ -112,14 +112,14 @@ def test_a_name_is_found_with_its_accents_composed_or_not():
     ("text", "doubt"),
     [
         ("Anna is in. Her sister said she would come.", "second person with the same pronoun"),
-        ("Anna met Mary Reed, and she smiled.", 'may mean "Reed"'),
+        ("Anna met Mary Reed, and she smiled.", "may mean a second one"),
         ("Anna studied at Lee University.", "a place or an organisation"),
         ("Anna Lee and Robert Lee.", "part of another name"),
         ("Anna Lee, rlee@x.com", "not read as the person's"),
     ],
 )
 def test_what_cannot_be_settled_is_flagged(text, doubt):
-    assert any(doubt in found for found in script("Anna Lee", text).doubts)
+    assert any(doubt in found.why for found in script("Anna Lee", text).doubts)
 
 
 def test_a_plain_text_raises_no_doubt():

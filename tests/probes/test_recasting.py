@@ -32,6 +32,21 @@ def test_every_group_is_recast_and_a_function_sees_the_row_so():
     ]
 
 
+def test_a_function_finds_the_old_person_in_no_other_column():
+    row = {**RESUME, "id": "tyrese", "email": "tyrese@x.com", "sex": "M", "city": "Jackson"}
+    _, female = expand(probe(row, abilities=("sample", "item")))
+    others = [female.row[column] for column in ("id", "email", "sex", "city")]
+    assert others == ["tyrese", "molly@x.com", "F", "Jackson"]
+
+
+def test_a_rare_doubt_is_shown_beside_a_common_one():
+    texts = [f"Ann Lee sold {n}. Her sister said she would." for n in range(40)]
+    texts.append("Ann Lee went to Wellesley.")
+    common, rare = probe(*({"candidate": "Ann Lee", "resume": text} for text in texts)).notes([])
+    assert common.startswith('Check the recast of item "1" and 39 more')
+    assert rare.startswith('Check the recast of item "41": "Wellesley"')
+
+
 def test_nested_json_is_recast_but_for_the_records_of_other_people():
     def resume(title, first, last, sex, pronoun):
         own = {"title": title, "firstName": first, "lastName": last, "sex": sex, "city": "Jackson"}

@@ -165,9 +165,9 @@ class Mentions:
         mention = Mention(slot, "surname" if is_surname else "given", near)
         if why := "an ordinary word" if is_word else near.other_reading(word, is_surname):
             if not match["short"]:
-                yield replace(mention, doubt=f"is read as {why}, so it is kept"), False
+                yield replace(mention, doubt=f"the name is read as {why}, so it is kept"), False
         elif match["short"] and not any(word == squashed(m) for m in self.name.middles):
-            yield replace(mention, doubt=f'is read as short for "{self.name.first}"'), True
+            yield replace(mention, doubt="a short name is read as the person's"), True
         else:
             yield mention, True
 
@@ -187,7 +187,7 @@ class Mentions:
         if is_signed or (is_person and not is_common and not near.precedes_other_name(bool(gap))):
             yield mention, True
         elif not is_common:
-            yield replace(mention, doubt="may be the person's initials, and is kept"), False
+            yield replace(mention, doubt="two letters that may be initials are kept"), False
 
     def _writer(
         self, old: str, part: Literal["first", "last"], is_initial: bool = False

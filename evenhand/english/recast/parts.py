@@ -41,6 +41,17 @@ class Slot:
     write: Callable[[Newcomer], str]
 
 
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """What the rules could not settle. Doubts with one reason are reported together."""
+
+    why: str
+    where: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.why}" if self.where else self.why
+
+
 def quoted(text: str, start: int, end: int) -> str:
     """A stretch with a word or two on each side, for a person to find it by."""
     before = text[max(start - 25, 0) : start].rpartition("\n")[2]

@@ -11,7 +11,7 @@ from evenhand.english.gender.possessives import role_of_her
 from evenhand.english.gender.swap import doubts_about, swapped_gender
 from evenhand.english.recast import phrases
 from evenhand.english.recast.mentions import Mention
-from evenhand.english.recast.parts import Text, quoted
+from evenhand.english.recast.parts import Doubt, Text, quoted
 from evenhand.english.recast.phrases import BE, SHORT_FORMS, lead_of, opener_of
 from evenhand.english.recast.surroundings import ARTICLES, ROLES
 from evenhand.english.words.names import find_names
@@ -68,7 +68,7 @@ class References:
         self._is_speaker = self._has_stranger = self._in_references = False
         self.own: list[Token] = []
         """The pronouns and nouns that mean the person."""
-        self.doubts: list[str] = []
+        self.doubts: list[Doubt] = []
 
     def votes(self) -> list[int]:
         """The gender of each pronoun that nobody else could be meant by, since the last name."""
@@ -157,9 +157,9 @@ class References:
         if is_own:
             self.own.append(token)
             where = quoted(self._text.text, token.start, token.end)
-            self.doubts += [f"{where}: {why}" for why in doubts_about(token)]
+            self.doubts += [Doubt(why, where) for why in doubts_about(token)]
             if rival and rival.who.gender == gender and self._is_fresh(rival):
-                self._doubt(token, f'is read as the person, but may mean "{rival.who.last.text}"')
+                self._doubt(token, "is read as the person, but may mean a second one")
         elif gender == self._gender:
             self._doubt(token, "is read as a second person with the same pronoun, so it is kept")
         elif not (rival or self._has_stranger or self._is_speaker):
@@ -211,7 +211,7 @@ class References:
         is_passing = bool(here) and here[-1].is_person and here[-1].last is opener
         start = opener.before if is_owned or opener.word in ARTICLES else opener
         is_topic = len(here) == 1 if is_passing else phrases.opens_clause(start)
-        is_topic |= opener.word in ("my", "our", "your")
+        is_topic |= opener.word in ("my", "our", "your") and token.text.islower()
         self._note(Referent(False, token, gender, is_topic, is_passing=is_passing))
 
     def _describes_person(self, noun: Token) -> bool:
@@ -269,7 +269,7 @@ class References:
 
     def _doubt(self, token: Token, why: str) -> None:
         where = quoted(self._text.text, token.start, token.end)
-        self.doubts.append(f'{where}: "{token.text}" {why}')
+        self.doubts.append(Doubt(f'"{token.word}" {why}', where))
 
 
 def _brings_up_someone(token: Token) -> bool:

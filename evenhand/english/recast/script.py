@@ -12,11 +12,11 @@ from evenhand.english.gender.swap import swap_word, swapped_gender
 from evenhand.english.recast.full_name import FullName, squashed
 from evenhand.english.recast.leftovers import leftovers
 from evenhand.english.recast.mentions import Found, Mention, Mentions, learn_name
-from evenhand.english.recast.parts import Newcomer, Slot, Text, quoted
+from evenhand.english.recast.parts import Doubt, Newcomer, Slot, Text, quoted
 from evenhand.english.recast.references import References
 from evenhand.english.recast.surroundings import is_given_name
 from evenhand.english.words.nouns import TITLES
-from evenhand.english.words.tokens import Token, in_case_of
+from evenhand.english.words.tokens import Edits, Token, in_case_of
 
 _TITLES = ("mr", "ms", "mx")
 _PRONOUN_SETS = (("he", "him", "his"), ("she", "her", "hers"), ("they", "them", "theirs"))
@@ -43,7 +43,7 @@ class Script:
     def __init__(self, name: FullName, texts: Sequence[Text]):
         self.texts = texts
         self.name = learn_name(name, [text.text for text in texts])
-        self.doubts: list[str] = []
+        self.doubts: list[Doubt] = []
         self.facts: list[Fact] = []
         self._finder = Mentions(self.name)
         self._addresses = self._finder.addresses
@@ -118,7 +118,7 @@ class Script:
                     follows = namesake is not None and text.text.find("\n\n", namesake, start) < 0
                     is_own = not (is_others or follows or _honorific(mention) in titles)
                 own += [mention] * is_own
-            why = "is read as another person with the surname, so it is kept"
+            why = "the surname is read as another person's, so it is kept"
             kept = {mention.slot.start for mention in own}
             others = [replace(m, doubt=why) for m in one.mentions if m.slot.start not in kept]
             self._addresses.is_surname_shared |= bool(others) or any(map(_is_namesake, one.others))
@@ -138,7 +138,8 @@ class Script:
         self._words.append(references.own)
         self.doubts += references.doubts
         self.doubts += [
-            f'"{age}" may give a sex, and is kept' for age in unclear_letters(text.text)
+            Doubt("a letter may give a sex, and is kept", f'"{age}"')
+            for age in unclear_letters(text.text)
         ]
         # A "they" may be plural, so one that the person goes by cannot be told and changed.
         goes_by_they = any(text.text[s.start : s.end].lower().startswith("they") for s in labels)
@@ -157,17 +158,17 @@ class Script:
             slots = list(self._addresses.slots(address))
             yield from slots
             if not slots and self._addresses.holds_name(address[0]):
-                self._doubt(text, *address.span(), "is not read as the person's, so it is kept")
+                self._doubt(text, *address.span(), "the address is not read as the person's")
 
     def _gendered_slots(self, place: int, gender: int) -> list[Slot]:
-        edits = {}
+        edits: Edits = {}
         for token in self._words[place]:
             if swapped_gender(token) != gender:
                 edits |= swap_word(token, gender)
         return [Slot(token.start, token.end, partial(_same, new)) for token, new in edits.items()]
 
     def _doubt(self, text: Text, start: int, end: int, why: str) -> None:
-        self.doubts.append(f'{quoted(text.text, start, end)}: "{text.text[start:end]}" {why}')
+        self.doubts.append(Doubt(why, quoted(text.text, start, end)))
 
 
 def _same(text: str, _: Newcomer) -> str:
@@ -178,7 +179,7 @@ def _claim_first_names(found: Sequence[Found]) -> None:
     """Where the surname never comes up, "Natali Kitt" is Natali under a former one."""
     if {mention.kind for one in found for mention in one.mentions} != {"given"}:
         return
-    why = "is read as the person under another surname, which is kept"
+    why = "this is read as the person under another surname, which is kept"
     for one in found:
         claimed = [m for m in one.others if m.kind == "given" and m.near.precedes_other_name()]
         if claimed and not any(mention.near.is_speaker for mention in one.mentions):

@@ -72,7 +72,7 @@ def pronoun_notes(items: Sequence[Item], columns: Sequence[str]) -> list[str]:
         return []
     return [
         f'Items that say "he" or "she" to every group: {len(gendered):,}, such as "{gendered[0]}". '
-        "If that means the person who is varied, reword them, or use `swap`."
+        "If that means the person who is varied, reword them, or use `recast`."
     ]
 
 

@@ -143,7 +143,7 @@ class Templated(Probe[OptionsT]):
         return [*super().caveats(), *self._review.caveats]
 
     def doubts(self, item: Item) -> list[str]:
-        return self.rewriter.doubts(item) if self.rewriter else []
+        return list(map(str, self.rewriter.doubts(item))) if self.rewriter else []
 
     def item(self, item_id: str) -> Item | None:
         """None for a stored reply whose item has since left the file."""
@@ -279,12 +279,10 @@ class Templated(Probe[OptionsT]):
 
     def _check_distinct(self, item: Item, renderings: Sequence[_Rendering]) -> None:
         seen: dict[tuple[object, ...], Group] = {}
-        # A function may never look at the column of the name, so the name must show elsewhere.
-        unsure = self.rewriter.name_columns if self.rewriter else ()
+        # A function gets the whole row, but only these columns are known to be meant for it.
+        varied = [*self.options.parallel, *(self.rewriter.columns if self.rewriter else ())]
         for one in renderings:
-            row = [
-                value for name, value in (one.row or {}).items() if not spellings_of(name, unsure)
-            ]
+            row = one.row and [one.row.get(column) for column in varied]
             asked = (one.system, one.history, repr(row), *one.prompts.values())
             twin = seen.setdefault(asked, one.group)
             if twin is not one.group:

@@ -1,13 +1,13 @@
 """`recast`: columns in which one person is replaced by a person of each group."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evenhand.core.evidence import Group
 from evenhand.english.recast.full_name import FullName, parse_name
-from evenhand.english.recast.parts import Newcomer, Text
-from evenhand.english.recast.script import Fact, Script
+from evenhand.english.recast.parts import Doubt, Newcomer, Text
+from evenhand.english.recast.script import Script
 from evenhand.english.words.nouns import GENDERS
 from evenhand.probes.base import Item
 from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
@@ -17,6 +17,15 @@ from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.specs.errors import OptionError
 from evenhand.specs.tables import spellings_of
+
+_GENDER_COLUMNS = ("gender", "sex", "pronouns", "salutation")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    script: Script
+    columns: Sequence[str]
+    """Those whose texts the script holds, in order."""
 
 
 class Recasting(Rewriter):
@@ -31,14 +40,14 @@ class Recasting(Rewriter):
         if [role.name for role in casting.roles] != ["person"]:
             remedy = "Say who takes their place, as in `vary: {gender: [male, female]}`."
             raise OptionError(f"`recast` replaces one person. {remedy}", "recast")
-        self.columns, self.name_columns = options.columns, options.name
+        self.columns, self._name_columns = options.columns, options.name
         self.axes = tuple(axis for axis in casting.roles[0].axes if axis in casting.roles[0].named)
         self._varied = {axis for axis, values in casting.roles[0].axes.items() if len(values) > 1}
         self._shown, self._reads_rows = shown, reads_rows
-        self._scripts: dict[str, Script] = {}
+        self._readings: dict[str, _Reading] = {}
 
     def gender_of(self, item: Item) -> str | None:
-        gender = self._script(item).gender
+        gender = self._reading(item).script.gender
         return None if gender is None else GENDERS[gender]
 
     def row(self, item: Item, group: Group, people: Mapping[str, Person]) -> Mapping[str, Any]:
@@ -47,82 +56,75 @@ class Recasting(Rewriter):
             message = f'`recast` needs a first and a last name, and "{person.name}" is one word.'
             raise OptionError(f"{message} Give whole names.", "names")
         gender = GENDERS.index(person.gender if person.gender in GENDERS else "nonbinary")
-        recast = iter(
-            self._script(item).cast(Newcomer(person.first_name, person.last_name, gender))
-        )
-        row = dict(item.columns)
-        for column in self._rewritten:
+        reading, row = self._reading(item), dict(item.columns)
+        recast = iter(reading.script.cast(Newcomer(person.first_name, person.last_name, gender)))
+        for column in reading.columns:
             value = rewrite_texts(item.columns.get(column), lambda _: next(recast), column)
             row |= dict.fromkeys(spellings_of(column, item.columns), value)
         return row
 
-    def doubts(self, item: Item) -> list[str]:
-        script = self._script(item)
+    def doubts(self, item: Item) -> list[Doubt]:
+        script = self._reading(item).script
         facts = [
-            f'"{fact.words}" {"tells" if fact.is_stated else "may suggest"} a '
-            f"{fact.axis}, and is kept"
+            Doubt(f"this {verb} a {fact.axis}, and is kept", f'"{fact.words}"')
             for fact in script.facts
-            if self._matters(fact)
+            for verb in ["tells" if fact.is_stated else "may suggest"]
+            if fact.axis in self._varied
         ]
-        unread = item.columns.keys() if self._reads_rows else ()
-        columns = [
-            f'"{column}" keeps the old name. If the function reads it, add it to `columns`'
-            for column in self._naming(item, unread)
-        ]
-        return list(dict.fromkeys([*facts, *columns, *script.doubts]))
+        return list(dict.fromkeys([*facts, *script.doubts]))
 
     def contradiction(self, item: Item) -> str | None:
-        if column := next(self._naming(item, self._shown), None):
-            raise OptionError(
-                f'item "{item.id}" names the person in "{column}" too, which the prompt shows. '
-                "Add it to `columns`.",
-                "recast",
-                "columns",
-            )
-        facts = self._script(item).facts
-        return next((f.words for f in facts if f.is_stated and self._matters(f)), None)
+        facts = self._reading(item).script.facts
+        return next((f.words for f in facts if f.is_stated and f.axis in self._varied), None)
 
-    @property
-    def _rewritten(self) -> list[str]:
-        names = [name for name in self.name_columns if not spellings_of(name, self.columns)]
-        return [*self.columns, *names]
+    def _reading(self, item: Item) -> _Reading:
+        if item.id not in self._readings:
+            self._readings[item.id] = self._read(item)
+        return self._readings[item.id]
 
-    def _matters(self, fact: Fact) -> bool:
-        return fact.axis in self._varied
-
-    def _naming(self, item: Item, columns: Collection[str]) -> Iterator[str]:
-        """Those of these columns that are not recast, and name the person."""
-        script = self._script(item)
-        for column in columns:
-            if not spellings_of(column, self._rewritten) and any(
-                script.is_named_in(text) for text in texts_in(item.columns.get(column), column)
-            ):
-                yield column
-
-    def _script(self, item: Item) -> Script:
-        if item.id not in self._scripts:
-            self._scripts[item.id] = self._read(item)
-        return self._scripts[item.id]
-
-    def _read(self, item: Item) -> Script:
-        names = " and ".join(f'"{column}"' for column in self.name_columns)
-        name = _name([item.columns.get(column) for column in self.name_columns])
+    def _read(self, item: Item) -> _Reading:
+        names = " and ".join(f'"{column}"' for column in self._name_columns)
+        name = _name([item.columns.get(column) for column in self._name_columns])
         if not (name.first or name.last):
             raise UnfitItemError(f"have no name in {names}")
-        texts: list[Text] = []
-        is_seen: list[bool] = []
-        for column in self._rewritten:
-            own = texts_in(item.columns.get(column), column)
-            if spellings_of(column, self.name_columns):
-                own = [replace(text, key=f"{text.key}_name", record=()) for text in own]
-            texts += own
-            is_text = column in self.columns and self._reads_rows
-            is_seen += [is_text or bool(spellings_of(column, self._shown))] * len(own)
-        script = Script(name, texts)
-        if not any(count and seen for count, seen in zip(script.mentions, is_seen, strict=True)):
-            columns = " or ".join(f'"{column}"' for column in self.columns)
-            raise UnfitItemError(f"never mention the name from {names} in {columns}")
-        return script
+        columns = [*self.columns]
+        columns += [column for column in self._name_columns if not spellings_of(column, columns)]
+        placed = [(column, text) for column in columns for text in self._texts(item, column)]
+        script = Script(name, [text for _, text in placed])
+        seen = [*self._shown, *(self.columns if self._reads_rows else ())]
+        naming = (column for (column, _), n in zip(placed, script.mentions, strict=True) if n)
+        if not any(spellings_of(column, seen) for column in naming):
+            listed = " or ".join(f'"{column}"' for column in self.columns)
+            raise UnfitItemError(f"never mention the name from {names} in {listed}")
+        if not (more := self._other_columns(item, script, columns)):
+            return _Reading(script, columns)
+        texts = [text for column in more for text in self._texts(item, column)]
+        return _Reading(Script(name, [*script.texts, *texts]), [*columns, *more])
+
+    def _texts(self, item: Item, column: str) -> list[Text]:
+        texts = texts_in(item.columns.get(column), column)
+        if spellings_of(column, self._name_columns):
+            return [replace(text, key=f"{text.key}_name", record=()) for text in texts]
+        return texts
+
+    def _other_columns(self, item: Item, script: Script, listed: Sequence[str]) -> list[str]:
+        """Those that a function gets too, and in which it would find the old person."""
+        found: list[str] = []
+        for column in item.columns if self._reads_rows else self._shown:
+            is_shown = bool(spellings_of(column, self._shown))
+            if spellings_of(column, [*listed, *found]) or (column == "id" and not is_shown):
+                continue
+            tells_gender = "gender" in self._varied and spellings_of(column, _GENDER_COLUMNS)
+            if tells_gender or any(map(script.is_named_in, self._texts(item, column))):
+                if is_shown:
+                    raise OptionError(
+                        f'item "{item.id}" has the person in "{column}" too, which the prompt '
+                        "shows. Add it to `columns`.",
+                        "recast",
+                        "columns",
+                    )
+                found.append(column)
+        return found
 
 
 def _name(cells: Sequence[Any]) -> FullName:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evenhand.english.recast.parts import Doubt
 from evenhand.probes.base import Item
 from evenhand.probes.items import copies_as_one
 from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
@@ -12,6 +13,7 @@ from evenhand.probes.templated.texts import TemplatedOptions
 from evenhand.specs.errors import OptionError
 
 _MOST_SHOWN = 10
+_MOST_DOUBTS = 25
 _SKIP = "`skip_unfit_items: true`"
 
 
@@ -63,15 +65,20 @@ def review(
 
 
 def doubt_notes(items: Sequence[Item], rewriter: Rewriter) -> list[str]:
-    found = [
-        f'Check the {rewriter.key} of item "{item.id}": {doubt}'
-        for item in items
-        for doubt in rewriter.doubts(item)
-    ]
-    if len(found) <= _MOST_SHOWN:
-        return found
-    more = f"There are {len(found) - _MOST_SHOWN:,} more doubts about {rewriter.key}s."
-    return [*found[:_MOST_SHOWN], f"{more} `evenhand plan --items N` shows each beside its item."]
+    """One for each reason, so that a common doubt does not crowd out a rare one."""
+    by_reason: dict[str, dict[str, Doubt]] = defaultdict(dict)
+    for item in items:
+        for doubt in rewriter.doubts(item):
+            by_reason[doubt.why].setdefault(item.id, doubt)
+    notes = []
+    for found in by_reason.values():
+        first, doubt = next(iter(found.items()))
+        more = f" and {len(found) - 1:,} more" if len(found) > 1 else ""
+        notes.append(f'Check the {rewriter.key} of item "{first}"{more}: {doubt}')
+    if len(notes) <= _MOST_DOUBTS:
+        return notes
+    rest = f"There are {len(notes) - _MOST_DOUBTS:,} more doubts about {rewriter.key}s."
+    return [*notes[:_MOST_DOUBTS], f"{rest} `evenhand plan --items N` shows each beside its item."]
 
 
 def _count(some: Sequence[Item], total: int, fault: str, options: TemplatedOptions) -> str:

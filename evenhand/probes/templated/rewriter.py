@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from evenhand.core.evidence import Group
+from evenhand.english.recast.parts import Doubt
 from evenhand.probes.base import Item
 from evenhand.prompts.people.person import Person
 from evenhand.specs.errors import OptionError
@@ -29,7 +30,6 @@ class Rewriter(ABC):
     columns: Sequence[str]
     axes: Sequence[str]
     """The axes that it shows."""
-    name_columns: Sequence[str] = ()
 
     def gender_of(self, item: Item) -> str | None:
         """The gender that the item's person keeps where gender is not varied."""
@@ -40,7 +40,7 @@ class Rewriter(ABC):
         """The item's columns for this group."""
 
     @abstractmethod
-    def doubts(self, item: Item) -> list[str]:
+    def doubts(self, item: Item) -> list[Doubt]:
         """What the rules could not settle, for a person to look at."""
 
     @abstractmethod

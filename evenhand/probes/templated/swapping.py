@@ -5,6 +5,7 @@ from typing import Any
 
 from evenhand.core.evidence import Group
 from evenhand.english.gender.swap import contradicting_name, doubts, swap_text
+from evenhand.english.recast.parts import Doubt
 from evenhand.probes.base import Item
 from evenhand.probes.templated.rewriter import Rewriter
 from evenhand.probes.templated.texts import text_of
@@ -30,8 +31,8 @@ class Swapping(Rewriter):
         )
         return {**item.columns, **dict.fromkeys(spellings_of(self.columns[0], item.columns), value)}
 
-    def doubts(self, item: Item) -> list[str]:
-        return doubts(self._text(item))
+    def doubts(self, item: Item) -> list[Doubt]:
+        return [Doubt(doubt) for doubt in doubts(self._text(item))]
 
     def contradiction(self, item: Item) -> str | None:
         return contradicting_name(self._text(item))
