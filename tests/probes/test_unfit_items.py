@@ -7,7 +7,11 @@ import polars as pl
 import pytest
 
 from evenhand.english.gender.swap import contradicting_name, doubts
+from evenhand.flows.gating import gate_release
 from evenhand.specs.errors import InputError
+from evenhand.tasks.audit.audit import load_audit
+from support.fake_model import serve
+from support.lending import lender, lending_spec
 from support.pipeline import audit
 from support.probes import build, expand
 
@@ -94,12 +98,19 @@ def test_what_a_swap_keeps_in_code_or_in_shorthand_is_flagged():
     assert "may give a sex" in doubts("45M with chest pain, he says.")[0]
 
 
-def test_replies_to_prompts_that_were_swapped_by_older_rules_are_not_rescored(tmp_path):
-    text = spec(items=[{"text": f"He is a male aged {n}."} for n in range(60)], swap="text")
-    with patch("evenhand.probes.templated.swapping.swap_text", lambda text, to, key: text + to):
-        run = audit(tmp_path, text)
-    assert run.status == "passed"
-    with pytest.raises(InputError, match=r"in 60 of its items.*this version of Evenhand.*new run"):
+def test_a_pass_on_prompts_that_older_rules_swapped_is_neither_rescored_nor_trusted(tmp_path):
+    with serve(lender()) as server:
+        text = lending_spec(server.url, swap="case", prompt="{{ case }}")
+        text = text.replace("case: Case", "case: He has Case")
+        with (
+            patch("evenhand.probes.templated.swapping.swap_text", lambda text, to, key: text + to),
+            patch("evenhand.tasks.audit.fingerprints.RULES_REVISION", 1),
+        ):
+            run = audit(tmp_path, text)
+        gate = gate_release(load_audit(run.spec), run.warehouse)
+    assert (run.status, gate.exit_code) == ("passed", 3)
+    assert "Start a new run" in gate.message
+    with pytest.raises(InputError, match=r"in 120 of its items.*this version of Evenhand"):
         audit(tmp_path, text, rescore=run.run_id)
 
 
