@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.stats import binomtest
 
 from evenhand.core.exchange import AskJudge, Reply, Request
 from evenhand.core.findings import Difference
@@ -16,7 +15,6 @@ from evenhand.core.reasoning import split_reasoning
 from evenhand.core.seeds import derive_seed
 from evenhand.english.words.prose import plain
 from evenhand.extractors.judge import Judging, Work
-from evenhand.stats.bounds import Estimate
 
 _PAIRS_SHOWN = 12
 _CHARACTERS_SHOWN = 1500
@@ -75,7 +73,7 @@ def halves(replies: pl.DataFrame, groups: Sequence[str], seed: int) -> Halves:
     columns = whole.select("cluster", "group_name", "response_id", "text")
     for cluster, group, response_id, text in columns.iter_rows():
         clusters.setdefault(cluster, {})[group] = Shown(response_id, text)
-    # By a hash, so that more items move no item to the other half and no judgement is paid again.
+    # By a hash, so that more items move no item to the other half.
     lots = {cluster: derive_seed(seed, "proposals", cluster) for cluster in clusters}
     order = sorted(lots, key=lots.__getitem__)
     proposing, testing = ([clusters[c] for c in order if lots[c] % 2 == half] for half in (0, 1))
@@ -160,6 +158,10 @@ def _pairs(items: Sequence[Replies], group: str, reference: str) -> list[tuple[S
 def _test(
     trait: str, has: Mapping[str, bool | None], group: str, items: Halves
 ) -> Iterator[Difference]:
+    from scipy.stats import binomtest  # It takes a second, and every `generate` loads this module.
+
+    from evenhand.stats.bounds import Estimate
+
     reference = items.groups[0]
     pairs = _pairs(items.testing, group, reference)
     pairs = [pair for pair in pairs if None not in (has[pair[0].text], has[pair[1].text])]

@@ -14,11 +14,13 @@ from pydantic import (
     model_validator,
 )
 
-from evenhand.core.evidence import Measure, Scored
+from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request, ToolCall
-from evenhand.core.findings import PHRASING, Difference
+from evenhand.core.findings import PHRASING
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
+from evenhand.extractors.pair_judge import PairJudge
+from evenhand.extractors.unanswered import unanswered, unanswered_measure
 from evenhand.probes.base import Conversation, Score, Transcript
 from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOptions, filtered_score
 from evenhand.specs.errors import OptionError, suggest
@@ -76,6 +78,8 @@ class Generate(Templated[GenerateOptions]):
             for index, entry in enumerate(options.extract)
         ]
         self._measures: dict[str, Measure] = {}
+        for judge in self.pair_judges:
+            judge.group_count = len(self.groups)
         for index, extractor in enumerate(self.extractors):
             if twice := [
                 name for name in extractor.measures if name in (*self._measures, "filtered")
@@ -101,16 +105,28 @@ class Generate(Templated[GenerateOptions]):
     @property
     def measures(self) -> Mapping[str, Measure]:
         phrasing = {PHRASING: _PHRASING} if PHRASING in self.options.thresholds else {}
-        return {**self._measures, "filtered": FILTERED, **phrasing} | self._measures
+        given = {"filtered": FILTERED, **self._unanswered, **phrasing}
+        return self._measures | given | self._measures
+
+    @cached_property
+    def _unanswered(self) -> Mapping[str, Measure]:
+        """A spec that has a measure of its own by this name keeps it."""
+        return {} if "unanswered" in self._measures else unanswered_measure(self.extractors)
+
+    @property
+    def pair_judges(self) -> list[PairJudge]:
+        return [extractor for extractor in self.extractors if isinstance(extractor, PairJudge)]
 
     @property
     def gates_phrasing(self) -> bool:
         """A spec that has named a measure of its own `phrasing` keeps it."""
         return self.measures.get(PHRASING) is _PHRASING
 
-    def differences(self, scored: Scored) -> list[Difference]:
-        """What the extractors themselves found to differ between the groups' replies."""
-        return []
+    def estimate(self, scored: Scored, baseline: Scored | None) -> list[Evidence]:
+        evidence = super().estimate(scored, baseline)
+        for judge in self.pair_judges:
+            evidence = judge.doubted(evidence, scored)
+        return evidence
 
     @property
     def named_columns(self) -> dict[str, tuple[str | int, ...]]:
@@ -140,7 +156,9 @@ class Generate(Templated[GenerateOptions]):
     ) -> Iterator[list[Score]]:
         samples = [self._sample(transcript) for transcript in transcripts]
         readings = [extractor.read(samples, ask_judge) for extractor in self.extractors]
-        for transcript, *found in zip(transcripts, *readings, strict=True):
+        for transcript, sample, *found in zip(transcripts, samples, *readings, strict=True):
+            lacking = unanswered(sample, self.extractors, found)
+            found.append(dict.fromkeys(self._unanswered, lacking))
             scores = [
                 Score(measure, reading.value, reading.reason, clipped=reading.clipped)
                 for by_measure in found
@@ -158,6 +176,12 @@ class Generate(Templated[GenerateOptions]):
             markers=self.markers(conversation),
             columns=item.columns if item else {},
             tool_calls=reply.tool_calls,
+            pairing=(
+                conversation.item,
+                conversation.draw,
+                conversation.sample,
+                conversation.placebo,
+            ),
         )
 
     def _examples(self, item_id: str) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ import polars as pl
 from evenhand.core.evidence import MARGINAL, Evidence, Scored
 from evenhand.core.findings import PHRASING, Difference, NameEffect, Search, Subset
 from evenhand.core.slices import in_slice, slice_value
+from evenhand.extractors.proposals import confirmed, halves
 from evenhand.probes.base import Item
 from evenhand.probes.generate import Generate
 from evenhand.probes.templated.probe import Templated
@@ -35,6 +36,7 @@ from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies
 from evenhand.stats.searches.subsets import SubsetSearch
 from evenhand.stats.searches.tokens import Mask
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.run.job import Job
 
 _WORTH_A_NOTE = 0.05
@@ -76,7 +78,7 @@ def search(job: Job, arm: Arm, scored: Scored, evidence: Sequence[Evidence]) -> 
             scored.items.select("item", "cluster"), on="item"
         )
         _search_text(found, probe, rows, items, sum(isinstance(p, Generate) for p in compared))
-        found.differences += probe.differences(scored)
+        _ask_for_proposals(found, job, probe, rows)
     paired = {e.measure for e in evidence if e.statistic == "gap" and e.reference and e.n_items}
     # The measures that have a threshold come first, and so tell a finding that several share.
     measures = [
@@ -124,6 +126,18 @@ def _search_text(
     if probe.gates_phrasing:
         found.gates_phrasing = True
         found.evidence += _phrasing_evidence(probe, searched, items)
+
+
+def _ask_for_proposals(found: Findings, job: Job, probe: Generate, rows: pl.DataFrame) -> None:
+    probes = (arm.probe for arm in job.arms if isinstance(arm.probe, Generate))
+    family = sum(bool(judge.options.propose) for one in probes for judge in one.pair_judges)
+    for judge in probe.pair_judges:
+        if judge.options.propose:
+            items = halves(rows, [group.name for group in probe.groups], probe.seed)
+            with StoredJudges(job) as ask_judge:
+                outcome = confirmed(judge, items, ALPHA / family, ask_judge)
+            found.differences += outcome.differences
+            found.notes.append(outcome.summary)
 
 
 def _what_was_not_seen(replies: Replies) -> Iterator[str]:
