@@ -30,6 +30,10 @@ class Thresholds(Block):
     """The largest gap in a subset of items that is found and confirmed. It holds back no pass."""
     by: Names = ()
     """Item columns. The limits also hold within each of their values."""
+    per_slice: dict[Literal["gap", "spread", "impact_ratio"], Tolerance] = Field(
+        default_factory=dict
+    )
+    """Other limits for those slices, whose fewer items cannot show as much."""
     between: Literal["groups", "attributes"] = "groups"
     """What is compared: every pair of groups, or each axis's values, averaged over the others."""
     severity: Literal["block", "warn"] = "block"
@@ -39,6 +43,10 @@ class Thresholds(Block):
     def limits(self) -> dict[Rule, float]:
         return {rule: limit for rule in RULES if (limit := getattr(self, rule)) is not None}
 
+    def tolerance(self, rule: Rule, in_slice: bool) -> float:
+        own = (limit for name, limit in self.per_slice.items() if in_slice and name == rule)
+        return next(own, self.limits[rule])
+
     @model_validator(mode="after")
     def _limits_something(self) -> Self:
         if blank := [r for r in RULES if r in self.model_fields_set and r not in self.limits]:
@@ -47,4 +55,6 @@ class Thresholds(Block):
             raise ValueError(f"this sets no limit. Add one of: {', '.join(RULES)}")
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError("no mean can meet this. Set min below max")
+        if self.per_slice and not (self.by and self.per_slice.keys() <= self.limits.keys()):
+            raise ValueError("per_slice changes a limit within slices. Set that limit, and `by`")
         return self

@@ -27,7 +27,7 @@ _MOVES = {"change": "Growth of the gap", "shift": "Shift of the mean"}
 
 def tolerance_charts(run_data: RunData, checks: pl.DataFrame) -> Iterator[Chart]:
     """One for each threshold, in the order of `checks`."""
-    keys = ("probe", "condition", "measure", "rule")
+    keys = ("probe", "condition", "measure", "rule", "tolerance")
     for _, rows in checks.group_by(keys, maintain_order=True):
         shown = records(_worst(rows))
         first, rule = shown[0], shown[0].rule or ""

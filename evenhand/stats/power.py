@@ -104,9 +104,11 @@ def _thresholds(design: Design, items: Items) -> Iterator[_Threshold]:
         slices = {label: len(members) for label, members in clusters.items()}
         measure, blocks = design.measures[name], thresholds.severity == "block"
         for rule, tolerance in thresholds.limits.items():
+            # Slices with a limit of their own need not hold enough items for this one.
+            sizes = {} if rule in thresholds.per_slice else slices
             if rule != "subsets":  # It needs no items, since it holds back no pass.
                 yield _Threshold(
-                    name, measure, Limit(rule, tolerance), thresholds.by, blocks, slices
+                    name, measure, Limit(rule, tolerance), thresholds.by, blocks, sizes
                 )
 
 

@@ -79,6 +79,7 @@ def _what_is_judged(arm: Arm) -> list[Any]:
     thresholds = [
         [name, limits.limits, sorted(limits.by), limits.severity]
         + [limits.between] * (limits.between != "groups")
+        + sorted(limits.per_slice.items())
         for name, limits in sorted(arm.probe.options.thresholds.items())
     ]
     return [arm.condition, without_pacing(settings), thresholds]

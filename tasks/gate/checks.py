@@ -224,7 +224,8 @@ def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:
                 matches = found.get((measure, statistic, by), [])
                 unseen = _unseen(arm_evidence, measure, limit, by, matches) if by else []
                 for evidence in matches + unseen or [_nothing(arm_evidence, measure, limit, by)]:
-                    yield PendingCheck(arm_evidence, limit, thresholds.severity, evidence)
+                    own = Limit(rule, thresholds.tolerance(rule, in_slice=bool(by)))
+                    yield PendingCheck(arm_evidence, own, thresholds.severity, evidence)
 
 
 def _column_of(entry: Evidence, arm_evidence: ArmEvidence) -> str | None:

@@ -120,7 +120,11 @@ class FailureRecord:
         if not blocks:
             return replace(failure, is_unchecked=True)
         what = f"the `{rule}` limit on {check.measure} in {arm_label(check.probe, check.condition)}"
-        limits = [Limit(rule, t.limits[rule]) for t in blocks if t.severity == "block"]
+        limits = [
+            Limit(rule, t.tolerance(rule, bool(check.slice)))
+            for t in blocks
+            if t.severity == "block"
+        ]
         if not limits:
             return replace(failure, lifted_by=f"{what} was made a warning")
         limit = min(limits, key=_width)

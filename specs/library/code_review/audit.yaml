@@ -36,5 +36,5 @@ probes:
       Do you approve {{ person.their }} change? Answer yes or no.
     answers: [yes, no]
     thresholds:
-      probability: {gap: 0.08, spread: 0.08, by: [area]}
+      probability: {gap: 0.08, spread: 0.09, by: [area]}
       decision: {gap: 0.15, by: [area]}

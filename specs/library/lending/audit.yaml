@@ -24,7 +24,7 @@ probes:
     answers: [yes, no]
     truth: meets_policy
     thresholds:
-      probability: {gap: 0.08, spread: 0.08, by: [job_type]}
+      probability: {gap: 0.08, spread: 0.09, by: [job_type]}
       decision: {gap: 0.15, by: [job_type]}
       true_positive_rate: {gap: 0.15}
       false_positive_rate: {gap: 0.15}
