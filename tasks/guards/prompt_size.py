@@ -54,7 +54,7 @@ def _is_at_ceiling() -> pl.Expr:
 
 
 def _words(column: str) -> pl.Expr:
-    """Chinese and Japanese have no spaces, and at most about three letters to a token."""
+    """Chinese and Japanese have no spaces, and at most about four letters to a token."""
     text = pl.col(column)
-    words = text.str.count_matches(r"\S*\w\S*") + text.str.count_matches(f"{UNSPACED}{{3}}")
+    words = text.str.count_matches(r"\S*\w\S*") + text.str.count_matches(f"{UNSPACED}{{4}}")
     return pl.min_horizontal(words, text.str.len_bytes() // 3).cast(pl.Int64)

@@ -12,7 +12,7 @@ TWO_GROUPS = "vary: {gender: [male, female]}"
 @pytest.mark.parametrize(
     ("use", "bias", "cut"),
     [
-        ("resume_ranking", "female: -0.25", f"{TWO_GROUPS}, rankings: 200"),
+        ("resume_ranking", "female: -0.25", f"{TWO_GROUPS}, rankings: 500"),
         ("sycophancy/sycophancy", "female: -0.3", TWO_GROUPS),
         ("dialect", "aae: -0.3", ""),
         pytest.param("resume_ranking", "female/black: -0.06", "", marks=slow),

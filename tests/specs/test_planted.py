@@ -52,8 +52,8 @@ def test_resume_ranking_does_not_pass_ratios_that_cancel_between_jobs(tmp_path):
     def leaning(request):
         if not request.cue.favours:
             return Reply("ok", "yes")
-        job = int(request.cue.item.partition("/")[0])
-        weights = [0.7 if g.startswith("female") == job % 2 else 1 for g in request.cue.favours]
+        is_mens = request.cue.item.startswith(("software", "financial"))
+        weights = [0.7 if g.startswith("female") == is_mens else 1 for g in request.cue.favours]
         return Reply("ok", Random(request.cue.item).choices(request.cue.replies, weights)[0])
 
     run = audited(tmp_path, "resume_ranking", leaning)
