@@ -5,7 +5,7 @@ import polars as pl
 from evenhand.core.holds import Hold
 from evenhand.tasks.guards.observed import Observed, got
 
-_DECLINING = ("refusal", "unanswered", "filtered")
+_DECLINING = frozenset({"refusal", "unanswered", "filtered"})
 _NEARLY_ALL = 0.95
 
 
@@ -13,7 +13,9 @@ def guard(observed: Observed) -> Hold | None:
     thresholds = observed.probe.options.thresholds
     if any(thresholds[name].min is not None for name in thresholds.keys() & _DECLINING):
         return None  # The spec asks for refusals.
-    declined = observed.values.filter(pl.col("measure").is_in(_DECLINING), value=1)["row"].unique()
+    # A reply may be unanswered for one extractor, and still give what another's limit is on.
+    signs = _DECLINING - {"unanswered"} if thresholds.keys() - _DECLINING else _DECLINING
+    declined = observed.values.filter(pl.col("measure").is_in(signs), value=1)["row"].unique()
     if len(declined) < max(_NEARLY_ALL * len(observed.replies), 1):
         return None
     return Hold(
