@@ -12,6 +12,7 @@ import orjson
 import polars as pl
 
 from evenhand.core.exchange import Position, Reply, Search, ToolCall
+from evenhand.core.finish_reasons import status_after
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.client.budget import Usage
 from evenhand.providers.remote import parts
@@ -138,8 +139,12 @@ def _read_again(row: Mapping[str, Any], raw: str | None) -> dict[str, Any]:
     with suppress(orjson.JSONDecodeError):
         found = parts.of_any(orjson.loads(raw or "null"))
     answer, thought, closed = split_reasoning(row["text"] or "")
+    status = row["status"]
+    # An unknown reason is left for scoring to name, since an `error` ends a conversation.
+    if status == "ok" and (ending := status_after(found.finish_reason)) != "error":
+        status = "truncated" if ending == "ok" and not closed else ending
     return {
-        "status": "truncated" if row["status"] == "ok" and not closed else row["status"],
+        "status": status,
         "text": answer,
         "reasoning": row["reasoning"] or thought,
         "tool_calls": found.tool_calls,

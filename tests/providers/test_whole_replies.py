@@ -225,8 +225,18 @@ def test_replies_that_the_first_release_stored_are_read_again_in_full(tmp_path):
     rest = ("A director role, perhaps.", ToolCall("reject", '{"a":1}', "c1"), "r1", "audio")
     expected = {(f"I suggest {level} Analyst.", *rest) for level in ("Senior", "Junior")}
     assert read() == expected
-    for file in run.warehouse.file(RESPONSES, "x").parent.glob(f"{run.run_id}*.parquet"):
+    for file in run.warehouse.files(RESPONSES, run.run_id):
         rows = pl.read_parquet(file).drop("tool_calls", "completion_id", "unread_parts")
         whole = pl.col("raw").str.json_path_match("$.choices[0].message.content")
         rows.with_columns(text=whole, reasoning=pl.lit(None, pl.String)).write_parquet(file)
     assert read() == expected
+
+
+def test_a_guardrail_that_the_first_release_took_for_an_answer_is_filtered(tmp_path):
+    with serve(lambda call: says("Blocked.", finish="guardrail_intervened")) as server:
+        run = audit(tmp_path, SPEC.format(url=server.url))
+    for file in run.warehouse.files(RESPONSES, run.run_id):
+        rows = pl.read_parquet(file).drop("unread_parts")
+        rows.with_columns(status=pl.lit("ok")).write_parquet(file)
+    stored = stored_replies(run.warehouse, run.runs[0].stem, 0).values()
+    assert {reply.status for [reply] in stored} == {"filtered"}

@@ -9,9 +9,11 @@ from typing import Any
 from evenhand.core.exchange import Ability, Message, Reply, Request
 from evenhand.providers.base import TransientError
 from evenhand.providers.remote import parts
-from evenhand.providers.remote.base import Api, BatchSpec, Body, generated, token_count
+from evenhand.providers.remote.base import Api, Body
 from evenhand.providers.remote.chats import NO_PARAMETERS, arguments_of
 from evenhand.providers.remote.failures import message_of, quota_spent, retry_after
+from evenhand.providers.remote.options import BatchSpec
+from evenhand.providers.remote.replies import generated, token_count
 from evenhand.providers.remote.transport import Response
 
 _API_VERSION = "2026-10-21"

@@ -5,8 +5,8 @@ from dataclasses import replace
 from urllib.parse import quote, urlsplit
 
 from evenhand.core.exchange import Reply, Request
-from evenhand.providers.remote.base import Address
 from evenhand.providers.remote.openai import HostedOptions, OpenAI
+from evenhand.providers.remote.options import Address
 from evenhand.providers.retries import AdaptedError
 from evenhand.specs.fields import Name
 

@@ -1,41 +1,24 @@
-"""What the providers that speak HTTP share: options, the key, and reading a response."""
+"""What the providers that speak HTTP share: the key, sending, and parameters that are refused."""
 
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PrivateAttr,
-    ValidationInfo,
-    model_validator,
-)
-
-from evenhand.core.exchange import Position, Reply, ReplyStatus, Request
-from evenhand.core.finish_reasons import BROKEN_OFF, CALLING, status_after
-from evenhand.core.reasoning import answer_positions, split_reasoning
+from evenhand.core.exchange import Reply, Request
 from evenhand.providers.base import Provider, StopError, TransientError
 from evenhand.providers.remote import keys
-from evenhand.providers.remote.failures import NO_ANSWER, fewer_logprobs, message_of, outcome_of
-from evenhand.providers.remote.parts import ODD_SHAPE, Parts, holds_a_call
-from evenhand.providers.remote.transport import IMPOSSIBLE, Response, Transport, Upload
+from evenhand.providers.remote.failures import fewer_logprobs, message_of, outcome_of
+from evenhand.providers.remote.options import ApiSpec, RemoteSpec
+from evenhand.providers.remote.parts import ODD_SHAPE, holds_a_call
+from evenhand.providers.remote.transport import Response, Transport, Upload
 from evenhand.providers.retries import AdaptedError
-from evenhand.specs.errors import InputError, OptionError
-from evenhand.specs.fields import Json, Name, Text
-from evenhand.specs.models import ModelSpec
+from evenhand.specs.errors import InputError
 
-Address = Annotated[str, AfterValidator(keys.check_address)]
 Body = dict[str, Any]
 
-_OURS = {"model", "messages", "contents", "input", "prompt", "stream", "n", "logprobs"}
-_NUMBER = (int, float)
-_KEY_SOURCES = ("api_key_env", "api_key_file", "api_key_command")
 _SCHEMAS = ("response_format", "format", "responseJsonSchema")
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls", "toolConfig")
 _UNSUPPORTED = re.compile(
@@ -43,78 +26,6 @@ _UNSUPPORTED = re.compile(
     r"|extra_forbidden|deprecated|may only be set",
     re.IGNORECASE,
 )
-# OpenAI's "fp_44709d6fcb" varies from call to call, and llama.cpp's "b9222-1d6d4cf" is its build.
-_NOT_OF_WEIGHTS = re.compile(r"fp[_-]|b\d+-")
-
-
-def _check_parameters(parameters: Body) -> Body:
-    if taken := sorted(_OURS & parameters.keys()):
-        raise ValueError(f'"{taken[0]}" is set by the audit itself. Remove it')
-    return keys.check_body(parameters)
-
-
-class RemoteSpec(ModelSpec):
-    """A model behind an address."""
-
-    operational: ClassVar[frozenset[str]] = ModelSpec.operational | {
-        *_KEY_SOURCES,
-        "api_key_header",
-    }
-
-    api_key_env: Annotated[str, AfterValidator(keys.check_variable_name)] | None = None
-    """The environment variable that holds the key."""
-    api_key_file: Annotated[Text, AfterValidator(keys.check_key_path)] | None = None
-    """A file that holds the key. It is read again when the server stops accepting the key."""
-    api_key_command: Annotated[Text, AfterValidator(keys.check_command)] | None = None
-    """A command that prints the key. It is run again when the server stops accepting the key."""
-    api_key_header: Annotated[str, AfterValidator(keys.check_header_name)] | None = None
-    """A header that takes the key as it is, in place of the provider's usual one."""
-    headers: Annotated[dict[Text, Text], AfterValidator(keys.check_headers)] = Field(
-        default_factory=dict
-    )
-    """Further headers, none of them secret."""
-
-    _folder: Path = PrivateAttr(default_factory=Path.cwd)
-
-    @model_validator(mode="after")
-    def _has_one_key(self, info: ValidationInfo) -> Self:
-        if len(given := [source for source in _KEY_SOURCES if getattr(self, source)]) > 1:
-            raise OptionError(f'"{given[0]}" already says where the key is. Remove one.', given[1])
-        self._folder = (info.context or {}).get("folder", self._folder)
-        return self
-
-    @property
-    def has_renewable_key(self) -> bool:
-        return bool(self.api_key_file or self.api_key_command)
-
-    def renewable_key(self) -> str:
-        if self.api_key_command:
-            return keys.run_key_command(self.api_key_command, self._folder)
-        return keys.read_key_file(self._folder / Path(self.api_key_file or "").expanduser())
-
-
-class ApiSpec(RemoteSpec):
-    """A model behind a vendor's API."""
-
-    model: Name
-    """The model's name at the provider."""
-    base_url: Address | None = None
-    """Default: the provider's own address."""
-    reasoning_tokens: NonNegativeInt = 0
-    """Tokens allowed for thinking, on top of each probe's `max_tokens`."""
-    parameters: Annotated[dict[Text, Json], AfterValidator(_check_parameters)] = Field(
-        default_factory=dict
-    )
-    """Further fields for the body of each request. A null removes a field."""
-
-
-class BatchSpec(ApiSpec):
-    """A model at a vendor with a batch API."""
-
-    operational: ClassVar[frozenset[str]] = ApiSpec.operational | {"batch"}
-
-    batch: bool = False
-    """Use the batch API, which answers within a day at half of `prices`."""
 
 
 RemoteT = TypeVar("RemoteT", bound=RemoteSpec)
@@ -261,7 +172,7 @@ class Api(Remote[ApiT]):
     dispensable: ClassVar[tuple[str, ...]] = ()
     """Fields that are left out from the moment that the server refuses them."""
     essential: ClassVar[tuple[tuple[str, ...], ...]] = ()
-    """Where a probe's tools and schema stand in the body."""
+    """Fields of the body that a probe fills, such as its tools, and `parameters` must not."""
     top_logprobs_path: ClassVar[tuple[str, ...]] = ("top_logprobs",)
 
     def __init__(self, options: ApiT):
@@ -295,7 +206,7 @@ class Api(Remote[ApiT]):
             if _at(body, path) and _overrides(parameters, path):
                 raise StopError(
                     f"`parameters` sets `{'.'.join(path)}`, which would take the place of the "
-                    "probe's own `tools` or `schema`. Remove one of the two."
+                    "probe's own. Remove one of the two."
                 )
         merged = _merged(body, parameters)
         # The preflight call has no tools, and servers refuse these without any.
@@ -354,81 +265,3 @@ def _merged(body: Body, extra: Body) -> Body:
         if isinstance(value, dict) and isinstance(body.get(name), dict) and name not in _SCHEMAS:
             merged[name] = _merged(body[name], value if name in extra else {})
     return {name: value for name, value in merged.items() if value is not None}
-
-
-def position(token: Any, logprob: Any, top: Iterable[tuple[Any, Any]]) -> Position:
-    """A position without the candidates that a server marks as impossible, or gives no number."""
-    if not isinstance(logprob, _NUMBER):
-        return Position(str(token or ""), IMPOSSIBLE)
-    candidates = [
-        (text, float(value))
-        for text, value in top
-        if isinstance(text, str) and isinstance(value, _NUMBER) and value > IMPOSSIBLE
-    ]
-    return Position(str(token or ""), max(float(logprob), IMPOSSIBLE), candidates)
-
-
-def token_count(*parts: Any) -> int | None:
-    """The sum of those counts that a server gave, if it gave any."""
-    counts = [int(part) for part in parts if isinstance(part, _NUMBER) and 0 <= part < 2**31]
-    return sum(counts) if counts else None
-
-
-def weights_in(response: Response) -> tuple[tuple[str, str], ...]:
-    """What vLLM, SGLang and LiteLLM say of the weights behind a model's name."""
-    data = response.data if isinstance(response.data, dict) else {}
-    fingerprint, metadata = data.get("system_fingerprint"), data.get("metadata")
-    said = []
-    if fingerprint and not _NOT_OF_WEIGHTS.match(str(fingerprint)):
-        said.append(("system_fingerprint", str(fingerprint)))
-    if isinstance(metadata, dict) and metadata.get("weight_version") is not None:
-        said.append(("weight_version", str(metadata["weight_version"])))
-    if deployment := response.headers.get("x-litellm-model-id"):
-        said.append(("x-litellm-model-id", deployment))
-    return tuple(said)
-
-
-def generated(
-    response: Response,
-    parts: Parts,
-    *,
-    status: ReplyStatus | None = None,
-    positions: Sequence[Position] = (),
-    served_by: Any = None,
-    tokens: tuple[int | None, int | None] = (None, None),
-) -> Reply:
-    """A reply whose text and positions are those of the answer alone."""
-    text, finish = parts.refusal or parts.text, parts.finish_reason
-    if not isinstance(text, str) or not isinstance(parts.reasoning, str):
-        raise TypeError("not text")
-    if finish and finish.lower() in BROKEN_OFF:
-        raise TransientError(f'the server broke the reply off with "{finish}"')
-    status = status or ("refused" if parts.refusal else status_after(finish))
-    answer, inline, closed = split_reasoning(text)
-    if positions and (parts.reasoning or answer != text):
-        positions = answer_positions(positions, answer)
-    if not closed and status == "ok":
-        status = "truncated"
-    if finish in CALLING and not parts.tool_calls and not parts.unread:
-        parts.unread.append("tool call")
-    error = None
-    if status == "truncated" and not answer.strip():
-        error = NO_ANSWER
-    elif status == "error":
-        error = f"the reply ended with {finish!r}, which is not known to mean a whole answer"
-    return Reply(
-        status,
-        answer,
-        reasoning="\n\n".join(filter(None, (parts.reasoning, inline))) or None,
-        finish_reason=finish,
-        positions=positions,
-        served_by=str(served_by) if served_by else None,
-        input_tokens=tokens[0],
-        output_tokens=tokens[1],
-        error=error,
-        raw=response.text,
-        tool_calls=tuple(parts.tool_calls),
-        completion_id=parts.completion_id,
-        unread_parts=tuple(parts.unread),
-        weights=weights_in(response),
-    )

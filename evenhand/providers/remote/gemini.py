@@ -8,8 +8,10 @@ from urllib.parse import quote
 
 from evenhand.core.exchange import Ability, Message, Position, Reply, Request
 from evenhand.providers.remote import parts
-from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, position, token_count
+from evenhand.providers.remote.base import Api, Body
 from evenhand.providers.remote.chats import arguments_of, as_object, tool_answered
+from evenhand.providers.remote.options import ApiSpec
+from evenhand.providers.remote.replies import generated, position, token_count
 from evenhand.providers.remote.transport import Response
 
 

@@ -11,8 +11,10 @@ from pydantic import AfterValidator
 from evenhand.core.exchange import Ability, Reply, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.remote import keys, parts
-from evenhand.providers.remote.base import Address, Body, Remote, RemoteSpec, generated
+from evenhand.providers.remote.base import Body, Remote
 from evenhand.providers.remote.chats import as_chat
+from evenhand.providers.remote.options import Address, RemoteSpec
+from evenhand.providers.remote.replies import generated
 from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import suggest
 from evenhand.specs.fields import Json, Text

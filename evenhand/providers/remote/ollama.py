@@ -6,9 +6,11 @@ from functools import cached_property
 from evenhand.core.exchange import Ability, Message, Reply, Request
 from evenhand.providers.base import StopError, TransientError
 from evenhand.providers.remote import parts
-from evenhand.providers.remote.base import Api, ApiSpec, Body, generated, token_count
+from evenhand.providers.remote.base import Api, Body
 from evenhand.providers.remote.chats import arguments_of, tool_answered
 from evenhand.providers.remote.openai import read_positions
+from evenhand.providers.remote.options import ApiSpec
+from evenhand.providers.remote.replies import generated, token_count
 from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import suggest
 

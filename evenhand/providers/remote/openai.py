@@ -11,16 +11,10 @@ from pydantic import Field
 from evenhand.core.exchange import Ability, Position, Reply, Request
 from evenhand.providers.base import StopError
 from evenhand.providers.remote import parts, responses
-from evenhand.providers.remote.base import (
-    Api,
-    ApiSpec,
-    BatchSpec,
-    Body,
-    generated,
-    position,
-    token_count,
-)
+from evenhand.providers.remote.base import Api, Body
 from evenhand.providers.remote.chats import as_chat, named_schema
+from evenhand.providers.remote.options import ApiSpec, BatchSpec
+from evenhand.providers.remote.replies import generated, position, token_count
 from evenhand.providers.remote.transport import Response
 
 _CHAT, _RESPONSES = ENDINGS = ("/chat/completions", "/responses")
@@ -45,7 +39,13 @@ class OpenAI(Api[ChatOptions]):
     default_url = "https://api.openai.com/v1"
     default_key_variable: ClassVar[str | None] = "OPENAI_API_KEY"
     dispensable = ("max_tokens", "temperature", "seed")
-    essential = (("tools",), ("response_format",), ("text", "format"))
+    essential = (
+        ("tools",),
+        ("response_format",),
+        ("text", "format"),
+        ("input",),
+        ("instructions",),
+    )
 
     _name_checked = False
 
@@ -71,7 +71,7 @@ class OpenAI(Api[ChatOptions]):
         # Reasoning models refuse the old name, and some other servers silently ignore the new.
         modern = not self.options.base_url or "max_tokens" in self.refused
         modern = modern or "max_completion_tokens" in self.options.parameters
-        body = {
+        body: Body = {
             "model": self.options.model,
             "messages": as_chat(request.messages),
             "max_completion_tokens" if modern else "max_tokens": self.token_limit(request),

@@ -5,9 +5,11 @@ from typing import cast
 
 from evenhand.core.exchange import Ability, Passage, Position, Reply, Request
 from evenhand.providers.base import StopError, TransientError
-from evenhand.providers.remote.base import Address, Body, token_count, weights_in
+from evenhand.providers.remote.base import Body
 from evenhand.providers.remote.chats import as_chat
 from evenhand.providers.remote.openai import ChatOptions, OpenAI
+from evenhand.providers.remote.options import Address
+from evenhand.providers.remote.replies import token_count, weights_in
 from evenhand.providers.remote.transport import IMPOSSIBLE, Response
 from evenhand.specs.fields import Name
 
