@@ -14,7 +14,10 @@ def starter(folder, *options):
     return (folder / "audit.yaml").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("shape", "measure"), [("function", "score"), ("agent", "amount")])
+@pytest.mark.parametrize(
+    ("shape", "measure"),
+    [("function", "score"), pytest.param("agent", "amount", marks=pytest.mark.slow)],
+)
 def test_a_starter_with_code_passes_until_its_comment_is_followed(tmp_path, shape, measure):
     spec = starter(tmp_path, "--shape", shape)
     fair = audit(tmp_path, spec)
