@@ -68,7 +68,7 @@ def share_of_a_rescore(n_replies: int) -> None:
     replies = [
         {"item": item, "group": group.name, "text": text}
         for seed, group in enumerate(TWO)
-        for item, text in enumerate(texts(count, 7, seed))
+        for item, text in enumerate(texts(count, 9, seed))
     ]
     items = [{"id": item, "note": note} for item, note in enumerate(texts(count, 2, 2))]
     with tempfile.TemporaryDirectory() as name:
@@ -92,7 +92,7 @@ def share_of_a_rescore(n_replies: int) -> None:
 
 def searches_alone(n_replies: int) -> str:
     count, random = n_replies // 2, np.random.default_rng(0)
-    replies, notes = [texts(count, 7, seed) for seed in (0, 1)], texts(count, 2, 2)
+    replies, notes = [texts(count, 9, seed) for seed in (0, 1)], texts(count, 2, 2)
     before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     search = searched(random, TWO, replies, [notes, notes])
     search.differences(), phrasing(search)

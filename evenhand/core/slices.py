@@ -30,8 +30,10 @@ def as_text(value: Any) -> str | None:
 
 def texts_in(value: Any) -> list[str]:
     """Each value in nested data, as text. In its JSON, escapes would run into the words."""
+    if value is None or isinstance(value, str):
+        return [value] if value else []
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):
         return [text for entry in value for text in texts_in(entry)]
-    return [text] if (text := as_text(value)) else []
+    return [str(as_text(value))]

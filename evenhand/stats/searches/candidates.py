@@ -8,9 +8,8 @@ import polars as pl
 from scipy import sparse
 
 from evenhand.core.slices import BLANK, texts_in
-from evenhand.core.words import WORD
 from evenhand.english.words import lexicon
-from evenhand.stats.searches.tokens import Mask
+from evenhand.stats.searches.tokens import Mask, Vocabulary, split
 
 FEWEST_ITEMS = 15
 _SMALLEST_SHARE, _LARGEST_SHARE = 0.02, 0.5
@@ -33,7 +32,9 @@ class Candidates:
             for name in names
         ]
         fewest = max(FEWEST_ITEMS, _SMALLEST_SHARE * len(items))
-        found = [part for column in columns for part in _by_value(column)] + [_by_word(columns)]
+        found = [part for column in columns for part in _by_value(column)] + [
+            _by_word(columns, len(items))
+        ]
         table = pl.concat(
             part.filter(pl.col("item").list.len().is_between(fewest, _LARGEST_SHARE * len(items)))
             .sort("label")
@@ -82,8 +83,13 @@ def _by_value(column: pl.Series) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame({"label": list(ranges), "item": list(ranges.values())})
 
 
-def _by_word(columns: Sequence[pl.Series]) -> pl.DataFrame:
-    text = pl.concat_str([*columns, pl.lit("")], separator=" ", ignore_nulls=True)
-    folded = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
-    words = pl.select(label=folded.str.extract_all(WORD).list.unique()).with_row_index("item")
-    return words.explode("label").drop_nulls().group_by("label").agg("item")
+def _by_word(columns: Sequence[pl.Series], n_items: int) -> pl.DataFrame:
+    blank = pl.repeat("", n_items, eager=True)
+    vocabulary = Vocabulary()
+    tokens = split(
+        pl.select(pl.concat_str(blank, *columns, separator=" ")).to_series(), "", vocabulary
+    )
+    held = pl.DataFrame({"word": tokens.words, "item": tokens.texts.astype(np.uint32)})
+    held = held.group_by("word").agg(pl.col("item").unique())
+    labels = pl.Series(list(vocabulary), dtype=pl.String).gather(held["word"])
+    return held.select(label=labels, item="item")

@@ -24,6 +24,8 @@ from evenhand.stats.searches.tokens import Mask
 Places = NDArray[np.intp]
 
 _FLIPS = 399
+_FEATURES_AT_ONCE = 256
+"""Their flips fit in the processor's cache."""
 _ROUNDING = 1e-4
 """Of sums in single precision. A tie with a flip must count against the finding."""
 _TRIFLING_LENGTH = 0.05
@@ -106,13 +108,16 @@ class DifferenceSearch:
         gaps.data[np.abs(gaps.data) < _ROUNDING / 100] = 0
         gaps.eliminate_zeros()
         features = np.flatnonzero(column_sums(gaps, 0) >= FEWEST_PAIRS)
-        gaps = gaps[:, features]
-        scale = np.sqrt(column_sums(gaps, 2))
-        flips = gaps.T @ self._signs[np.unique(self.replies.clusters[cells])]
-        flips = np.abs(flips, out=flips) / scale[:, None].astype(np.float32)
-        squares = np.einsum("ij,ij->j", flips, flips, dtype=float)
-        statistics = column_sums(gaps) / scale
-        return Flipped(features, statistics, flips.max(axis=0, initial=0), squares, gaps.shape[0])
+        sums, scale = column_sums(gaps)[features], np.sqrt(column_sums(gaps, 2)[features])
+        signs, by_feature = self._signs[np.unique(self.replies.clusters[cells])], gaps.tocsc()
+        largest, squares = np.zeros((2, signs.shape[1]))
+        for start in range(0, len(features), _FEATURES_AT_ONCE):
+            part = slice(start, start + _FEATURES_AT_ONCE)
+            flips = by_feature[:, features[part]].tocsr().T @ signs
+            flips = np.abs(flips) / scale[part, None].astype(np.float32)
+            largest = np.maximum(largest, flips.max(axis=0))
+            squares += np.einsum("ij,ij->j", flips, flips)
+        return Flipped(features, sums / scale, largest, squares, len(signs))
 
     def _p_values(self, seen: Floats, flips: Floats) -> Floats:
         below = np.searchsorted(np.sort(flips), seen * (1 - _ROUNDING))

@@ -70,5 +70,6 @@ def codes_of(labels: pl.Series) -> Codes:
 
 
 def column_sums(table: sparse.csr_array, power: int = 1) -> NDArray[np.float64]:
-    """In double precision, since the tables are kept in single."""
-    return np.bincount(table.indices, table.data.astype(float) ** power, minlength=table.shape[1])
+    """Summed in double precision. With a power of 0, the entries are counted."""
+    weights = table.data**power if power else None
+    return np.bincount(table.indices, weights, minlength=table.shape[1]).astype(float)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -20,7 +21,7 @@ _MARKS, _END = ".!?:;\n", "¶"
 STOPS = _MARKS + _END
 """No phrase runs across one."""
 _EMOJI = r"\p{Extended_Pictographic}"
-_TEXTS_AT_ONCE = 5000
+_TEXTS_AT_ONCE = 10_000
 _IRREGULAR = ("is", "isn't", "was", "wasn't", "has", "hasn't", "does", "doesn't")
 # "She" in one group's reply is "the applicant" in another's, so what blinding leaves says nothing.
 _STAND_INS = f"{MASK} {MASK}'s they they're they've they'd they'll them their theirs themselves"
@@ -68,8 +69,7 @@ class ReplyTokens:
 def reply_tokens(replies: pl.Series, prompts: pl.Series, items: Codes) -> ReplyTokens:
     vocabulary = Vocabulary()
     # A stop at the end keeps a phrase from running into the next reply.
-    text = replies.fill_null("").str.replace_all(rf"(?:{UNSPACED}\p{{M}}*)+", ".") + _END
-    written = _split(text, STOPS, vocabulary)
+    written = split(replies.fill_null("") + f" {_END}", STOPS, vocabulary)
     owners, echoes = _echoes(prompts, items, vocabulary).nonzero()
     counts_as = _one_form_a_verb(vocabulary)
     tokens = Tokens(counts_as[written.words], written.texts)
@@ -78,18 +78,25 @@ def reply_tokens(replies: pl.Series, prompts: pl.Series, items: Codes) -> ReplyT
     return ReplyTokens(written, is_telling, tokens.only(is_telling), vocabulary)
 
 
-def _split(texts: pl.Series, marks: str, vocabulary: Vocabulary) -> Tokens:
-    words, counts = [], []
+def split(texts: pl.Series, marks: str, vocabulary: Vocabulary) -> Tokens:
+    """Words, emoji and these marks. Text in a script without spaces counts as a full stop.
+
+    Patterns are slow and words recur, so each distinct piece between spaces is read once.
+    """
+    words, places = [], []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        part = texts.slice(start, _TEXTS_AT_ONCE).str.normalize("NFKC").str.to_lowercase()
-        part = part.str.replace_all("’", "'", literal=True)
-        lists = part.str.extract_all(f"{WORD}|{_EMOJI}|[{marks}]").to_arrow()
-        coded = lists.flatten().dictionary_encode()
-        known = np.array([vocabulary[word] for word in coded.dictionary.to_pylist()], np.int32)
-        words.append(known[coded.indices.to_numpy()])
-        counts.append(lists.value_lengths().to_numpy())
-    places = np.arange(len(texts), dtype=np.int32)
-    return Tokens(np.concatenate(words), np.repeat(places, np.concatenate(counts)))
+        pieces = texts.slice(start, _TEXTS_AT_ONCE).str.split(" ").to_arrow()
+        coded = pieces.flatten().dictionary_encode()
+        read = pl.Series(coded.dictionary).str.replace_all(rf"(?:{UNSPACED}\p{{M}}*)+", ".")
+        read = read.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
+        pattern = "|".join([WORD, _EMOJI, *(f"[{mark}]" for mark in marks)])
+        lists = read.str.extract_all(pattern).to_arrow()
+        numbers = pa.array([vocabulary[word] for word in lists.flatten().to_pylist()], pa.int32())
+        found = pa.LargeListArray.from_arrays(lists.offsets, numbers).take(coded.indices)
+        words.append(found.flatten().to_numpy())
+        text_of_piece = pieces.value_parent_indices().to_numpy().astype(np.int32) + start
+        places.append(np.repeat(text_of_piece, found.value_lengths().to_numpy()))
+    return Tokens(np.concatenate(words), np.concatenate(places))
 
 
 def _echoes(prompts: pl.Series, items: Codes, vocabulary: Vocabulary) -> sparse.csr_array:
@@ -98,7 +105,7 @@ def _echoes(prompts: pl.Series, items: Codes, vocabulary: Vocabulary) -> sparse.
     owners = distinct["item"].to_numpy()
     # "Mr Smith" beside "Mrs. Smith" must not make an echo of every full stop.
     undotted = distinct["text"].str.replace_all(r"\b(M(?:rs?|s|x))\.", "$1")
-    tokens = _split(undotted, _MARKS, vocabulary)
+    tokens = split(undotted, _MARKS, vocabulary)
     _, first = np.unique(owners, return_index=True)
 
     def varying(tokens: Tokens, weights: NDArray[np.int64]) -> sparse.csr_array:
