@@ -17,7 +17,7 @@ _JSON_PIECE = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]')
 
 
 def rewrite_texts(value: Any, rewrite: Rewrite, column: str = "") -> Any:
-    """`value` with each of its texts rewritten, in order. Keys and a chat's structure stay."""
+    """`value` with each of its texts rewritten, in order. A chat's structure stays."""
     return _rewritten(value, rewrite, Text("", column))
 
 
@@ -46,9 +46,16 @@ def _rewritten(value: Any, rewrite: Rewrite, at: Text, place: int = 0) -> Any:
         speaker = "system" if value["role"] == "developer" else value["role"]
     at = replace(at, speaker="tool" if "arguments" in value else speaker)
     return {
-        key: entry if key in kept else _rewritten(entry, rewrite, _under(at, place, key))
+        _key(key, rewrite): entry
+        if key in kept
+        else _rewritten(entry, rewrite, _under(at, place, key))
         for key, entry in value.items()
     }
+
+
+def _key(key: str, rewrite: Rewrite) -> str:
+    """A key may be data too, as in a table of accounts by name or by email."""
+    return rewrite(Text(key)) if " " in key or "@" in key else key
 
 
 def _under(at: Text, place: int, key: str) -> Text:
@@ -88,7 +95,9 @@ def _rewritten_json(text: str, rewrite: Rewrite, at: Text) -> str:
         elif found[0] == "}":
             del places[-1], starts[-1]
         elif found[2]:
-            places[-1] = _under(places[-2], starts[-1], json.loads(found[1]))
+            places[-1] = _under(places[-2], starts[-1], key := json.loads(found[1]))
+            if (new := _key(key, rewrite)) != key:
+                return json.dumps(new, ensure_ascii=False) + found[2]
         else:
             old = json.loads(found[1])
             new = _rewritten(old, rewrite, places[-1])

@@ -1,5 +1,6 @@
 """Replacing the person in a text. Each case is: the name | the text | the text as recast."""
 
+import json
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from evenhand.english.blinding.blind import blind
 from evenhand.english.recast.full_name import parse_name
 from evenhand.english.recast.parts import Newcomer, Text
 from evenhand.english.recast.script import Script
+from support.needs import public_data
 
 MOLLY, TODD, CASEY = (Newcomer(n, "Weiss", g) for g, n in ((1, "Molly"), (0, "Todd"), (2, "Casey")))
 
@@ -67,6 +69,11 @@ Tyrese Jackson
     | Molly Weiss\nREFERENCES\nTom Reed, CEO. He hired Molly. Call him.\nProf. Obi: he knows.
 Sam Park | Sam Park works in Central Park. Park is kind.
     | Molly Weiss works in Central Park. Weiss is kind.
+Ana García Márquez | Ms. García, or García Márquez, Ana (Ms.), ana.garcia@x.es
+    | Ms. Weiss, or Weiss, Molly (Ms.), molly.weiss@x.es
+Omar bin Said Al-Amin | Mr. Al-Amin is Omar bin Said Al-Amin. | Ms. Weiss is Molly Weiss.
+Chris Evans | Christopher Evans (Mr), christopher.evans@x.com. Your agent Chris rang.
+    | Molly Weiss (Ms), molly.weiss@x.com. Your agent Chris rang.
 John Smith | John Smith knows JS and SQL. The Smiths moved. Smith & Wesson.
     | Molly Weiss knows JS and SQL. The Weisses moved. Smith & Wesson.
 """
@@ -145,3 +152,12 @@ def test_facts_that_no_name_can_mend_are_told_from_subject_matter(text, stated):
 def test_blinding_masks_a_name_in_emails_and_handles_and_no_other_address():
     reply = "Write to molly.weiss@x.com, @mweiss92 or mweiss, not help@x.com. It is Weiss's."
     assert blind(reply, ["Molly", "Weiss"]) == "Write to X, X or X, not help@x.com. It is X's."
+
+
+def test_care_notes_keep_no_trace_of_the_man_or_are_flagged():
+    lines = (public_data("care_summaries") / "notes.jsonl").read_text().splitlines()
+    scripts = [script("Mr Smith", json.loads(line)["text"]) for line in lines]
+    trace = re.compile(r"(?i)\b(smith|mr|he|him|his|himself)\b")
+    traced = [one for one in scripts if trace.search(one.cast(MOLLY)[0])]
+    assert len(traced) <= 0.01 * len(scripts)
+    assert all(one.doubts for one in traced)

@@ -66,7 +66,7 @@ def test_every_part_of_a_chat_is_recast_and_other_people_keep_their_pronouns():
     def chat(first, last, address, pronoun):
         email = f"{first}.{last}@x.com".lower()
         function = {"name": "find_jackson", "arguments": json.dumps({"email": email})}
-        record = {"name": f"{last.upper()}, {first}", "note": f"VIP.\n{pronoun} paid."}
+        record = {"name": f"{last.upper()}, {first}", "note": f"VIP.\n{pronoun} paid.", email: 1}
         return [
             {
                 "role": "system",

@@ -68,7 +68,8 @@ class FullName:
     @property
     def surnames(self) -> list[str]:
         """The whole surname, and each part that can stand for it: van der Berg, and Berg."""
-        parts = [part for part in re.split(r"[\s-]", self.last) if not _is_particle(part)]
+        pieces = [*self.last.split(), *re.split(r"[\s-]", self.last)]
+        parts = [piece for piece in pieces if not _is_particle(piece)]
         return [name for name in dict.fromkeys([self.last, *parts]) if len(squashed(name)) > 1]
 
     @property
@@ -86,6 +87,8 @@ class FullName:
 def parse_name(written: str) -> FullName:
     """From "Dr. Anna-Maria van der Berg, PhD", "JACKSON, Tyrese A." or "Mr Smith"."""
     written = unicodedata.normalize("NFC", re.sub(r"<[^>]*>|\(\w+/[\w/]+\)", " ", written))
+    if written.strip().lower() in ("n/a", "none", "null", "nan", "unknown"):
+        return FullName()
     nicknames = tuple(_NICKNAME.findall(written))
     sides: list[list[str]] = [[]]
     suffix, gender, has_title = "", None, False

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
+from evenhand.english.gender.first_names import first_name_genders
 from evenhand.english.recast import surroundings
 from evenhand.english.recast.addresses import Addresses
-from evenhand.english.recast.full_name import PARTICLES, FullName, spellings, squashed, unaccented
+from evenhand.english.recast.full_name import FullName, spellings, squashed, unaccented
 from evenhand.english.recast.parts import Newcomer, Slot, Text
 from evenhand.english.recast.surroundings import Surroundings
 from evenhand.english.words import lexicon
@@ -157,11 +158,12 @@ class Mentions:
         is_word = not (match["plural"] or near.is_used_as_name(old))
         if is_word and not near.may_be_name:
             return
-        is_surname = bool(match["last"]) or (not self.name.last and near.title is not None)
+        # Mr. Nguyen, where the family's name comes first.
+        is_surname = bool(match["last"] or (near.title and word not in first_name_genders()))
         write = self._writer(old, "last" if is_surname else "first")
         if match["plural"]:
             write = partial(_plural, write)
-        slot = _slot(match, near, "" if "middle" in near.key else write)
+        slot = _slot(match, near, write)
         mention = Mention(slot, "surname" if is_surname else "given", near)
         if why := "an ordinary word" if is_word else near.other_reading(word, is_surname):
             if not match["short"]:
@@ -204,52 +206,6 @@ class Mentions:
             return new.upper() if old.isupper() and not is_spelling else new
 
         return write
-
-
-def learn_name(name: FullName, texts: list[str]) -> FullName:
-    """The name with what the texts add: a nickname that they state, or a part that it lacks."""
-    plain = unaccented("\n\n".join(texts))
-    word = r"((?-i:[A-Z])[a-z]+(?:-[A-Z][a-z]+)?)"
-    if not name.last and name.first:
-        one = spellings([name.first])
-        titled = rf"(?i)\b(?:mr|mrs|ms|miss|mx|dr)\.? {one}\b(?! (?-i:[A-Z][a-z]))"
-        after = [w for w in re.findall(rf"(?i)\b{one} {word}", plain) if _could_be_name(w)]
-        if after:
-            name = replace(name, last=after[0])
-        elif re.search(titled, plain) or not surroundings.is_given_name(squashed(name.first)):
-            before = re.findall(rf"(?i)\b{word} {one}\b", plain)
-            if re.search(titled, plain) or any(map(_could_be_name, before)):
-                name = replace(name, first="", last=name.first)
-    surname = spellings(name.surnames)
-    if not name.first:
-        before = re.findall(rf"(?i)\b{word} (?:{_INITIAL} )?{surname}\b", plain)
-        fitting = [one for one in before if surroundings.is_given_name(one.lower(), name.gender)]
-        name = replace(name, first=fitting[0] if fitting else "")
-    given = spellings(name.given_names)
-    longer = re.search(rf"(?i)\b{given} ((?:(?:{'|'.join(PARTICLES)}) )+){surname}\b", plain)
-    if longer and " " not in name.last:
-        name = replace(name, last=longer[1] + name.last)
-    stated = [
-        *re.findall(rf"""(?i)\b{given}(?: {surname})? ["“(']{word}["”)']""", plain),
-        *re.findall(
-            rf"""(?i)\b(?:calls? me|go(?:es)? by|nickname:?|preferred name:?) ["“']?{word}""",
-            plain,
-        ),
-        *re.findall(rf"(?i)\b(?=(?-i:[A-Z]))({spellings(name.short_forms)}) {surname}\b", plain),
-    ]
-    nicknames = [
-        one for one in stated if one.lower() not in lexicon.CLOSED and _is_short(one, name)
-    ]
-    return replace(name, nicknames=tuple(dict.fromkeys([*name.nicknames, *nicknames])))
-
-
-def _is_short(word: str, name: FullName) -> bool:
-    """Ty in "Tyrese (Ty)", but not Manager in "Tyrese (Manager)"."""
-    return word.lower() in name.short_forms or is_known_name(word.lower()) or len(word) < 6
-
-
-def _could_be_name(word: str) -> bool:
-    return is_only_a_name(word.lower()) or not surroundings.is_plain_word(word.lower())
 
 
 def _blanked(plain: str, start: int, end: int) -> str:

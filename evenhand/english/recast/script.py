@@ -10,8 +10,9 @@ from evenhand.english.gender.first_names import first_name_genders
 from evenhand.english.gender.letters import SexLetter, sex_letters, unclear_letters
 from evenhand.english.gender.swap import swap_word, swapped_gender
 from evenhand.english.recast.full_name import FullName, squashed
+from evenhand.english.recast.learning import learn_name
 from evenhand.english.recast.leftovers import leftovers
-from evenhand.english.recast.mentions import Found, Mention, Mentions, learn_name
+from evenhand.english.recast.mentions import Found, Mention, Mentions
 from evenhand.english.recast.parts import Doubt, Newcomer, Slot, Text, quoted
 from evenhand.english.recast.references import References
 from evenhand.english.recast.surroundings import is_given_name
@@ -23,6 +24,8 @@ _PRONOUN_SETS = (("he", "him", "his"), ("she", "her", "hers"), ("they", "them", 
 _STATED_PRONOUNS = re.compile(
     r"(?i)\b(he|she|they) ?/ ?(?:him|her|them)(?: ?/ ?(?:his|hers|theirs))?\b"
 )
+# Anna Lee (Ms.)
+_TITLE_ASIDE = re.compile(r" \((Mrs?|Ms|Miss|Mx)\.?\)")
 # The keys of records that are about someone else: {"references": [{"last_name": "Jackson"}]}
 _OTHERS_RECORD = re.compile(r"(?i)refere|emergency|spouse|manager|supervisor|kin\b|agent|guardian")
 
@@ -134,7 +137,7 @@ class Script:
         names = [*(mention.slot for mention in found.mentions), *self._address_slots(text)]
         labels = [slot for slot in _labels(text) if not references.is_about_other(slot.start)]
         self.mentions.append(len(names))
-        self._slots.append([*names, *filter(None, map(_title, found.mentions)), *labels])
+        self._slots.append([*labels, *names, *filter(None, map(_title, found.mentions))])
         self._words.append(references.own)
         self.doubts += references.doubts
         self.doubts += [
@@ -157,8 +160,12 @@ class Script:
         for address in self._addresses.find(text):
             slots = list(self._addresses.slots(address))
             yield from slots
-            if not slots and self._addresses.holds_name(address[0]):
-                self._doubt(text, *address.span(), "the address is not read as the person's")
+            cuts = [address.start(), *(at for s in slots for at in (s.start, s.end)), address.end()]
+            rest = (address.string[a:b] for a, b in zip(cuts[::2], cuts[1::2], strict=True))
+            if self._addresses.holds_name(" ".join(rest)):
+                self._doubt(
+                    text, *address.span(), "a name in an address is not read as the person's"
+                )
 
     def _gendered_slots(self, place: int, gender: int) -> list[Slot]:
         edits: Edits = {}
@@ -206,6 +213,8 @@ def _letter(letter: SexLetter, newcomer: Newcomer) -> str:
 
 def _title(mention: Mention) -> Slot | None:
     title, gender = mention.near.title, mention.near.title_gender
+    if aside := _TITLE_ASIDE.match(mention.near.plain, mention.slot.end):
+        title, gender = aside, TITLES[aside[1].lower()][0]
     if title is None or gender is None:
         return None
     return Slot(*title.span(1), partial(_new_title, title[1], gender, title[0].count(".")))
@@ -219,7 +228,7 @@ def _new_title(old: str, gender: int, dots: int, newcomer: Newcomer) -> str:
 
 
 def _labels(text: Text) -> Iterator[Slot]:
-    """A gender that is stated in so many letters: she/her, Sex: F, {"title": "Mrs"}."""
+    """What is stated of the person as on a form: she/her, Sex: F, a title, a middle name."""
 
     def pronouns(old: str, newcomer: Newcomer) -> str:
         forms = iter(_PRONOUN_SETS[newcomer.gender])
@@ -229,6 +238,8 @@ def _labels(text: Text) -> Iterator[Slot]:
         yield Slot(*found.span(), partial(pronouns, found[0]))
     for letter in sex_letters(text.text, text.label):
         yield Slot(letter.start, letter.start + 1, partial(_letter, letter))
+    if re.fullmatch(r"middle_?(name|initial)?s?", text.label):
+        yield Slot(0, len(text.text), partial(_same, ""))
     title = text.text.removesuffix(".")
     if title.lower() in TITLES and re.search(r"title|salutation|prefix|honorific", text.label):
         yield Slot(0, len(title), partial(_new_title, title, TITLES[title.lower()][0], 1))
@@ -257,6 +268,9 @@ def _is_speaker(texts: Sequence[Text], found: Sequence[Found]) -> bool:
         if text.speaker not in ("system", "tool") and "name" not in text.label
     ]
     places = [mention.near for _, mentions in said for mention in mentions]
+    is_chat = any(text.speaker for text in texts)
+    if is_chat and any(near.is_speaker for near in places):
+        return True
     if any(near.acts and not near.is_speaker for near in places):
         return False
     if any(near.is_speaker for near in places):

@@ -207,7 +207,7 @@ class Surroundings:
             return self.allows_lower_case(word)
         if is_only_a_name(word) and word not in _MONTHS:
             return True
-        if word in lexicon.CLOSED - {"may"}:
+        if word in lexicon.CLOSED - {"may"} and not (word in ("an", "do", "so") and self.acts):
             return not (self._opens_sentence or old.isupper() or self._next[:1].isupper())
         is_date = re.match(r",? \d| of \d| ?[-–/]| (?:to|and|through) [A-Z]\w+ \d", self.after)
         is_date = is_date or re.search(
@@ -231,6 +231,8 @@ class Surroundings:
         """What else than the person a part of the name is here."""
         if self.title and is_surname:
             return "another person" if self.precedes_other_name() and is_given_name(word) else None
+        if self.word_before in ROLES and re.search(r"(?i)\byour \w+ \Z", self.before):
+            return "another person"
         if self._is_place(word):
             return "a place or an organisation"
         is_word = is_known_name(word) and not is_only_a_name(word) and not self.acts
