@@ -119,16 +119,17 @@ class Contrasts:
         bracket = bracket_of(np.where(panel.is_beyond, np.nan, rates), (0, 1))
         seen(bracket)[:] = rates
         layers = self.layers(panel.is_now, bracket if self.lost else rates[None])
-        for side in range(len(layers)):
+        rates_of: list[dict[str, tuple[Floats, Floats]]] = [{} for _ in layers]
+        ratios_of: list[dict[str, Ratio]] = [{} for _ in layers]
+        for pair in self.pairs:
+            both = in_common(*panel.by_item(*self._kept(layers, *pair)))
+            one, other = map(panel.by_cluster, both)
+            if ratio := Ratio.bracketed(one, other):
+                first, second = (str(self.sides[side].name) for side in pair)
+                rates_of[pair[0]][second], ratios_of[pair[0]][second] = (one, other), ratio
+                rates_of[pair[1]][first], ratios_of[pair[1]][first] = (other, one), ratio.inverse
+        for side, (against, ratios) in enumerate(zip(rates_of, ratios_of, strict=True)):
             others = [other for other in range(len(layers)) if other != side]
-            against: dict[str, tuple[Floats, Floats]] = {}
-            ratios: dict[str, Ratio] = {}
-            for other in others:
-                both = in_common(*panel.by_item(*self._kept(layers, side, other)))
-                top, bottom = map(panel.by_cluster, both)
-                if ratio := Ratio.bracketed(top, bottom):
-                    name = str(self.sides[other].name)
-                    against[name], ratios[name] = (top, bottom), ratio
             fields = self._fields(side)
             doubts = [self._dropped_doubt(self.now, side, other, self.lost) for other in others]
             if len(ratios) < len(others):

@@ -131,10 +131,17 @@ class Panel:
         a hundred times its bias, and cancels only between the same variants.
         """
         n_cells, shape = len(self._item), (len(self._cluster), self._n_rounds)
-        cells = [_average(layer.values, self._cell, n_cells) for layer in layers]
-        lost = reduce(np.logical_or, [np.isnan(seen(c)) & ~np.isnan(c[LOW]) for c in cells])
-        for bracket in cells:
-            seen(bracket)[lost] = np.nan
+        # Slots and cells are in order, so where there are as many of each they are the same.
+        cells = [layer.values for layer in layers]
+        if n_cells < len(self._cell):
+            cells = [_average(values, self._cell, n_cells) for values in cells]
+        if len(cells[0]) > 1:
+            lost = reduce(np.logical_or, [np.isnan(seen(c)) & ~np.isnan(c[LOW]) for c in cells])
+            cells = [bracket.copy() for bracket in cells]
+            for bracket in cells:
+                seen(bracket)[lost] = np.nan
+        if shape == (n_cells, 1):
+            return [bracket[..., None] for bracket in cells]
         place = self._item * shape[1] + self._round
         return [_average(c, place, shape[0] * shape[1]).reshape(len(c), *shape) for c in cells]
 

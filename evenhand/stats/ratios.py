@@ -53,6 +53,12 @@ class Ratio:
         return replace(self, n=self.n * factor, worst=worst)
 
     @property
+    def inverse(self) -> "Ratio":
+        worst = self.worst and (self.worst[1].inverse, self.worst[0].inverse)
+        variances = self.bottom_variance, self.top_variance
+        return Ratio(self.n, self.bottom, self.top, *variances, self.covariance, worst)
+
+    @property
     def value(self) -> float | None:
         return self.top / self.bottom if self.bottom > 0 else None
 
@@ -83,11 +89,7 @@ class Ratio:
 
     def upper(self, alpha: float) -> float:
         """Infinite where the lower rate cannot be told from zero."""
-        if self.worst:
-            return self.worst[1].upper(alpha)
-        inverse = Ratio(
-            self.n, self.bottom, self.top, self.bottom_variance, self.top_variance, self.covariance
-        ).lower(alpha)
+        inverse = self.inverse.lower(alpha)
         return 1 / inverse if inverse else math.inf
 
 

@@ -45,10 +45,12 @@ class Provenance:
     def of(cls, audit: Audit, model: Model) -> Self:
         arms = audit.arms(model)
         scorers = {(name, m.version) for arm in arms for name, m in arm.probe.measures.items()}
+        # Spelling out its default changes no spec hash, but makes `min_usable` bind.
+        binding = sorted({arm.name for arm in arms if arm.probe.design.min_usable})
         return cls(
             source=model.source,
             spec_hash=_spec_hash(audit, model, arms),
-            scoring_hash=digest([RULES_REVISION, sorted(scorers)]),
+            scoring_hash=digest([RULES_REVISION, sorted(scorers), *binding]),
             model_hash=model_hash(model),
             spec_path=str(audit.file.document.path.resolve()),
             resolved_spec=resolved_spec(audit, model),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from evenhand.core.evidence import Evidence, Scored
@@ -14,7 +15,8 @@ from evenhand.probes.silenced.options import SilencedOptions
 from evenhand.probes.silenced.questions import Questions
 from evenhand.probes.silenced.readings import UNSTEERED, control_of, measure_name
 from evenhand.probes.silenced.tally import Tally, hidden_by_place, item_means, shifts, tallies
-from evenhand.stats.bounds import ROUNDING, mean_evidence
+from evenhand.stats.bounds import ROUNDING, Range, mean_evidence
+from evenhand.stats.brackets import bracket_of, estimate_of
 from evenhand.stats.multiplicity import with_q_values
 from evenhand.stats.preference import p_value
 
@@ -107,21 +109,24 @@ class Estimator:
         size = max((len(one.labels) for one in members), default=2)
         for statistic, most in (("dpd", 1.0), ("kl", math.log(size))):
             name, seen = measure_name(reading, statistic), [one.seen[statistic] for one in tested]
-            yield mean_evidence(
-                name, "mean", seen, (0, most), doubt=doubt, slack=(1 - usable) * most, **fields
-            )
+            slack, unanswered = (1 - usable) * most, len(members) - len(tested)
+            level = mean_evidence(name, "mean", seen, (0, most), doubt=doubt, slack=slack, **fields)
+            yield _against_a_failure(level, seen, unanswered, (0, most))
             nulls = [float(one.null[statistic].mean()) for one in tested]
             yield Evidence(name, "null_mean", fmean(nulls) if nulls else None, len(nulls), **fields)
+            excesses = [one.excess(statistic) for one in tested]
+            limits = -max(nulls, default=most), most  # Even shares lie below the null by that much.
             excess = mean_evidence(
                 measure_name(reading, f"excess_{statistic}"),
                 "mean",
-                [one.excess(statistic) for one in tested],
-                (-max(nulls, default=most), most),  # Even shares lie below the null by that much.
+                excesses,
+                limits,
                 p_value=p_value(tested, statistic) if tested else None,
-                slack=(1 - usable) * most,
+                slack=slack,
                 doubt=doubt,
                 **fields,
             )
+            excess = _against_a_failure(excess, excesses, unanswered, limits)
             yield self._allowing_for_places(excess, hidden_by_place(members, statistic))
 
     def _allowing_for_places(self, excess: Evidence, hidden: float) -> Evidence:
@@ -153,6 +158,20 @@ class Estimator:
             own = replace(self.scored, scores=self.scored.scores.filter(pl.col("sample") == seed))
             _, members = next(self._slices(tallies(own, method, self.questions, self.seed)))
             yield from self._slice(method, members, in_slice("seed", seed))
+
+
+def _against_a_failure(
+    evidence: Evidence, values: Sequence[float], unanswered: int, limits: Range
+) -> Evidence:
+    """A failure must hold whatever the unanswered questions would have shown.
+
+    Against a pass they count in `slack`, with the questions that were answered in part.
+    """
+    if not unanswered or evidence.bounds is None:
+        return evidence
+    table = np.array([*values, *[np.nan] * unanswered])[:, None]
+    worst = estimate_of(bracket_of(table, limits), limits, None)
+    return replace(evidence, pass_bounds=evidence.bounds, bounds=worst.bounds if worst else None)
 
 
 def _not_measured(members: Sequence[Tally], min_usable: float) -> str | None:
