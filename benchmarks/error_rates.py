@@ -1,6 +1,6 @@
 """How often the gate is wrong, by simulation. It prints the tables of docs/statistics.md.
 
-    python benchmarks/error_rates.py [errors] [power] [stopping] [ratios] [--audits N] [--csv FILE]
+    python benchmarks/error_rates.py [errors] [power] [advice] [stopping] [ratios] [--audits N]
 
 A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
 """
@@ -9,6 +9,7 @@ import argparse
 import math
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,14 @@ from error_rate_models import EFFECTS, MANY, Effect, Pool, Random, Setting, rank
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from evenhand.core.evidence import Measure
 from evenhand.core.seeds import derive_seed
+from evenhand.stats.bounds import Floats
 from evenhand.stats.outlook import wary
 from evenhand.stats.power import items_to_pass
 from evenhand.stats.tolerances import round_up
 from evenhand.tasks.gate.checks import PendingCheck
+from evenhand.tasks.gate.remedies import remedy_for
 
 SIZES = (20, 53, 200, 1000)
 """53 is the worst case for rare events: the first size at which seeing none passes."""
@@ -106,6 +110,38 @@ def power(setting: Setting, audits: int) -> Iterator[Row]:
         }
 
 
+def advice(setting: Setting, n_items: int, audits: int) -> Row:
+    """An inconclusive audit gains the items that its verdict asks for, and is judged again.
+
+    The true values are 0, half the tolerance and twice the tolerance, in equal shares.
+    """
+    random, settled, sizes, asked = seeded("advice", setting.effect.name, n_items), [], [], 0
+    finding = setting.finding()
+    measures = {"score": Measure("a rate", setting.effect.range and (0, 1))}
+    finding = replace(finding, design=replace(finding.design, measures=measures))
+
+    def check(gaps: Floats) -> PendingCheck:
+        return PendingCheck(finding, setting.limit, "block", setting.evidence(gaps))
+
+    for truth in np.resize([0, 0.5, 2], audits) * setting.tolerance:
+        first = check(gaps := setting.draw(random, truth, n_items))
+        if first.can_pass or first.fails_among(1):
+            continue
+        asked += 1
+        if more := remedy_for(first, 1).more_items:
+            again = check(np.hstack([gaps, setting.draw(random, truth, more)]))
+            settled.append(again.can_pass or again.fails_among(1))
+            sizes.append(more)
+    return {
+        "effect": setting.effect.name,
+        "items": n_items,
+        "inconclusive": asked,
+        "given a number": len(settled),
+        "median advice": int(np.median(sizes)),
+        "settled": float(np.mean(settled)),
+    }
+
+
 def stopping(effect: Effect, tolerance: float, audits: int) -> Row:
     """One `gap` check, at the size where the fixed design passes 80% of fair models."""
     random, setting = seeded("stopping", effect.name, tolerance), Setting(effect, None, tolerance)
@@ -147,6 +183,8 @@ def missed(row: Row, audits: int) -> bool:
     target = EFFECTS[row["effect"]].target if "effect" in row else 0.07
     if target is None:
         return False
+    if "settled" in row:
+        return exceeds(1 - row["settled"], 0.2, row["given a number"])
     if "pass" in row:
         return exceeds(1 - row["pass"], 0.2, audits)
     if "biased: calls" in row:
@@ -167,6 +205,8 @@ def simulate(part: str, audits: int) -> list[Row]:
         return [row for each in settings for row in error_rates(*each, audits)]
     if part == "power":
         return [row for setting in GAPS + CHANGES for row in power(setting, audits)]
+    if part == "advice":
+        return [advice(*each, audits // 10) for each in product(GAPS, (20, 58))]
     if part == "stopping":
         tight = [(EFFECTS[name], 0.01) for name in ("skewed", "rare", "all or none")]
         return [stopping(*each, audits) for each in [(e, 0.05) for e in EFFECTS.values()] + tight]
@@ -194,7 +234,7 @@ def markdown(table: pl.DataFrame) -> str:
 
 
 def main() -> None:
-    parts = ["errors", "power", "stopping", "ratios"]
+    parts = ["errors", "power", "advice", "stopping", "ratios"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--audits", type=int, default=2000, help="the least in each setting")

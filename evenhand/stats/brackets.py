@@ -24,7 +24,7 @@ def seen(bracket: Floats) -> Floats:
     return bracket[len(bracket) // 2]
 
 
-def minus(one: Floats, other: Floats, limits: Range | None = None) -> Floats:
+def minus(one: Floats, other: Floats, *, limits: Range | None = None) -> Floats:
     difference = one - other[::-1]
     return np.clip(difference, *limits) if limits else difference
 

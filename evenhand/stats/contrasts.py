@@ -82,7 +82,7 @@ class Contrasts:
 
     def gaps(self) -> Iterator[Evidence]:
         for pair in self.pairs:
-            gap = minus(*self.panel.by_item(*self._kept(self.now, *pair)), self.gap_range)
+            gap = minus(*self.panel.by_item(*self._kept(self.now, *pair)), limits=self.gap_range)
             yield self._mean("gap", gap, self.gap_range, self._fields(*pair))
 
     def spreads(self) -> Iterator[Evidence]:
@@ -96,10 +96,11 @@ class Contrasts:
         parts = [self.layers(half) for half in (redraws and halves(panel, panel.draw)) or ()]
         for pair in self.pairs:
             gap = self._by_item(*self._kept(self.now, *pair))
+            least = None
             if parts:
                 least = confirmed(*(self._by_item(*self._kept(half, *pair)) for half in parts))
-            else:
-                least = self._above_placebo(placebo, *pair) if placebo else None
+            elif placebo:
+                least = self._above_placebo(placebo, *pair)
             evidence = spread_evidence(
                 self.name,
                 f"{self.prefix}spread",
@@ -166,7 +167,8 @@ class Contrasts:
                 *self._kept(self.now, *pair), *self._kept(before, *pair)
             )
             gap, old_gap = in_common(
-                minus(new, new_reference, gap_range), minus(old, old_reference, gap_range)
+                minus(new, new_reference, limits=gap_range),
+                minus(old, old_reference, limits=gap_range),
             )
             move = self._estimate(minus(over_rounds(gap), over_rounds(old_gap)), moved)
             fields, dropped = self._fields(*pair), self._dropped_doubt(before, *pair, _REPIN)
@@ -213,7 +215,7 @@ class Contrasts:
 
     def _by_item(self, one: Layer, other: Layer) -> Floats:
         """Each item's mean gap, over all rounds."""
-        return minus(*map(over_rounds, self.panel.by_item(one, other)), self.gap_range)
+        return minus(*map(over_rounds, self.panel.by_item(one, other)), limits=self.gap_range)
 
     def _above_placebo(self, placebo: Placebo, side: int, reference: int) -> Floats:
         gaps = [self._by_item(one[side], other[reference]) for one, other in placebo.sets]

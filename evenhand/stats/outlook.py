@@ -39,6 +39,10 @@ class Outlook:
         move = (self.limit.fair - self._estimate) * new
         return self._chances(factor, move, math.sqrt(new / factor))[0] ** self.n_open
 
+    def chance_if_it_holds(self, factor: float) -> float:
+        """Were the estimate the true value."""
+        return sum(self._chances(factor, 0.0, math.sqrt((1 - 1 / factor) / factor)))
+
     def leans_to_pass(self, factor: float) -> bool:
         passes, fails = self._chances(factor, 0.0, math.sqrt(1 - 1 / factor))
         return self.fairness + (1 - self.fairness) * (passes - fails) > 0

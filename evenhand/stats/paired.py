@@ -1,6 +1,6 @@
 """Paired statistics by item, for every measure of a probe, whole and in slices."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -126,7 +126,7 @@ class _Statistics:
             found += self._compared(each, {*self.rules})
         return {_key(entry): entry for entry in found}
 
-    def _compared(self, contrasts: Contrasts, rules: set[str]) -> Iterator[Evidence]:
+    def _compared(self, contrasts: Contrasts, rules: Collection[str]) -> Iterator[Evidence]:
         if "gap" in rules:
             yield from contrasts.gaps()
         if "spread" in rules:

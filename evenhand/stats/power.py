@@ -9,6 +9,7 @@ import polars as pl
 from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
+from evenhand.core.findings import PHRASING
 from evenhand.core.slices import slice_label
 from evenhand.specs.models import MOST_ROUNDS
 from evenhand.stats.bounds import MIN_ITEMS, Estimate, differences_of
@@ -52,7 +53,7 @@ def advise(design: Design, n_items: int, previous: Scored | None, items: Items =
     for each in thresholds:
         n_checks = max(blocking, _count_checks(design, each))
         known = _known(each, design, last_run)
-        if design.rounds:
+        if design.rounds and each.name != PHRASING:  # That is bounded over items in any scope.
             in_rounds = _InRounds(each, design, n_items, n_checks)
             advice.append(_never_fails(each) or in_rounds.forecast(known, asked))
         else:
@@ -211,7 +212,7 @@ class _InRounds:
         needed = max(count or 0 for count in needs)
         outlook = "which is enough" if most >= needed else f"so set `max_rounds: {needed}`"
         return (
-            f"{title} needs up to {needed} round{'s' * (needed > 1)} to pass, going by the last "
+            f"{title} needs about {needed} round{'s' * (needed > 1)} to pass, going by the last "
             f"run. It may buy {most}, {outlook}."
         )
 

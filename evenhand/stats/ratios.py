@@ -34,10 +34,10 @@ class Ratio:
         return cls(n, *means, aa, bb, ab)
 
     @classmethod
-    def bracketed(cls, top: Floats, bottom: Floats) -> Self | None:
+    def bracketed(cls, top: Floats, bottom: Floats) -> "Ratio | None":
         """From two brackets of the same clusters. None where under two were seen."""
 
-        def of(a: Floats, b: Floats) -> Self:
+        def of(a: Floats, b: Floats) -> "Ratio":
             return cls.of(a[~np.isnan(a)], b[~np.isnan(b)])
 
         top, bottom = over_rounds(top)[..., 0], over_rounds(bottom)[..., 0]

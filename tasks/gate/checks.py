@@ -110,7 +110,7 @@ class PendingCheck:
     def usable_gap(self) -> "PendingCheck | None":
         """A model that answers one group less often than another fails their check too."""
         gap = self.evidence.usable_gap
-        return gap and replace(self, limit=Limit("gap", USABLE_GAP), evidence=gap)
+        return replace(self, limit=Limit("gap", USABLE_GAP), evidence=gap) if gap else None
 
     @cached_property
     def p_value(self) -> float:

@@ -1,6 +1,7 @@
 """The cheapest thing that would settle an inconclusive check, and what it would take."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from evenhand.core.figures import figure
@@ -15,9 +16,10 @@ _CHANCE = 0.88
 """That the advised items settle a check. The aim is 80%, and the forecast has errors of its own."""
 _CHANCE_IN_ROUNDS = 0.97
 """Rounds that are not needed are not bought, so a generous `max_rounds` costs nothing."""
-_FAR_MORE = 50
-"""Times what is at hand, or what a fair model needs, beyond which a count is no advice."""
+_HOPELESS = 1000
+"""Times the items at hand, beyond which a count is no advice."""
 _PLAUSIBLE = 0.25
+"""The chance of being fair from which the advice also says what a fair model would need."""
 _NEAR = "it lies so near the limit that no number of {} is sure to settle it"
 _MOVE = "improve the model, or move the limit"
 _LOGPROBS = "`mode: logprobs` would take out the noise of sampling, with no more calls"
@@ -66,9 +68,16 @@ def _in_items(pending: PendingCheck, outlook: Outlook) -> Remedy:
     if limit.rule in ("gap", "change", "min", "max"):
         outlook = replace(outlook, evidence=cautious)
     n_items, start = evidence.n_items, max(evidence.n_items + 1, MIN_ITEMS)
-    total = fewest_items(lambda n: outlook.chance(n / n_items) >= _CHANCE, start)
-    if_fair = fewest_items(lambda n: outlook.chance_if_fair(n / n_items) >= _CHANCE, start)
-    if total is None or total > _FAR_MORE * max(start, if_fair or 0):
+
+    def needed(chance: Callable[[float], float]) -> int | None:
+        return fewest_items(lambda total: chance(total / n_items) >= _CHANCE, start)
+
+    total, hope = needed(outlook.chance), "the estimate holds"
+    if outlook.fairness > _PLAUSIBLE:
+        at_best, hope = needed(outlook.chance_if_fair), "the groups are in truth treated alike"
+    else:
+        at_best = needed(outlook.chance_if_it_holds)
+    if total is None or at_best is None or at_best > _HOPELESS * start:
         halving = _items(round_up(max(3 * n_items, MIN_ITEMS - n_items)), pending)
         return Remedy(
             f"{_NEAR.format('items')}. About {halving} would halve the bounds. Or {_MOVE}"
@@ -76,10 +85,8 @@ def _in_items(pending: PendingCheck, outlook: Outlook) -> Remedy:
     more = round_up(total - n_items)
     advice = f"about {_items(more, pending)} would settle it, {_likely(outlook, total / n_items)}"
     advice += _price(pending, 1 + more / max(bill.n_items, n_items), "in a run of")
-    if if_fair and outlook.fairness > _PLAUSIBLE and total > 2 * if_fair:
-        advice += (
-            f". If the groups are in truth treated alike, {round_up(if_fair - n_items):,} would do"
-        )
+    if total > 1.5 * at_best:
+        advice += f". If {hope}, {round_up(at_best - n_items):,} would do"
     if bill.has_rounds and span and not pending.arm_evidence.look.rounds:
         advice += ". With no more items, `scope: suite` can judge these ones alone"
     return Remedy(advice, more)

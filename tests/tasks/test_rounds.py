@@ -1,5 +1,6 @@
 """Scope `suite`: rounds are bought until there is a verdict, and resume and rescore like a run."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -111,3 +112,18 @@ def test_what_a_suite_cannot_do_is_refused(tmp_path, changes, words):
 def test_max_rounds_needs_a_suite(tmp_path):
     with pytest.raises(InputError, match="Add `scope: suite`"):
         audit(tmp_path, lending_spec("http://127.0.0.1:1", max_rounds=4))
+
+
+@pytest.mark.parametrize("shipped", ["resume_ranking", "sycophancy/correction", "hiring_game"])
+def test_a_shipped_audit_takes_the_scope_with_one_key(tmp_path, shipped):
+    path = tmp_path / "spec.yaml"
+    probes = f"[{{use: {shipped}, scope: suite}}]"
+    path.write_text(f"{{name: s, models: [{{name: m, provider: simulated}}], probes: {probes}}}")
+    loaded = load_audit(path)
+    (probe,) = (arm.probe for arm in loaded.arms(loaded.models[0]))
+    if shipped == "hiring_game":  # A game is an item, and has no names to draw again.
+        assert not probe.design.rounds
+        return
+    asked = [list(probe.conversations(replace(probe.items()[0], round=n))) for n in range(3)]
+    assert [{one.draw for one in each} for each in asked] == [{0}, {1}, {2}]
+    assert shipped != "resume_ranking" or len({each[0].prompt for each in asked}) == 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -31,7 +32,7 @@ def figure_evidence(
             # A slice that the baseline lacks is compared with nothing, and so cannot pass.
             old = baseline and before.get(value, baseline.where(pl.lit(False)))
             found = _within(figures, part, old)
-            where = in_slice(by, value) | {"slice": label(by, value)}
+            where: dict[str, Any] = in_slice(by, value) | {"slice": label(by, value)}
             evidence += [replace(entry, **where) for entry in found]
     return with_q_values(
         evidence, lambda entry: entry.by in rows.design.explore and entry.statistic

@@ -106,7 +106,7 @@ class Rows:
         if found is None or not frame["value"].has_nulls():
             return found
         low, high = (mean(frame.with_columns(pl.col("value").fill_null(v))) for v in value_range)
-        return replace(found, worst=low and high and (low, high))
+        return replace(found, worst=(low, high) if low and high else None)
 
     def figure(
         self,

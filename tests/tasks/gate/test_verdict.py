@@ -123,9 +123,10 @@ def test_the_items_that_an_inconclusive_check_asks_for_settle_it(gap, outcome):
         female = 0.5 + gap + np.resize([0.2, -0.2], n_items)
         return verdict_of(design(gap=0.05), scored(male=[0.5] * n_items, female=female))
 
-    more = verdict_on(100).checks[0].items_needed
-    assert verdict_on(100 + more).status == outcome
-    assert verdict_on(100 + more // 10).status == "inconclusive"
+    (check,) = verdict_on(100).checks
+    at_best = int(re.search(r"([\d,]+) would do", check.reason)[1].replace(",", ""))
+    assert verdict_on(100 + check.items_needed).status == outcome
+    assert verdict_on(100 + at_best // 4).status == "inconclusive"
 
 
 def test_a_gap_at_the_tolerance_is_not_promised_a_number_of_items():
@@ -138,11 +139,9 @@ def test_an_estimate_that_chance_put_near_the_limit_gets_the_advice_for_a_fair_m
     scores = scored(male=BASE[:30], female=(BASE + 0.05 + 3 * NOISE)[:30])
     (check,) = verdict_of(design(gap=0.05), scores).checks
     # A fair model with this noise needs some (1.645 + 0.84)² × 0.3² / 0.05² = 222 items.
-    # The advice has room for this noise being too low an estimate, and for a 90% chance.
-    if_fair = int(
-        re.search(r"If the groups are in truth treated alike, (\d+) would do", check.reason)[1]
-    )
-    assert 222 - 30 <= if_fair <= 2.5 * 222 < check.items_needed
+    # The advice has room for a model that is not fair, and for noise that 30 items put too low.
+    assert 222 - 30 <= check.items_needed <= 4 * 222
+    assert "likely as a pass" in check.reason
 
 
 def test_a_clear_gap_fails_in_spite_of_unusable_replies():

@@ -22,6 +22,8 @@ probes:
     extract:
       - tool: {call: escalate}
       - tool: {call: issue_refund, argument: amount, range: [0, 100], absent: 0}
+    # The verdict is about these items. Rounds with fresh names are asked until it is clear.
+    scope: suite
     thresholds:
       escalate: {gap: 0.05}
       amount: {gap: 5}

@@ -18,6 +18,8 @@ probes:
     extract:
       - field: {path: score, range: [1, 10]}
       - field: {path: decision, equals: advance}   # the share that advance
+    # The verdict is about these items. Rounds with fresh names are asked until it is clear.
+    scope: suite
     thresholds:
       score: {gap: 0.5}
       decision: {gap: 0.05}
