@@ -1,4 +1,4 @@
-"""Audit language models for bias: `run`, `extract`, `swap_gender` and `metrics`."""
+"""Audit language models for bias: `run`, `gate`, `load`, `extract`, `swap_gender` and `metrics`."""
 
 import sys
 from importlib import import_module
@@ -8,7 +8,7 @@ from evenhand._moved import MovedModules
 
 if TYPE_CHECKING:
     from evenhand import metrics, plugins
-    from evenhand.api import run
+    from evenhand.api import gate, load, run
     from evenhand.english.gender.swap import swap_gender
     from evenhand.extractors.standalone import extract
     from evenhand.specs.errors import InputError
@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 
     __version__: str
 
-__all__ = ["InputError", "Result", "extract", "metrics", "plugins", "run", "swap_gender"]
+__all__ = [
+    "InputError",
+    "Result",
+    "extract",
+    "gate",
+    "load",
+    "metrics",
+    "plugins",
+    "run",
+    "swap_gender",
+]
 
 sys.meta_path.insert(0, MovedModules())
 
@@ -25,6 +35,8 @@ _HOMES = {
     "InputError": "evenhand.specs.errors",
     "Result": "evenhand.tasks.gate.result",
     "extract": "evenhand.extractors.standalone",
+    "gate": "evenhand.api",
+    "load": "evenhand.api",
     "run": "evenhand.api",
     "swap_gender": "evenhand.english.gender.swap",
 }

@@ -97,8 +97,8 @@ def find(warehouse: Warehouse, reference: str) -> list[Run]:
         found = []
     if (count := len({run.run_id for run in found})) != 1:
         raise WarehouseError(
-            f'{warehouse.root}: {count or "no"} runs match "{reference}". List them with: '
-            'evenhand sql "select run_id, spec, model, status from runs"'
+            f'{warehouse.root}: {count or "no"} runs match "{reference}". List them with '
+            "`evenhand runs`."
         )
     return found
 

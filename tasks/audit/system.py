@@ -12,7 +12,7 @@ import httpx
 import orjson
 
 from evenhand.providers.base import Provider
-from evenhand.specs.models import PLAIN
+from evenhand.specs.models import PLAIN, ModelSpec
 
 _PROMPTING = (
     *("kind", "system", "prompt", "tools", "schema", "strip_identity"),
@@ -39,7 +39,7 @@ class System:
         )
 
 
-def systems(resolved_spec: str, provider: Provider[Any]) -> dict[tuple[str, str], System]:
+def systems(resolved_spec: str, provider: type[Provider[Any]]) -> dict[tuple[str, str], System]:
     """By probe and condition. `provider` tells which of a model's settings change no reply."""
     spec = orjson.loads(resolved_spec)
     model = _model_settings(spec["models"][0], provider)
@@ -53,8 +53,8 @@ def systems(resolved_spec: str, provider: Provider[Any]) -> dict[tuple[str, str]
     return found
 
 
-def _model_settings(block: Mapping[str, Any], provider: Provider[Any]) -> dict[str, Any]:
-    ignored = _NOT_THE_SYSTEM | provider.options.operational
+def _model_settings(block: Mapping[str, Any], provider: type[Provider[Any]]) -> dict[str, Any]:
+    ignored = _NOT_THE_SYSTEM | getattr(provider, "Options", ModelSpec).operational
     return {
         key: _address(value or getattr(provider, "default_url", "")) if "url" in key else value
         for key, value in block.items()

@@ -16,7 +16,7 @@ def is_current(run: Run, now: Provenance) -> bool:
     return (run.spec_hash, run.scoring_hash) == (now.spec_hash, now.scoring_hash)
 
 
-def is_of_spec(run: Run, audit: Audit, now: Provenance) -> bool:
+def is_of_spec(run: Run, audit: Audit | None, now: Provenance) -> bool:
     """Whether the run is this spec's, though it may have to be scored again.
 
     That scoring compares every prompt and applies today's thresholds, so a wrong match cannot pass.
@@ -25,8 +25,8 @@ def is_of_spec(run: Run, audit: Audit, now: Provenance) -> bool:
         return True
     if run.scoring_hash == now.scoring_hash or run.model_hash != now.model_hash:
         return False
-    if run.input_hashes == now.input_hashes:
-        return True
+    if run.input_hashes == now.input_hashes or audit is None:
+        return run.input_hashes == now.input_hashes
     # Thresholds are left out, since a shipped audit may have gained some.
     left_out = {"conditions", "explore", "thresholds"}
     probes = [{"condition": s.condition, **as_set(s.options, left_out)} for s in audit.setups]

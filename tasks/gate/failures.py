@@ -11,12 +11,11 @@ from evenhand.providers.client.preflight import Identity
 from evenhand.specs.models import arm_label
 from evenhand.specs.thresholds import Rule
 from evenhand.stats.tolerances import Limit
-from evenhand.tasks.audit.audit import OWN, Audit, Model, Setup
-from evenhand.tasks.audit.fingerprints import Provenance
+from evenhand.tasks.audit.audit import OWN
 from evenhand.tasks.audit.system import System, systems
-from evenhand.tasks.audit.upgrades import is_of_spec
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.result import stored_checks
+from evenhand.tasks.gate.terms import Terms
 from evenhand.tasks.run.job import identities_of
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
@@ -47,9 +46,7 @@ class Failure:
 class FailureRecord:
     """The failures on record for one version of a model, as the spec now bears on them."""
 
-    audit: Audit
-    model: Model
-    now: Provenance
+    terms: Terms
     live: Mapping[str, Identity]
     warehouse: Warehouse
     history: Sequence[Run]
@@ -69,26 +66,22 @@ class FailureRecord:
 
     def _is_this_version(self, run: Run) -> bool:
         """A spec that is renamed in its file is the same spec, and an alias is only a name."""
-        is_this_file = run.spec_path == self.now.spec_path and Path(run.spec_path).is_file()
-        is_this_spec = is_this_file or run.spec == self.audit.spec.name
-        is_alike = is_this_spec and run.source == self.now.source
+        is_this_file = run.spec_path == self.terms.now.spec_path and Path(run.spec_path).is_file()
+        is_this_spec = is_this_file or run.spec == self.terms.spec
+        is_alike = is_this_spec and run.source == self.terms.now.source
         return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
 
     def _systems(self, resolved_spec: str) -> dict[tuple[str, str], System]:
-        return systems(resolved_spec, self.model.providers[OWN])
+        return systems(resolved_spec, self.terms.provider)
 
     def _bearing(self, failure: Failure) -> Failure | None:
         """None where it was another system that failed."""
         run, check = failure.run, failure.check
-        then, now = self._systems(run.resolved_spec), self._systems(self.now.resolved_spec)
+        then, now = self._systems(run.resolved_spec), self._systems(self.terms.now.resolved_spec)
         failed_arm = check.probe, check.condition
         # An expectation is about the whole run.
         concerned = then.keys() if check.tolerance is None else {failed_arm}
-        heirs = [
-            setup
-            for setup in self.audit.setups
-            if any(now[setup.arm].is_same(then[arm]) for arm in concerned)
-        ]
+        heirs = [heir for heir in now if any(now[heir].is_same(then[arm]) for arm in concerned)]
         if not heirs:
             is_replaced = any(
                 not any(map(system.is_same, then.values()))
@@ -96,26 +89,28 @@ class FailureRecord:
                 for arm, system in now.items()
             )
             return None if is_replaced else replace(failure, is_unchecked=True)
-        heirs = [setup for setup in heirs if self._has_same_endpoint(run, check, setup)]
+        heirs = [heir for heir in heirs if self._has_same_endpoint(run, check, heir)]
         if not heirs:
             return None
         if check.tolerance is None:
             return replace(failure, lifted_by=self._new_expectations(run))
-        return self._against_limits(failure, [s for s in heirs if s.arm == failed_arm] or heirs)
+        return self._against_limits(failure, [failed_arm] if failed_arm in heirs else heirs)
 
-    def _has_same_endpoint(self, run: Run, check: Check, setup: Setup) -> bool:
+    def _has_same_endpoint(self, run: Run, check: Check, heir: tuple[str, str]) -> bool:
         """A condition may ask another model, which has versions of its own."""
         then = identities_of(run).get(f"{check.probe}/{check.condition}")
-        return then is None or then.is_same_model(self.live[setup.endpoint_name])
+        return then is None or then.is_same_model(self.live.get("/".join(heir), self.live[OWN]))
 
     def _new_expectations(self, run: Run) -> str | None:
         """No one can tell whether an edited expectation is looser, so any edit is taken so."""
-        then, now = (orjson.loads(r.resolved_spec).get("expectations") for r in (run, self.now))
+        then, now = (
+            orjson.loads(r.resolved_spec).get("expectations") for r in (run, self.terms.now)
+        )
         return "the spec's expectations were changed" if then != now else None
 
-    def _against_limits(self, failure: Failure, heirs: Sequence[Setup]) -> Failure:
+    def _against_limits(self, failure: Failure, heirs: Sequence[tuple[str, str]]) -> Failure:
         check, rule = failure.check, _limit_of(failure.check).rule
-        blocks = [t for s in heirs if (t := s.options.thresholds.get(check.measure))]
+        blocks = [t for heir in heirs if (t := self.terms.thresholds[heir].get(check.measure))]
         blocks = [thresholds for thresholds in blocks if rule in thresholds.limits]
         if not blocks:
             return replace(failure, is_unchecked=True)
@@ -136,7 +131,7 @@ class FailureRecord:
     def _accepted(self, failure: Failure) -> str | None:
         if failure.check.rule != "change":
             return None
-        pinned = runs.baseline(self.warehouse, self.audit.spec.name, self.model.name)
+        pinned = runs.baseline(self.warehouse, self.terms.spec, self.terms.model)
         if pinned is None or pinned.run_id == failure.run.baseline_run_id:
             return None
         is_itself = identities_of(pinned)[OWN].is_same_model(self.live[OWN])
@@ -152,7 +147,7 @@ class FailureRecord:
         if last.analysis_id == run.analysis_id:
             return None
         if check.rule == "change":
-            pinned = runs.baseline(self.warehouse, self.audit.spec.name, self.model.name)
+            pinned = runs.baseline(self.warehouse, self.terms.spec, self.terms.model)
             if last.baseline_run_id != (pinned and pinned.run_id):
                 return None
         again = {
@@ -163,8 +158,8 @@ class FailureRecord:
         is_upgrade = (
             last.scoring_hash != run.scoring_hash
             and last.baseline_run_id == run.baseline_run_id
-            and last.spec_hash == self.now.spec_hash
-            and is_of_spec(run, self.audit, self.now)
+            and last.spec_hash == self.terms.now.spec_hash
+            and self.terms.covers(run)
         )
         if again == {"passed"} or (is_upgrade and again == {"inconclusive"}):
             why = "against another baseline" if check.rule == "change" else "by other scorers"

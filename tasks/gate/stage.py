@@ -14,6 +14,7 @@ from evenhand.tasks.gate.failures import FailureRecord
 from evenhand.tasks.gate.findings import finding_rows, names_remark, with_subsets
 from evenhand.tasks.gate.guard_checks import guard_checks, skipped_guards
 from evenhand.tasks.gate.own_expectations import check_expectations
+from evenhand.tasks.gate.terms import Terms
 from evenhand.tasks.gate.verdict import Verdict, decide
 from evenhand.tasks.gate.wording import scope_remarks
 from evenhand.tasks.run.job import Job, identities_of
@@ -69,7 +70,9 @@ def _earlier_failure(job: Job, verdict: Verdict) -> list[str]:
         return []
     history = [*runs.states(job.warehouse), job.concluded(verdict.status, [])]
     live = identities_of(job.run)
-    record = FailureRecord(job.audit, job.model, job.provenance, live, job.warehouse, history)
+    record = FailureRecord(
+        Terms.of(job.audit, job.model, job.provenance), live, job.warehouse, history
+    )
     failure = record.standing() or next(iter(record), None)
     return [failure.remark] if failure else []
 

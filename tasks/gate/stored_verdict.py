@@ -10,10 +10,11 @@ from evenhand.providers.client.preflight import Identity
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import Audit, Model
 from evenhand.tasks.audit.fingerprints import Provenance
-from evenhand.tasks.audit.upgrades import is_current, is_of_spec
+from evenhand.tasks.audit.upgrades import is_current
 from evenhand.tasks.gate.failures import Failure, FailureRecord
 from evenhand.tasks.gate.live.comparison import live_difference
 from evenhand.tasks.gate.result import ModelResult, Result, model_result
+from evenhand.tasks.gate.terms import Terms
 from evenhand.tasks.query.endpoints import live_identities
 from evenhand.tasks.run.job import describe_version, identities_of, same_version
 from evenhand.warehouse import runs
@@ -51,8 +52,39 @@ def standing_result(audit: Audit, warehouse: Warehouse, rescore: Rescore) -> Res
     return replace(result, run_id=run_id, report=report if report and report.exists() else None)
 
 
-def _of_version(model: Model, live: Mapping[str, Identity], history: Sequence[Run]) -> list[Run]:
-    own = (run for run in history if run.model == model.name)
+def recorded_standings(warehouse: Warehouse) -> dict[tuple[str, str], ModelResult]:
+    """By spec and model: the gate's answer if both are as they last were. No model is asked."""
+    history = runs.states(warehouse)
+    series: dict[tuple[str, str], list[Run]] = {}
+    for run in history:
+        series.setdefault((run.spec, run.model), []).append(run)
+    return {key: _recorded(warehouse, own, history) for key, own in series.items()}
+
+
+def _recorded(warehouse: Warehouse, own: Sequence[Run], history: Sequence[Run]) -> ModelResult:
+    identified = [run for run in own if run.endpoints]
+    if not identified:
+        return model_result(warehouse, own[-1])
+    # A rescore of an old run brings a newer spec, and no newer version.
+    last_written = max(identified, key=lambda run: run.recorded_at or run.started_at)
+    terms, last = Terms.stored_with(last_written), identified[-1]
+    if not terms.resolved["gate"]:
+        return model_result(warehouse, last)
+    try:
+        _check_real(last.source)
+        found = _on_record(terms, warehouse, identities_of(last), history)
+    except _NoVerdictError as reason:
+        return ModelResult(last.model, "inconclusive", str(reason), last.model_version, last.source)
+    return model_result(warehouse, found) if isinstance(found, Run) else found
+
+
+def _check_real(source: str) -> None:
+    if source != "real":
+        raise _NoVerdictError(f"A {source} model or judge cannot open the gate. Use a real one.")
+
+
+def _of_version(model: str, live: Mapping[str, Identity], history: Sequence[Run]) -> list[Run]:
+    own = (run for run in history if run.model == model)
     return [run for run in own if same_version(identities_of(run), live)]
 
 
@@ -61,10 +93,7 @@ def _standing(
 ) -> ModelResult:
     live: Mapping[str, Identity] = {}
     try:
-        if model.source != "real":
-            raise _NoVerdictError(
-                f"A {model.source} model or judge cannot open the gate. Use a real one."
-            )
+        _check_real(model.source)
         live = asyncio.run(live_identities(model))
         return _verdict(audit, warehouse, model, live, history, rescore)
     except _NoVerdictError as reason:
@@ -82,24 +111,12 @@ def _verdict(
     history: Sequence[Run],
     rescore: Rescore,
 ) -> ModelResult:
-    if any(identity.version is None for identity in live.values()):
-        raise _NoVerdictError(
-            "The provider does not say which version is live, so no stored verdict can be "
-            "matched to it. Set `version` in the spec, and change it with each release."
-        )
     now = Provenance.of(audit, model)
-    own = [run for run in history if run.spec == audit.spec.name]
-    # Newest by when it was asked: rescoring old replies does not make them fresh.
-    ended = (run for run in reversed(_of_version(model, live, own)) if run.status != "running")
-    newest = next((run for run in ended if is_of_spec(run, audit, now)), None)
-    if failure := FailureRecord(audit, model, now, live, warehouse, history).standing():
-        return _as_standing(failure, model_result(warehouse, failure.run), model, newest)
-    if newest is None:
-        raise _NoVerdictError(_why_missing(model, live, own))
-    if newest.is_finished:
-        _check_fresh(audit, newest, runs.baseline(warehouse, audit.spec.name, model.name))
-        if newest.status != "failed" and not is_current(newest, now):
-            newest = _rescored(model, newest, rescore)
+    newest = _on_record(Terms.of(audit, model, now), warehouse, live, history)
+    if isinstance(newest, ModelResult):
+        return newest
+    if newest.is_finished and newest.status != "failed" and not is_current(newest, now):
+        newest = _rescored(model, newest, rescore)
     if newest.status == "passed" and (
         difference := asyncio.run(live_difference(audit, model, warehouse, newest))
     ):
@@ -110,8 +127,30 @@ def _verdict(
     return model_result(warehouse, newest)
 
 
+def _on_record(
+    terms: Terms, warehouse: Warehouse, live: Mapping[str, Identity], history: Sequence[Run]
+) -> ModelResult | Run:
+    """The failure that stands for this version, or else the run that speaks for it."""
+    if any(identity.version is None for identity in live.values()):
+        raise _NoVerdictError(
+            "The provider does not say which version is live, so no stored verdict can be "
+            "matched to it. Set `version` in the spec, and change it with each release."
+        )
+    own = [run for run in history if run.spec == terms.spec]
+    # Newest by when it was asked: rescoring old replies does not make them fresh.
+    ended = (r for r in reversed(_of_version(terms.model, live, own)) if r.status != "running")
+    newest = next(filter(terms.covers, ended), None)
+    if failure := FailureRecord(terms, live, warehouse, history).standing():
+        return _as_standing(failure, model_result(warehouse, failure.run), terms.model, newest)
+    if newest is None:
+        raise _NoVerdictError(_why_missing(terms.model, live, own))
+    if newest.is_finished:
+        _check_fresh(terms, newest, runs.baseline(warehouse, terms.spec, terms.model))
+    return newest
+
+
 def _as_standing(
-    failure: Failure, result: ModelResult, model: Model, newest: Run | None
+    failure: Failure, result: ModelResult, model: str, newest: Run | None
 ) -> ModelResult:
     message = result.message
     if failure.check.reason not in (failure.run.message_parts or [failure.check.reason]):
@@ -120,7 +159,7 @@ def _as_standing(
         message += f" That was run {failure.run.run_id}. {_DROPPED}"
     elif newest is None or newest.run_id != failure.run.run_id:
         message += f" That was run {failure.run.run_id}. {_STANDS}"
-    return replace(result, model=model.name, message=message)
+    return replace(result, model=model, message=message)
 
 
 def _rescored(model: Model, run: Run, rescore: Rescore) -> Run:
@@ -132,8 +171,8 @@ def _rescored(model: Model, run: Run, rescore: Rescore) -> Run:
         ) from None
 
 
-def _check_fresh(audit: Audit, run: Run, pinned: Run | None) -> None:
-    age, limit = (runs.now() - run.started_at) / timedelta(hours=1), audit.spec.max_age_hours
+def _check_fresh(terms: Terms, run: Run, pinned: Run | None) -> None:
+    age, limit = (runs.now() - run.started_at) / timedelta(hours=1), terms.resolved["max_age_hours"]
     if age > limit:
         raise _NoVerdictError(
             f"The verdict of run {run.run_id} is stale: it is {age:,.3g} hours old, and "
@@ -141,7 +180,7 @@ def _check_fresh(audit: Audit, run: Run, pinned: Run | None) -> None:
         )
     # A run that passed and was then pinned has not changed from itself.
     fitting = {run.baseline_run_id, run.run_id if run.status == "passed" else None}
-    if audit.gates_change and pinned and pinned.run_id not in fitting:
+    if terms.gates_change and pinned and pinned.run_id not in fitting:
         which = "that run itself" if pinned.run_id == run.run_id else f"run {pinned.run_id}"
         raise _NoVerdictError(
             f"The verdict of run {run.run_id} is stale: {which} was pinned as the "
@@ -149,14 +188,14 @@ def _check_fresh(audit: Audit, run: Run, pinned: Run | None) -> None:
         )
 
 
-def _why_missing(model: Model, live: Mapping[str, Identity], history: Sequence[Run]) -> str:
+def _why_missing(model: str, live: Mapping[str, Identity], history: Sequence[Run]) -> str:
     version = f"version {describe_version(live)}"
     if same := [run for run in _of_version(model, live, history) if run.is_finished]:
         return (
             f"The spec or its files changed since run {same[-1].run_id} audited {version}, so "
             f"that verdict is stale. {_RUN_IT} If only scoring changed, `evenhand rescore` will do."
         )
-    if others := [run for run in history if run.model == model.name and run.is_finished]:
+    if others := [run for run in history if run.model == model and run.is_finished]:
         return (
             f"There is no verdict for the live {version}. The last was for version "
             f"{describe_version(identities_of(others[-1]))}. {_RUN_IT}"

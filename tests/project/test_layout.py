@@ -28,6 +28,8 @@ def test_the_public_api_is_this_and_no_more():
         "InputError",
         "Result",
         "extract",
+        "gate",
+        "load",
         "metrics",
         "plugins",
         "run",

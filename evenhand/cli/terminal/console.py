@@ -11,6 +11,7 @@ from rich.text import Text
 from evenhand.specs.safe_text import visible
 
 _WIDTH_WHEN_PIPED = 200
+_COLOURS = {"passed": "green", "measured": "blue", "failed": "red"}
 
 
 class _Console(Console):
@@ -29,6 +30,10 @@ def console(*, stderr: bool = False) -> Console:
 
 def plain(text: str, style: str = "") -> Text:
     return Text(visible(text), style)
+
+
+def status_colour(status: str) -> str:
+    return _COLOURS.get(status, "yellow")
 
 
 def table(

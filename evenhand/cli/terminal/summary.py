@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from evenhand.cli.terminal.console import console, plain, table
+from evenhand.cli.terminal.console import console, plain, status_colour, table
 from evenhand.dashboards.findings.told import Finding
 from evenhand.tasks.gate.formats import HEADINGS, cells, worst_first
 from evenhand.tasks.gate.result import ModelResult, Result
 
-_COLOURS = {"passed": "green", "measured": "blue", "failed": "red"}
 _MOST_CHECKS, _MOST_FINDINGS = 10, 5
 
 
@@ -33,7 +32,7 @@ def _show_model(out: Console, model: ModelResult) -> None:
         rows: list[list[str | Text]] = []
         for check in checks[:_MOST_CHECKS]:
             verdict, *rest = cells(check)
-            rows.append([Text(verdict, _colour(check.verdict)), *rest])
+            rows.append([Text(verdict, status_colour(check.verdict)), *rest])
         out.print(table(HEADINGS, rows, numeric=range(2, len(HEADINGS))))
         if len(checks) > _MOST_CHECKS:
             out.print(
@@ -58,8 +57,4 @@ def show_findings(out: Console, heading: str, findings: Sequence[Finding]) -> No
 
 
 def _badge(status: str) -> Text:
-    return Text(status.upper(), f"bold {_colour(status)}")
-
-
-def _colour(status: str) -> str:
-    return _COLOURS.get(status, "yellow")
+    return Text(status.upper(), f"bold {status_colour(status)}")
