@@ -97,7 +97,8 @@ class Generate(Templated[GenerateOptions]):
     def _check_tools(self, extractor: Extractor[Any], index: int) -> None:
         """A tool that cannot be called would be called equally seldom for all."""
         offered = {tool["function"]["name"] for tool in self.tools}
-        if (lacking := extractor.reads_tools - offered) and "own_tools" not in self.abilities:
+        brings_its_own = "own_tools" in self.abilities and not offered
+        if (lacking := extractor.reads_tools - offered) and not brings_its_own:
             name = min(lacking)
             remedy = suggest(name, offered) if offered else "Add it under `tools`."
             raise OptionError(f'the probe has no tool "{name}". {remedy}', "extract", index)

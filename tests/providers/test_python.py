@@ -187,7 +187,7 @@ def test_what_it_returns_is_text_data_or_a_message(result, status, text, calls, 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("import absent_sdk", "could not be loaded: ModuleNotFoundError"),
+        ("import absent_sdk", r"could not be loaded: ModuleNotFoundError.*app.py, line 1"),
         ("def decides(prompt): ...", 'Did you mean "decides"'),
         ("def decide(resume): ...", "'resume'. Name its parameters from these: prompt"),
         ("def decide(seed): ...", "takes no input"),

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
@@ -46,7 +47,8 @@ def load_function(call: str | Callable[..., Any], folder: Path) -> Code:
         with redirect_stdout(sys.stderr):  # What it prints must not spoil a command's JSON.
             module = _run_file(script) if script else import_module(place)
     except (Exception, SystemExit) as error:
-        raise OptionError(f'"{place}" could not be loaded: {described(error)}', "call") from None
+        message = f'"{place}" could not be loaded: {described(error)}{_where(error)}'
+        raise OptionError(message, "call") from None
     functions = {key: found for key, found in vars(module).items() if callable(found)}
     if name not in functions:
         remedy = suggest(name, functions) if functions else "Define it."
@@ -78,6 +80,15 @@ def load_afresh(call: str | Callable[..., Any], folder: Path) -> Code:
 def described(error: BaseException) -> str:
     # The message may quote a reply, so its control characters are escaped.
     return f"{type(error).__name__}: {repr(str(error)[:200])[1:-1]}"
+
+
+def _where(error: BaseException) -> str:
+    """The last line of the user's own that ran."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = Path(frame.filename)
+        if path.is_file() and frame.filename != __file__ and not is_installed(path):
+            return f" ({path.name}, line {frame.lineno})"
+    return ""
 
 
 def _located(call: str, folder: Path) -> tuple[str, str, Path | None]:
