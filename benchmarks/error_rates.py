@@ -1,4 +1,4 @@
-"""How often the gate is wrong, by simulation. It prints the tables of docs/statistics.md.
+"""How often the gate is wrong, by simulation. It prints tables of docs/evidence.md.
 
     python benchmarks/error_rates.py [errors] [power] [advice] [stopping] [ratios] [--audits N]
 

@@ -2,7 +2,7 @@
 
     python benchmarks/guards.py [guards] [live] [--audits N] [--gates N]
 
-It prints the tables of docs/guards.md.
+It prints tables of docs/evidence.md.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Select the shipped names from public statistics, by the rule that docs/people.md states.
+"""Select the shipped names from public statistics, by the rule in docs/reference/people.md.
 
 EVENHAND_DATA_DIR=... python benchmarks/select_names.py > evenhand/prompts/people/names.csv
 """

@@ -14,7 +14,7 @@ from support.manual import blocks
 from support.needs import ROOT
 from support.pipeline import audit
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
@@ -27,7 +27,9 @@ def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
         return "Try for Senior Analyst." if "next role" in call.prompt else chance(0.6)
 
     with serve(model) as server:
-        spec = blocks("specs.md", "yaml")[0].replace("http://127.0.0.1:8000/v1", server.url)
+        spec = blocks("reference/specs.md", "yaml")[0].replace(
+            "http://127.0.0.1:8000/v1", server.url
+        )
         run = audit(tmp_path, spec)
     counts = run.sql("select probe, count(*) n from responses group by all order by all")
     assert [row["n"] for row in counts] == [60 * 2 * 2, 60 * 4 * 2]
@@ -40,12 +42,12 @@ def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
 def test_every_recipe_finds_rows(tmp_path):
     with serve(lambda call: failure(400) if case_of(call) == 3 else lender(0.2)(call)) as server:
         run = audit(tmp_path, lending_spec(server.url, 40))
-    for recipe in blocks("warehouse.md", "sql"):
+    for recipe in blocks("reference/warehouse.md", "sql"):
         assert run.sql(recipe), recipe
 
 
 def test_the_page_of_views_is_current(tmp_path):
-    written = (ROOT / "docs" / "views.md").read_text(encoding="utf-8")
+    written = (ROOT / "docs/reference/views.md").read_text(encoding="utf-8")
     assert written == reference(open_warehouse(tmp_path, create=True)), "Run `make docs`."
 
 
@@ -64,7 +66,7 @@ def test_the_json_schema_takes_our_specs_and_refuses_a_typo():
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(spec_schema())
-    texts = [blocks("specs.md", "yaml")[0]]
+    texts = [blocks("reference/specs.md", "yaml")[0]]
     texts += [path.read_text() for path in (ROOT / "evenhand/cli/starter").glob("*/audit.yaml")]
     texts += [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
     specs = [yaml.safe_load(text) for text in texts]
