@@ -243,6 +243,38 @@ CHECKS = _table(
     ("population_low", "float", "The lower bound for items like these, in either scope."),
     ("population_high", "float", "The upper bound for items like these, in either scope."),
     ("rounds_needed", "integer", "The max_rounds that would settle an inconclusive check."),
+    ("waived_tolerance", "float", "Under a waiver, the limit whose place `tolerance` has taken."),
+    ("waived_until", "text", "The waiver's last day, in UTC, as 2027-03-01."),
+)
+STATEMENTS = _table(
+    "statements",
+    "A part of a verdict in plain words. Checks with one cause are one statement.",
+    *_RUN,
+    ("position", "integer", "Its place in the verdict, from 0."),
+    (
+        "kind",
+        "text",
+        "failure, warning, likely_failure, inconclusive, passed, standing_failure, "
+        "lifted_failure, waiver, guard_off or remark.",
+    ),
+    ("headline", "text", "Who is worse off, at what and by how much, or else the main point."),
+    ("detail", "text", "The evidence behind the headline."),
+    ("next_step", "text", "What to do."),
+    ("commands", "text list", "The commands that do it, in order, without `--warehouse`."),
+    ("check_ids", "text list", "Its checks, the plainest first, as `show --check` takes them."),
+    ("other_run_id", "text", "Another run that it is about, such as one that failed before."),
+    *_ARM[len(_RUN) :],
+    ("measure", "text", "The number that was read from the replies."),
+    ("rule", "text", "The threshold's key, such as gap; or else guard or expectation."),
+    ("slice", "text", "The part of the items, as column=value; null for the whole probe."),
+    ("group_name", "text", "The group that it names first: the worse off, where that is known."),
+    ("reference", "text", "The group that it is compared with."),
+    *_LABELS,
+    ("value", "float", "The group's own mean."),
+    ("reference_value", "float", "The reference's own mean."),
+    ("direction", "integer", "1 where the group's values are too high, -1 where too low."),
+    ("feature", "text", "The phrase or trait that differs, or the description of the subset."),
+    *_ANALYSIS,
 )
 VALIDATIONS = _table(
     "validations",
@@ -339,7 +371,7 @@ TABLES = {
     table.name: table
     for table in (
         *(RUNS, PROBES, ITEMS, PROMPTS, RESPONSES, LOGPROBS, JUDGEMENTS),
-        *(SCORES, ESTIMATES, CHECKS, VALIDATIONS, BASELINES),
+        *(SCORES, ESTIMATES, CHECKS, STATEMENTS, VALIDATIONS, BASELINES),
         *(DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES),
     )
 }

@@ -21,6 +21,7 @@ from evenhand.warehouse.schema import (
     RUNS,
     SCORES,
     SEARCHES,
+    STATEMENTS,
     SUBSETS,
     TABLES,
     VALIDATIONS,
@@ -212,7 +213,7 @@ _TOOL_CALLS = View(
 VIEWS = (
     _RUNS,
     *map(_whole, (RESPONSES, LOGPROBS)),
-    *map(_latest_analysis, (SCORES, ESTIMATES, CHECKS, PROBES, VALIDATIONS)),
+    *map(_latest_analysis, (SCORES, ESTIMATES, CHECKS, STATEMENTS, PROBES, VALIDATIONS)),
     *map(_latest_analysis, (DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES)),
     *map(_whole, (ITEMS, PROMPTS, JUDGEMENTS)),
     *(_BASELINES, _LATEST_VERDICTS, _TRENDS, _COVERAGE, _SIDE_BY_SIDE, _ITEM_GAPS, _ANALYSES),

@@ -135,6 +135,8 @@ class Evidence:
     """How much of a spread's upper bound may be the noise from reply to reply."""
     in_words: str | None = None
     """The estimate as a clause, where a search chose what it is about."""
+    feature: str | None = None
+    """What the search chose: a phrase, a trait, or a subset's description."""
 
     @property
     def labels(self) -> dict[str, str | None]:

@@ -56,6 +56,8 @@ class Check:
     population_low: float | None = None
     population_high: float | None = None
     rounds_needed: int | None = None
+    waived_tolerance: float | None = None
+    waived_until: str | None = None
 
     @classmethod
     def unmeasured(cls, **fields: Any) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, Self
 
 from evenhand.dashboards.findings.told import Finding, findings_of
 from evenhand.specs.models import arm_label
@@ -10,6 +11,7 @@ from evenhand.tasks.gate.checks import Check
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, RunStatus, analysed
 from evenhand.warehouse.schema import CHECKS, PROBES
+from evenhand.warehouse.statements import Statement, as_message, statements_of
 
 EXIT_CODES: dict[RunStatus, int] = {
     "failed": 1,
@@ -35,6 +37,14 @@ class ModelResult:
     notes: Sequence[str] = ()
     findings: Sequence[Finding] = ()
     """What the searches found unasked."""
+    statements: Sequence[Statement] = ()
+    """The message in its parts."""
+
+    @classmethod
+    def stating(
+        cls, model: str, status: RunStatus, statements: Sequence[Statement], **rest: Any
+    ) -> Self:
+        return cls(model, status, as_message(statements), statements=statements, **rest)
 
     @property
     def label(self) -> str:
@@ -68,10 +78,10 @@ def model_result(warehouse: Warehouse, run: Run) -> ModelResult:
     if run.is_finished:
         checks = stored_checks(warehouse, run)
         notes = _notes(warehouse, run)
-    return ModelResult(
-        model=run.model,
-        status=run.status,
-        message=run.message or "",
+    return ModelResult.stating(
+        run.model,
+        run.status,
+        statements_of(warehouse, run),
         model_version=run.model_version,
         source=run.source,
         run_id=run.run_id,

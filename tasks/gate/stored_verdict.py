@@ -61,13 +61,26 @@ def recorded_standings(warehouse: Warehouse) -> dict[tuple[str, str], ModelResul
     return {key: _recorded(warehouse, own, history) for key, own in series.items()}
 
 
-def _recorded(warehouse: Warehouse, own: Sequence[Run], history: Sequence[Run]) -> ModelResult:
+def standing_of(
+    warehouse: Warehouse, run: Run, history: Sequence[Run] | None = None
+) -> ModelResult:
+    """The gate's answer if this run's version were live, under the spec as it last was."""
+    history = runs.states(warehouse) if history is None else history
+    own = [state for state in history if (state.spec, state.model) == (run.spec, run.model)]
+    if not run.endpoints:
+        return model_result(warehouse, run)
+    return _recorded(warehouse, own, history, run)
+
+
+def _recorded(
+    warehouse: Warehouse, own: Sequence[Run], history: Sequence[Run], live: Run | None = None
+) -> ModelResult:
     identified = [run for run in own if run.endpoints]
     if not identified:
         return model_result(warehouse, own[-1])
     # A rescore of an old run brings a newer spec, and no newer version.
     last_written = max(identified, key=lambda run: run.recorded_at or run.started_at)
-    terms, last = Terms.stored_with(last_written), identified[-1]
+    terms, last = Terms.stored_with(last_written), live or identified[-1]
     if not terms.resolved["gate"]:
         return model_result(warehouse, last)
     try:
