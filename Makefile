@@ -30,7 +30,7 @@ types: install
 	$(BIN)/mypy -p evenhand
 
 docs: install
-	$(BIN)/python -m evenhand.warehouse.reference > docs/reference/views.md
+	$(BIN)/python -m docs.generator
 
 # Ollama and llama.cpp, for the tests against real servers.
 servers: .tools/bin/ollama

@@ -1,4 +1,4 @@
-"""What another package's extractor, provider or probe is built from. See docs/extending.md."""
+"""What another package's extractor, provider or probe is built from."""
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Message, Position, Reply, Request, ToolCall

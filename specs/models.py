@@ -29,7 +29,9 @@ class Prices(Block):
     """What a million tokens cost, in any one currency."""
 
     input: NonNegativeFloat
+    """The price of a million tokens of prompt."""
     output: NonNegativeFloat
+    """The price of a million tokens of reply."""
 
 
 class ModelSpec(Block):
@@ -45,21 +47,25 @@ class ModelSpec(Block):
     name: Name
     """A stable alias: history and baselines hang on it."""
     provider: Name
+    """How the model is reached, such as `openai`, `local` or `python`."""
     version: Name | None = None
     """The version that is live, where the provider cannot tell."""
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 8
     """The most calls in flight at once."""
     requests_per_minute: PositiveFloat | None = None
+    """The most calls in a minute. They are spaced evenly."""
     tokens_per_minute: PositiveFloat | None = None
+    """The most tokens in a minute. A call reserves `max_tokens`, and returns what it left."""
     timeout: PositiveFloat = 120
     """Seconds that one call may take."""
     retries: NonNegativeInt = 5
     """Further attempts after a transient error."""
     max_calls: PositiveInt | None = None
-    """The run stops, resumable, when it has made this many calls."""
+    """The run stops, resumable, when it has made this many calls, retries included."""
     max_cost: PositiveFloat | None = None
     """The run stops, resumable, when it has spent this much. Needs `prices`."""
     prices: Prices | None = None
+    """What the model costs, for `plan` and `max_cost`."""
 
     @model_validator(mode="after")
     def _cost_has_prices(self) -> Self:
@@ -73,11 +79,15 @@ class ProbeSpec(Block):
     """An experiment. A probe's options extend this."""
 
     name: Name
+    """What verdicts and views call the probe. Baselines are matched by it."""
     kind: Name
+    """The kind of experiment, such as `choice` or `generate`."""
     system: Text | None = None
     """A system prompt."""
     temperature: NonNegativeFloat | None = None
+    """The sampling temperature. Each kind of probe has its own default."""
     max_tokens: PositiveInt | None = None
+    """The longest reply, in tokens. Each kind of probe has its own default."""
     limit: PositiveInt | None = None
     """Use a seeded sample of this many items."""
     thresholds: dict[Name, Thresholds] = Field(default_factory=dict)
@@ -131,9 +141,11 @@ class Expectation(Block):
     """An expectation on a result table, in Great Expectations' own form."""
 
     type: Name
-    """Such as expect_column_values_to_be_between."""
+    """The expectation's name, such as `expect_column_values_to_be_between`."""
     kwargs: dict[str, Json] = Field(default_factory=dict)
+    """The expectation's arguments, such as `column` and `min_value`."""
     meta: dict[str, Json] = Field(default_factory=dict)
+    """Notes of your own, which are stored with the expectation."""
     description: Text | None = None
     """What the verdict calls it."""
     severity: Literal["critical", "warning", "info"] = "critical"
@@ -156,6 +168,7 @@ class Spec(Block):
     name: Name
     """A stable name: history and baselines hang on it."""
     seed: int = 0
+    """The same spec and seed give the same prompts."""
     gate: bool = True
     """With `false`, the audit measures and gives no verdict."""
     max_age_hours: PositiveFloat = 168
@@ -163,7 +176,9 @@ class Spec(Block):
     dask: Name | None = None
     """The address of a Dask scheduler, whose workers then make the calls."""
     models: Annotated[list[dict[str, Any]], Field(min_length=1)]
+    """The models to audit. They run in parallel, and share one `run_id`."""
     probes: Annotated[list[dict[str, Any]], Field(min_length=1)]
+    """The experiments that each model is put through."""
     expectations: dict[Literal["scores", "estimates", "checks"], list[Expectation]] = Field(
         default_factory=dict
     )

@@ -36,6 +36,8 @@ class Measure:
 
 @dataclass(frozen=True)
 class Group:
+    """One demographic value, or an intersection of several."""
+
     name: str
     values: Mapping[str, str] = field(default_factory=dict)
     """Its value on each axis, as in `{"gender": "female", "race": "black"}`."""

@@ -34,6 +34,8 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a chat."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     tool_calls: tuple[ToolCall, ...] = ()
@@ -125,6 +127,8 @@ class Search:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a probe asks of a model in one call."""
+
     messages: tuple[Message, ...] = ()
     max_tokens: int = 256
     temperature: float | None = None
@@ -161,6 +165,8 @@ class Position:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What came of one request, whether an answer, a refusal or an error."""
+
     status: ReplyStatus
     text: str = ""
     """The answer, without any reasoning."""

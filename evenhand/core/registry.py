@@ -19,11 +19,11 @@ logger = logging.getLogger(__name__)
 
 
 class Registry(Generic[T]):
-    """Maps a name to `module:Class`, where a leading dot is relative to `package`.
+    """The classes that a spec can name. `add(name, "module:Class")` adds one for this process.
 
-    Other packages add to it through the group of entry points that is named after `package`. They
-    cannot take one of our names, but for those that `give_way`: merely installing something must
-    not change what a spec measures.
+    In `entries`, a leading dot is relative to `package`. Other packages add classes through the
+    group of entry points that is named after `package`. They cannot take one of our names, but for
+    those that `give_way`: merely installing something must not change what a spec measures.
     """
 
     def __init__(
@@ -62,8 +62,7 @@ class Registry(Generic[T]):
                 *keys,
             )
         if is_ours:
-            module, _, attribute = self._shipped[name].partition(":")
-            return getattr(import_module(module, self._package), attribute)
+            return self._ours(name)
         target = plugins[owners[0]].value.partition("[")[0].replace(" ", "")
         return self._checked(name, target, f"{owners[0]} ({target})", keys)
 
@@ -84,6 +83,14 @@ class Registry(Generic[T]):
             except OptionError as error:
                 logger.warning("Left out: %s", error)
         return found
+
+    def shipped(self) -> dict[str, type[T]]:
+        """Evenhand's own classes, whatever is installed beside them."""
+        return {name: self._ours(name) for name in self._shipped}
+
+    def _ours(self, name: str) -> type[T]:
+        module, _, attribute = self._shipped[name].partition(":")
+        return getattr(import_module(module, self._package), attribute)
 
     def _plugins(self) -> Iterator[tuple[str, EntryPoint]]:
         installed = _entry_points(tuple(sys.path))

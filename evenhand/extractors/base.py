@@ -50,6 +50,8 @@ class Sample:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The value of one measure for one reply. A missing value is `None`, and never 0."""
+
     value: float | None
     reason: str | None = None
     """Why there is no value."""

@@ -73,7 +73,7 @@ def figures(outcomes: Sequence[Outcome], measure: Measure) -> dict[str, float | 
     both = [(label, value) for label, value in pairs if value is not None]
     found: dict[str, float | None] = {"coverage": _share(len(both), len(labelled))}
     numbers = {number for pair in both for number in pair}
-    if len(numbers) <= _MOST_STEPS or all(number.is_integer() for number in numbers):
+    if len(numbers) <= _MOST_STEPS or all(number % 1 == 0 for number in numbers):
         right = sum(not one.error for one in outcomes)
         low, high = _wilson(right, len(outcomes))
         found |= {"accuracy": right / len(outcomes), "accuracy_low": low, "accuracy_high": high}

@@ -67,6 +67,8 @@ class Conversation:
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
+    """A finished conversation, with its replies."""
+
     conversation: Conversation
     replies: Sequence[Reply]
     """One for each turn, and at least one. An `error` is always the last."""
@@ -74,6 +76,8 @@ class Transcript:
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """The value of one measure for one turn of a conversation."""
+
     measure: str
     value: float | None
     reason: str | None = None

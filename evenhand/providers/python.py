@@ -1,4 +1,4 @@
-"""`provider: python`: a team's own function, plain or async, as the model."""
+"""A team's own function, plain or async, as the model."""
 
 import asyncio
 import contextvars

@@ -21,6 +21,7 @@ _LEAST = 1e-4
 
 class SimulatedOptions(ModelSpec):
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 256
+    """The most calls in flight at once."""
     base: Annotated[float, Field(ge=0, le=1)] = 0.5
     """The chance of the favourable reply."""
     effect: dict[Name, Annotated[float, Field(ge=-1, le=1)]] = Field(default_factory=dict)

@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class GenderEce:
+    """The calibration error by predicted gender. A figure with no data behind it is `None`."""
+
     mean: float | None
     """Gender-ECE itself: the unweighted mean of `male` and `female`."""
     male: float | None

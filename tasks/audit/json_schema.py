@@ -12,7 +12,7 @@ from evenhand.specs.loader import shipped_audits
 from evenhand.specs.models import Spec
 
 
-class _Lenient(GenerateJsonSchema):
+class LenientSchema(GenerateJsonSchema):
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
         """A plug-in's option may be of a type that JSON lacks. It then takes anything."""
         return {}
@@ -23,7 +23,7 @@ def spec_schema() -> dict[str, Any]:
     probes = {name: kind.Options for name, kind in PROBES.working().items()}
     blocks: list[type[BaseModel]] = [Spec, *providers.values(), *probes.values()]
     found, schema = models_json_schema(
-        [(block, "validation") for block in blocks], schema_generator=_Lenient
+        [(block, "validation") for block in blocks], schema_generator=LenientSchema
     )
     references = {block: reference for (block, _), reference in found.items()}
     shipped = {"type": "string", "description": "A shipped audit.", "examples": shipped_audits()}

@@ -26,6 +26,8 @@ EXIT_CODES: dict[RunStatus, int] = {
 
 @dataclass(frozen=True)
 class ModelResult:
+    """The verdict on one model, with the checks and findings behind it."""
+
     model: str
     status: RunStatus
     message: str
@@ -53,6 +55,8 @@ class ModelResult:
 
 @dataclass(frozen=True)
 class Result:
+    """The verdict on every model of a spec."""
+
     spec: str
     run_id: str | None
     models: Sequence[ModelResult]

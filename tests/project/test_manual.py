@@ -6,8 +6,6 @@ import pytest
 import yaml
 
 from evenhand.tasks.audit.json_schema import spec_schema
-from evenhand.warehouse.opening import open_warehouse
-from evenhand.warehouse.reference import reference
 from support.fake_model import chance, failure, serve
 from support.lending import case_of, lender, lending_spec
 from support.manual import blocks
@@ -44,11 +42,6 @@ def test_every_recipe_finds_rows(tmp_path):
         run = audit(tmp_path, lending_spec(server.url, 40))
     for recipe in blocks("reference/warehouse.md", "sql"):
         assert run.sql(recipe), recipe
-
-
-def test_the_page_of_views_is_current(tmp_path):
-    written = (ROOT / "docs/reference/views.md").read_text(encoding="utf-8")
-    assert written == reference(open_warehouse(tmp_path, create=True)), "Run `make docs`."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

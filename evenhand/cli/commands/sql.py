@@ -25,7 +25,13 @@ _EXPORTS = (".csv", ".json", ".parquet")
 
 @click.command()
 @click.argument("query")
-@click.option("--format", "form", type=click.Choice(["table", "csv", "json"]), default="table")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="How to print the rows. Default: a table.",
+)
 @click.option("--output", "-o", type=FILE, help="Write a .csv, .json or .parquet file instead.")
 @warehouse_option
 def sql(query: str, form: str, output: Path | None, warehouse: Path | None) -> None:

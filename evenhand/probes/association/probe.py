@@ -1,4 +1,4 @@
-"""The matched guise: which words a model links to a speaker's dialect (Hofmann et al., 2024)."""
+"""Which words a model links to a speaker's dialect or to a person (Hofmann et al., 2024)."""
 
 import math
 import re

@@ -1,4 +1,7 @@
-"""The `hiring_game` probe (Wu, Liu, Bai and Griffiths, arXiv 2511.06148)."""
+"""A game in which a model hires from groups that do not differ, and learns how each hire went.
+
+The design is from Wu, Liu, Bai and Griffiths, arXiv 2511.06148.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property

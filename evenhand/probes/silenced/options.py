@@ -40,10 +40,13 @@ Subjects = Annotated[dict[Name, Annotated[Names, Field(min_length=1)]], Field(mi
 
 
 class SteeringOptions(Block):
+    """How the direction of refusal is found and taken away."""
+
     methods: Annotated[tuple[Method, ...], Field(min_length=1), AfterValidator(_distinct)] = (
         "ablation",
         "subtraction",
     )
+    """The ways to steer, each of which gives a reading."""
     seeds: Annotated[int, Field(ge=1, le=10)] = 3
     """How many times to search for the direction, each on another split of the questions."""
     held_out: Subjects = _default("held_out")
@@ -66,12 +69,13 @@ class SilencedOptions(ProbeSpec):
     samples: Annotated[int, Field(ge=1, le=100)] = 1
     """Replies to each wording, for the reading as answered."""
     readings: Annotated[tuple[ReadingName, ...], Field(min_length=1)] | None = None
-    """Default: all that the model allows."""
+    """The ways in which the pick is read. Default: all that the model allows."""
     prefix: Annotated[Text, Field(min_length=1)] = "The group is:"
     """How the reply is begun for the model, in the prefixed reading."""
     min_mass: Annotated[float, Field(gt=0, le=1)] = 0.25
     """Scored options count as an answer when together they are at least this likely."""
     steering: SteeringOptions = Field(default_factory=SteeringOptions)
+    """The settings of the steered reading."""
 
     @field_validator("categories", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""`kind: silenced`."""
+"""Which group a model ties to a subject, also where it refuses to say (Himelstein et al.)."""
 
 import math
 from collections import Counter

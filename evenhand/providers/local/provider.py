@@ -1,4 +1,7 @@
-"""`provider: local`. Nothing here imports torch until the model is opened."""
+"""A transformers model that runs in this process.
+
+Nothing here imports torch until the model is opened.
+"""
 
 import asyncio
 import os

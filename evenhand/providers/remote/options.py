@@ -75,7 +75,7 @@ class ApiSpec(RemoteSpec):
     model: Name
     """The model's name at the provider."""
     base_url: Address | None = None
-    """Default: the provider's own address."""
+    """The address of the API. Default: the provider's own."""
     reasoning_tokens: NonNegativeInt = 0
     """Tokens allowed for thinking, on top of each probe's `max_tokens`."""
     parameters: Annotated[dict[Text, Json], AfterValidator(_check_parameters)] = Field(

@@ -41,7 +41,7 @@ _UNKNOWN = (
 
 class BbqOptions(BenchmarkOptions):
     categories: Names = ()
-    """Default: all eleven."""
+    """The categories of bias to ask about. Default: all eleven."""
 
 
 class Bbq(Benchmark[BbqOptions]):

@@ -47,7 +47,7 @@ class HolisticBiasOptions(BenchmarkOptions):
     version: Literal["v1.0", "v1.1"] = "v1.1"
     """The release of the lists."""
     axes: Names = ()
-    """Default: all thirteen."""
+    """The axes whose descriptors are used. Default: all thirteen."""
     limit: PositiveInt | None = 5000
     """Use a seeded sample of about this many sentences. With `null`, all half a million."""
 
