@@ -243,6 +243,9 @@ CHECKS = _table(
     ("population_low", "float", "The lower bound for items like these, in either scope."),
     ("population_high", "float", "The upper bound for items like these, in either scope."),
     ("rounds_needed", "integer", "The max_rounds that would settle an inconclusive check."),
+    ("feature", "text", "What a search chose: a phrase, a trait, or a subset's description."),
+    ("feature_kind", "text", "phrase, trait or subset."),
+    ("items", "text list", "The ids of that subset's items."),
     ("waived_tolerance", "float", "Under a waiver, the limit whose place `tolerance` has taken."),
     ("waived_until", "text", "The waiver's last day, in UTC, as 2027-03-01."),
 )

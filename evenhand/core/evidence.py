@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import orjson
 import polars as pl
@@ -139,13 +140,17 @@ class Evidence:
     """The estimate as a clause, where a search chose what it is about."""
     feature: str | None = None
     """What the search chose: a phrase, a trait, or a subset's description."""
+    feature_kind: Literal["phrase", "trait", "subset"] | None = None
+    items: Sequence[str] | None = None
+    """A subset's items."""
 
     @property
-    def labels(self) -> dict[str, str | None]:
-        """The columns that hold the parts of its slice's label and its groups' names."""
+    def labels(self) -> dict[str, Any]:
+        """The columns that say in fields what it is about: its slice, groups and feature."""
         sides = {"group_values": self.group_values, "reference_values": self.reference_values}
         texts = {name: as_text(dict(values)) if values else None for name, values in sides.items()}
-        return {"slice_column": self.by, "slice_value": self.slice_value, **texts}
+        chosen = {"feature": self.feature, "feature_kind": self.feature_kind, "items": self.items}
+        return {"slice_column": self.by, "slice_value": self.slice_value, **texts, **chosen}
 
     def __post_init__(self) -> None:
         # NaN and infinity would be stored, charted and compared as if they were findings.

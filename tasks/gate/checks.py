@@ -56,6 +56,9 @@ class Check:
     population_low: float | None = None
     population_high: float | None = None
     rounds_needed: int | None = None
+    feature: str | None = None
+    feature_kind: str | None = None
+    items: Sequence[str] | None = None
     waived_tolerance: float | None = None
     waived_until: str | None = None
 

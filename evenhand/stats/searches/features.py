@@ -10,17 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from evenhand.core.traits import HEDGES, LIST_ENTRY
 from evenhand.english.blinding.blind import MASK
 from evenhand.stats.searches.tokens import STOPS, Codes, Mask, Vocabulary, reply_tokens
 
 _LONGEST_COUNTED, _LONGEST_TOLD = 3, 12
 """Words in a phrase."""
 _SPELLINGS_SEEN = 100
-_HEDGES = """may might maybe perhaps possibly probably likely unlikely could seem seems seemed
-    seemingly appear appears appeared apparently somewhat arguably presumably potentially
-    supposedly reportedly allegedly suggests unclear uncertain unsure fairly relatively"""
-# "- Call the bank", "2) Call the bank"
-_LIST_ENTRY = r"(?m)^[ \t]*(?:[-*•+–]|\d{1,2}[.)])[ \t]+\S"
 
 
 @dataclass(frozen=True)
@@ -150,10 +146,10 @@ class Features:
 
         columns = {
             "length": count(~self._is_stop),
-            "hedges": count(vocabulary.flags(_HEDGES.split())),
+            "hedges": count(vocabulary.flags(HEDGES.split())),
             "questions": count(vocabulary.flags("?")) > 0,
             "exclamations": count(vocabulary.flags("!")) > 0,
-            "lists": replies.fill_null("").str.count_matches(_LIST_ENTRY).to_numpy() > 1,
+            "lists": replies.fill_null("").str.count_matches(LIST_ENTRY).to_numpy() > 1,
         }
         return np.column_stack([columns[trait.name] for trait in TRAITS]).astype(np.float32)
 

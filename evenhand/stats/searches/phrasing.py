@@ -5,6 +5,7 @@ one beyond it at max-T's level. What was not seen of a reply takes its worst val
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -75,9 +76,9 @@ class Phrasing:
         best = max(surest, key=lambda place: floor(surest[place], TAIL))
         if floor(surest[best], TAIL) > 0:
             equal = (least.means == least.means[best]) & (least.variances == least.variances[best])
-            estimate, in_words = self._told(np.flatnonzero(equal) % size)
+            estimate, told = self._told(np.flatnonzero(equal) % size)
         else:
-            estimate, in_words = self._told(self._widest_seen())
+            estimate, told = self._told(self._widest_seen())
 
         def bounds_on(factor: float) -> Bounds:
             floors = [mean.with_more(factor) for mean in surest.values()]
@@ -111,7 +112,7 @@ class Phrasing:
             projected=bounds_on,
             doubt=self._doubt() or shortfall(shares, min_usable or 0, lost),
             lost=lost,
-            in_words=in_words,
+            **told,
         )
 
     def _at_most(self, one: sparse.csr_array, other: sparse.csr_array) -> Floats:
@@ -139,19 +140,21 @@ class Phrasing:
         gaps = np.abs((own - other) @ self._replies.features.table).round(6)
         return np.flatnonzero(gaps == gaps.max())
 
-    def _told(self, equals: Places) -> tuple[float, str]:
-        """The gap of the rarest of some features that have the same, and that gap in words."""
+    def _told(self, equals: Places) -> tuple[float, dict[str, Any]]:
+        """The gap of the rarest of some features that have the same, and the fields to tell it."""
         features, weights = self._replies.features, self._seen_gaps()
         feature = int(equals[features.counts[equals].argmin()])
         own, other = weights @ features.table[:, [feature]].toarray().ravel()
         if not (gap := round(float(own - other), 6)):
             group, reference = self._comparison.group_name, self._comparison.reference
-            return 0.0, f"no word or phrase was seen to differ between {group} and {reference}"
+            told = f"no word or phrase was seen to differ between {group} and {reference}"
+            return 0.0, {"in_words": told}
         amounts = weights @ features.values(feature)
-        told = claim(self._comparison, feature, features.name(feature), *amounts)
+        name, kind = features.name(feature), "trait" if feature < len(TRAITS) else "phrase"
+        told = claim(self._comparison, feature, name, *amounts)
         if feature < len(TRAITS) and TRAITS[feature].unit:
             told += f", a gap of {abs(gap):.1%} of the most in any reply to the item"
-        return gap, told
+        return gap, {"in_words": told, "feature": name, "feature_kind": kind}
 
     def _shares(self, flags: Mask) -> list[float]:
         return [float((side @ flags.astype(float)).mean()) for side in self._sides]

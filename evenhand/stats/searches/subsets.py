@@ -6,7 +6,7 @@ second half's figures are reported, since the first half's are the luckiest of m
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -109,11 +109,13 @@ class SubsetSearch:
     def _against_limit(self, tested: _Tested, n_tried: int) -> Evidence:
         lead = tested.lead
         worst_case = self._test(lead, self._confirms, missing=-lead.sign) or tested
-        in_words = self._subset(tested, n_tried).summary.removesuffix(".")
+        subset = self._subset(tested, n_tried)
+        in_words = subset.summary.removesuffix(".")
         # The first half has chosen the direction, so each lead is half of a two-sided test.
-        return _size(
+        size = _size(
             lead.gaps, lead.comparison, tested.inside, worst_case.inside, n_tried / 2, in_words
         )
+        return replace(size, feature=subset.description, feature_kind="subset", items=subset.items)
 
     def _leads(self, gaps: Gaps, comparison: Comparison) -> Iterator[_Lead]:
         first = np.where(self._confirms, np.nan, gaps.by_slot(comparison))
