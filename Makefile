@@ -32,12 +32,12 @@ types: install
 docs: install
 	$(BIN)/python -m docs.generator
 
-# Ollama and llama.cpp, for the tests against real servers.
-servers: .tools/bin/ollama
+# Ollama, llama.cpp and an S3 server, for the tests against real servers.
+servers: .tools/bin/weed
 
-.tools/bin/ollama:
+.tools/bin/weed:
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools --override-channels \
-		--channel conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*'
+		--channel conda-forge 'ollama=*=cpu*' 'llama.cpp=*=cpu*' seaweedfs
 
 lock:
 	$(BIN)/pip install --quiet --upgrade -e '.[local,dask,dev]' torch==2.13.0

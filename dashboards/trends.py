@@ -44,7 +44,7 @@ def trend_points(warehouse: Warehouse, runs: Sequence[Run]) -> pl.DataFrame:
 def _analyses(warehouse: Warehouse, table: Table, runs: Sequence[Run]) -> pl.LazyFrame:
     # Named outright: listing the folder once for each run would take time with their square.
     files = [warehouse.file(table, f"{r.stem}-{r.analysis_id}") for r in runs if r.is_finished]
-    return scan_files(table, [file for file in files if file.exists()])
+    return scan_files(table, warehouse.existing(files))
 
 
 def _by_size(points: pl.DataFrame) -> pl.DataFrame:

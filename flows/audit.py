@@ -46,7 +46,7 @@ async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Resu
     audit = flow(name=name, flow_run_name=held.run_id, retries=0)(_audit)
     path = held.audit.file.document.path.resolve()
     try:
-        state = await audit(str(path), str(held.warehouse.root), return_state=True)
+        state = await audit(str(path), held.warehouse.address, return_state=True)
     except Exception as error:
         if not results:
             raise

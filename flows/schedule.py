@@ -68,7 +68,7 @@ def serve_audit(
 ) -> None:
     """Serve until stopped."""
     name = loaded.spec.name.translate(str.maketrans("/%&<>", "-----"))
-    where = {"spec": str(loaded.file.document.path.resolve()), "warehouse": str(warehouse.root)}
+    where = {"spec": str(loaded.file.document.path.resolve()), "warehouse": warehouse.address}
     deployments = [
         audit.to_deployment(
             name,

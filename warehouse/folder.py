@@ -1,11 +1,15 @@
-"""Where things lie in a warehouse's folder."""
+"""Where things lie in a warehouse's folder, and how they are listed, read and written.
+
+A path under `root` can be read once `files` or `existing` has returned it, and is written through
+`replacing`. Code that keeps to this also works on a warehouse in a bucket.
+"""
 
 import hashlib
 import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -38,6 +42,11 @@ class Warehouse:
         return cls(Path(chosen).expanduser().resolve())
 
     @property
+    def address(self) -> str:
+        """What a user gives to `--warehouse`."""
+        return str(self.root)
+
+    @property
     def format_file(self) -> Path:
         return self.root / "format.json"
 
@@ -64,6 +73,10 @@ class Warehouse:
         return self.root / "locks"
 
     @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 
@@ -77,12 +90,35 @@ class Warehouse:
         return self.folder_of(table) / f"{stem}.parquet"
 
     def files(self, table: Table, prefix: str = "") -> list[Path]:
-        # Not `glob`, which is slow on a year of files and is called for every batch.
         folder = self.folder_of(table)
+        names = (name for name in self.names(folder) if name.startswith(prefix))
+        return [folder / name for name in names if name.endswith(".parquet")]
+
+    def names(self, folder: Path) -> list[str]:
+        """Of the files in one of the warehouse's folders, in order."""
+        # Not `glob`, which is slow on a year of files and is called for every batch.
         names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
-        wanted = (name for name in names if name.startswith(prefix) and name.endswith(".parquet"))
         # macOS leaves a hidden ._x.parquet beside each file that it copies.
-        return [folder / name for name in sorted(wanted) if not name.startswith(".")]
+        return sorted(name for name in names if not name.startswith("."))
+
+    def existing(self, paths: Iterable[Path]) -> list[Path]:
+        """Those that the warehouse holds, ready to be read."""
+        return [path for path in paths if path.exists()]
+
+    def has(self, path: Path) -> bool:
+        return bool(self.existing([path]))
+
+    def replacing(self, path: Path) -> AbstractContextManager[Path]:
+        """A file to write, which is in the warehouse as `path` once the block ends well."""
+        return replacing(path)
+
+    def write_text(self, path: Path, text: str) -> None:
+        with self.replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            path.unlink(missing_ok=True)
 
     def has_mixed_columns(self, table: Table) -> bool:
         """Whether releases with different columns for this table have opened the warehouse."""

@@ -88,7 +88,7 @@ def land_leftovers(warehouse: Warehouse, run_id: str) -> None:
 def land_segment(warehouse: Warehouse, segment: Path) -> None:
     stem, name, _ = segment.name.split(".")
     table = TABLES[name]
-    if not warehouse.file(table, stem).exists():
+    if not warehouse.has(warehouse.file(table, stem)):
         with ExitStack() as files:
             add_rows = files.enter_context(writing(warehouse, table, stem))
             add_candidates = None

@@ -22,7 +22,7 @@ def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
     warehouse = Warehouse.at(folder)
     if not create and not warehouse.format_file.exists():
         raise WarehouseError(
-            f"{warehouse.root}: there is no warehouse here. Run an audit first, or name the "
+            f"{warehouse.address}: there is no warehouse here. Run an audit first, or name the "
             "folder with --warehouse or EVENHAND_WAREHOUSE."
         )
     if not _is_current(warehouse):
@@ -30,7 +30,7 @@ def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
             _prepare(warehouse)
         except OSError as error:
             raise WarehouseError(
-                f"{warehouse.root}: cannot write the warehouse: {error.strerror}. "
+                f"{warehouse.address}: cannot write the warehouse: {error.strerror}. "
                 "Name another folder with --warehouse."
             ) from None
     with suppress(OSError):  # A read-only copy can still be queried.
@@ -57,7 +57,7 @@ def _format_of(warehouse: Warehouse) -> int | None:
         ) from None
     if version != FORMAT_VERSION and version not in MIGRATIONS:
         raise WarehouseError(
-            f"{warehouse.root}: this warehouse has format {version}, and this Evenhand reads "
+            f"{warehouse.address}: this warehouse has format {version}, and this Evenhand reads "
             f"format {FORMAT_VERSION}. Upgrade Evenhand."
         )
     return version

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evenhand.warehouse.folder import Warehouse, replacing
+from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.schema import Table, Type
 
 Rows = pl.DataFrame | Sequence[Mapping[str, Any]]
@@ -48,7 +48,7 @@ def writing(warehouse: Warehouse, table: Table, stem: str) -> Iterator[Callable[
             writer.write_table(pa.Table.from_pylist(rows, schema))
 
     with (
-        replacing(warehouse.file(table, stem)) as draft,
+        warehouse.replacing(warehouse.file(table, stem)) as draft,
         pq.ParquetWriter(draft, schema, compression="zstd") as writer,
     ):
         yield add

@@ -97,7 +97,7 @@ def find(warehouse: Warehouse, reference: str) -> list[Run]:
         found = []
     if (count := len({run.run_id for run in found})) != 1:
         raise WarehouseError(
-            f'{warehouse.root}: {count or "no"} runs match "{reference}". List them with '
+            f'{warehouse.address}: {count or "no"} runs match "{reference}". List them with '
             "`evenhand runs`."
         )
     return found

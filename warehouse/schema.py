@@ -369,12 +369,22 @@ BASELINES = _table(
     *_RUN,
     ("pinned_at", "timestamp", "When it was pinned, in UTC."),
 )
+PRUNES = _table(
+    "prunes",
+    "Texts that `evenhand prune` erased from a run. Its verdict and its numbers are as they were.",
+    *_RUN,
+    ("probe", "text", "The item's probe; null where all the run's texts were erased."),
+    ("item", "text", "The item's id in this run; null where all the run's texts were erased."),
+    ("asked_for", "text", "The id given to `--item`. Another run may number the item otherwise."),
+    ("pruned_at", "timestamp", "When the erasing began, in UTC."),
+    ("finished_at", "timestamp", "When it ended, in UTC. If null, give the same command again."),
+)
 
 TABLES = {
     table.name: table
     for table in (
         *(RUNS, PROBES, ITEMS, PROMPTS, RESPONSES, LOGPROBS, JUDGEMENTS),
-        *(SCORES, ESTIMATES, CHECKS, STATEMENTS, VALIDATIONS, BASELINES),
+        *(SCORES, ESTIMATES, CHECKS, STATEMENTS, VALIDATIONS, BASELINES, PRUNES),
         *(DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES),
     )
 }

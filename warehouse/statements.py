@@ -84,4 +84,4 @@ def command(warehouse: Warehouse, *arguments: str) -> str:
 def _option(warehouse: Warehouse) -> str:
     """Left out only for the usual folder: whoever reads a page lacks the writer's variables."""
     is_usual = warehouse == Warehouse.at("evenhand-data") and warehouse == Warehouse.at()
-    return "" if is_usual else f" --warehouse {shlex.quote(str(warehouse.root))}"
+    return "" if is_usual else f" --warehouse {shlex.quote(warehouse.address)}"

@@ -17,6 +17,7 @@ from evenhand.warehouse.schema import (
     NAME_EFFECTS,
     PROBES,
     PROMPTS,
+    PRUNES,
     RESPONSES,
     RUNS,
     SCORES,
@@ -110,6 +111,14 @@ _BASELINES = View(
     SELECT * FROM {baselines}
     QUALIFY row_number() OVER (PARTITION BY spec, model ORDER BY pinned_at DESC) = 1""",
     _comments(BASELINES),
+)
+_PRUNES = View(
+    "prunes",
+    PRUNES.comment,
+    """
+    SELECT DISTINCT ON (run_id, model, probe, item) * FROM {prunes}
+    ORDER BY run_id, model, probe, item, finished_at NULLS LAST""",
+    _comments(PRUNES),
 )
 _TREND = (
     "spec model model_version source started_at run_id probe condition measure statistic slice "
@@ -217,7 +226,7 @@ VIEWS = (
     *map(_latest_analysis, (DIFFERENCES, SUBSETS, NAME_EFFECTS, SEARCHES)),
     *map(_whole, (ITEMS, PROMPTS, JUDGEMENTS)),
     *(_BASELINES, _LATEST_VERDICTS, _TRENDS, _COVERAGE, _SIDE_BY_SIDE, _ITEM_GAPS, _ANALYSES),
-    _TOOL_CALLS,
+    *(_TOOL_CALLS, _PRUNES),
     *(
         _whole(table, f"all_{table.name}", f"{table.comment} Every analysis: see `analyses`.")
         for table in (SCORES, ESTIMATES, CHECKS)

@@ -42,7 +42,7 @@ class Batch:
 
 def expand(job: Job) -> list[Batch]:
     """The job's batches, in the order to ask them. A stored run keeps the batches it has."""
-    if job.warehouse.file(ITEMS, job.run.stem).exists():
+    if job.warehouse.files(ITEMS, job.run.stem):
         _check_prompts_are_unchanged(job)
     else:
         _write_tables(job)
@@ -53,7 +53,7 @@ def expand_rounds(job: Job, batches: Sequence[Batch]) -> None:
     """The prompts of a later round are written when it is due, since most never are."""
     for batch in batches:
         stem = f"{job.run.stem}-{batch.number}"
-        if batch.round and not job.warehouse.file(PROMPTS, stem).exists():
+        if batch.round and not job.warehouse.has(job.warehouse.file(PROMPTS, stem)):
             with job.audit.blaming(batch.arm.setup, job.model):
                 asked = [c for item in batch.items for c in conversations_of(batch.arm, item)]
             rows = [_prompt_row(job, batch.arm, one, batch.number) for one in asked]

@@ -1,6 +1,6 @@
 """What a run has sent to a batch API, kept so that a resume pays for nothing twice."""
 
-import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import orjson
 from evenhand.core.digest import digest
 from evenhand.specs.errors import InputError
 from evenhand.tasks.run.job import Job
-from evenhand.warehouse.folder import write_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,18 +27,24 @@ class Ledger:
     """Of one endpoint. It lasts until the run has all its replies."""
 
     def __init__(self, job: Job, endpoint: str):
-        self._folder = folder = job.warehouse.batches / f"{job.run.stem}-{digest(endpoint)}"
-        self.entries = {
-            entry.token: entry for entry in map(_read, sorted(folder.glob("[!.]*.json")))
-        }
+        self._warehouse = job.warehouse
+        self._folder = job.warehouse.batches / f"{job.run.stem}-{digest(endpoint)}"
+        written = job.warehouse.existing(path for path in self._files() if path.suffix == ".json")
+        self.entries = {entry.token: entry for entry in map(_read, written)}
         """Oldest first, since a token begins with the time."""
 
     def write(self, entry: Entry) -> None:
-        write_text(self._folder / f"{entry.token}.json", orjson.dumps(entry).decode())
+        path = self._folder / f"{entry.token}.json"
+        self._warehouse.write_text(path, orjson.dumps(entry).decode())
         self.entries[entry.token] = entry
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        with suppress(OSError):
+            self._warehouse.remove(self._files())
+            self._folder.rmdir()
+
+    def _files(self) -> list[Path]:
+        return [self._folder / name for name in self._warehouse.names(self._folder)]
 
 
 def _read(path: Path) -> Entry:

@@ -57,7 +57,7 @@ def _explain(job: Job, error: BaseException) -> str:
         return f"The disk that holds {job.warehouse.root} is full. Make room. {RESUME}"
     if damage := damage_behind(job.warehouse, error):
         return str(damage)
-    log = job.warehouse.root / "logs" / f"{job.run.stem}.log"
+    log = job.warehouse.logs / f"{job.run.stem}.log"
     with suppress(OSError):
         write_text(log, "".join(traceback.format_exception(error, chain=False)))
     return f"The run stopped on {type(error).__name__}: {error}. The trace is in {log}. {RESUME}"

@@ -53,7 +53,7 @@ def serve(
 
     nightly = None if cron == "off" else nightly_schedule(cron, timezone)
     opened = open_warehouse(warehouse, create=True)
-    lines = [f'Serving "{audit.spec.name}" on {url}, into {opened.root}. Ctrl-C stops it.']
+    lines = [f'Serving "{audit.spec.name}" on {url}, into {opened.address}. Ctrl-C stops it.']
     lines += [f"  An audit at {cron} ({timezone})"] if nightly else []
     lines += [f"  A look for a new version every {watch:,} s"] if watch else []
     click.echo(visible("\n".join(lines)), err=True)
