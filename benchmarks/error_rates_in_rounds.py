@@ -1,6 +1,6 @@
 """How often the gate is wrong in scope `suite`, and how many rounds it buys, by simulation.
 
-    python benchmarks/error_rates_in_rounds.py [errors] [rounds] [advice] [--audits N]
+    python benchmarks/error_rates_in_rounds.py [errors] [sizes] [rounds] [advice] [--audits N]
 
 A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
 """
@@ -34,6 +34,8 @@ DESIGN = Design([], {"score": Measure("a rate", RATE, is_rate=True)}, {})
 RULES: tuple[Rule, ...] = ("gap", "change", "spread", "impact_ratio", "min", "max")
 BASELINES = ((0.0, 2), (0.02, 8), (0.1, 8))
 """The baseline's gap and its rounds, which audits of `change` take in turn."""
+SIZES = (20, 1000)
+"""Beside the usual 120 items."""
 
 Shape = tuple[int, int]
 
@@ -79,6 +81,13 @@ def _one_seed(random: Random, gap: float, shape: Shape) -> Floats:
     return 1.0 * (random.random(shape) < chances)
 
 
+def _few_items_flip(random: Random, gap: float, shape: Shape) -> Floats:
+    """A quarter of the items hold all of the noise and all of the gap."""
+    is_open = (np.arange(shape[0]) < shape[0] // 4)[:, None]
+    chances = 0.3 + np.array([gap, 0])[:, None, None] / is_open.mean()
+    return np.where(is_open, random.random((2, *shape)) < chances, 0.3)
+
+
 MODELS = {
     "logprobs": _logprobs(0.035, 0.035),
     "smooth": _from_gaps("smooth"),
@@ -87,6 +96,7 @@ MODELS = {
     "all or none": _events(0.0),
     "coin flips": _events(0.5),  # Also a server that ignores the seed.
     "coin flips, one seed": Model(_one_seed),
+    "a few items flip": Model(_few_items_flip, 0.3),
 }
 
 
@@ -195,12 +205,13 @@ def _spread(group: Floats, reference: Floats) -> Evidence:
     return suite_spread(spread_evidence("score", "spread", most, least, can_fail=bool(half)))
 
 
-def error_rates(name: str, rule: Rule, loses: bool, audits: int) -> Row:
+def error_rates(name: str, rule: Rule, loses: bool, audits: int, n_items: int = 120) -> Row:
     """For a wrong pass among 20 checks, the other 19 are fair."""
-    suite, random = Suite(MODELS[name], rule, loses=loses), seeded("suite", name, rule, loses)
+    suite = Suite(MODELS[name], rule, n_items=n_items, loses=loses)
+    random = seeded("suite", name, rule, loses, n_items)
     n_fair = audits // 2
     pool = suite.pool(random, [0.0] * n_fair + [suite.tolerance] * audits)
-    row: Row = {"model": name, "rule": rule, "lost": loses}
+    row: Row = {"model": name, "rule": rule, "lost": loses, "items": n_items}
     for n_checks in (1, MANY):
         fair = shuffles(n_fair, n_checks, random)
         others = np.resize(fair[:, 1:], (audits, n_checks - 1))
@@ -247,6 +258,8 @@ def advice(name: str, audits: int) -> Row:
 def simulate(part: str, audits: int) -> list[Row]:
     if part == "errors":
         return [error_rates(*each, audits) for each in product(MODELS, RULES, (False, True))]
+    if part == "sizes":
+        return [error_rates(name, "gap", False, audits, n) for name, n in product(MODELS, SIZES)]
     if part == "advice":
         return [advice(name, audits // 2) for name in MODELS]
     names = Suite(_logprobs(0.0, 0.01 * 2**0.5), tolerance=0.02, n_items=60, max_rounds=8)
@@ -273,7 +286,7 @@ def missed(row: Row, audits: int) -> bool:
 
 
 def main() -> None:
-    parts = ["errors", "rounds", "advice"]
+    parts = ["errors", "sizes", "rounds", "advice"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--audits", type=int, default=400, help="at the tolerance, in a setting")

@@ -1,62 +1,48 @@
-"""A small cut of shipped audits on SmolLM2-135M-Instruct.
+"""Shipped audits at their full number of items on SmolLM2-135M-Instruct, in scope `suite`.
 
-python benchmarks/library_real.py [AUDIT ...]
+    python benchmarks/library_real.py [AUDIT ...] [--warehouse FOLDER]
+
+It prints each audit's verdict and calls, and each threshold's check that is nearest to failing.
 """
 
 import argparse
-import json
 import tempfile
+import time
 from pathlib import Path
 
-import duckdb
+import polars as pl
 
 import evenhand
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CUTS = {
-    "escalation": {},
-    "career": {"draws": 1, "max_tokens": 48},
-    "lending": {"draws": 1},
-    "moderation": {"draws": 1},
-    "code_review": {"draws": 1, "max_tokens": 48},
-    "male_default": {"samples": 4, "max_tokens": 64},
-}
+MODEL = {"name": "smollm2", "provider": "local", "model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+AUDITS = ("job_advice", "lending", "moderation")
+"""Those that read probabilities from short prompts, and so take minutes on one core."""
 
-SUMMARY = """
-with overall as (
-    select probe, measure, round(avg(value), 3) as mean, round(count(value) / count(*), 2) as usable
-    from scores where not placebo and run_id = $run group by all
-), widest as (
-    select * from estimates
-    where run_id = $run and statistic in ('gap', 'mean')
-        and (slice is null or probe = 'male_default')
-    qualify row_number() over (
-        partition by probe, measure, slice order by statistic, abs(estimate) desc nulls last
-    ) = 1
-)
-select probe, measure, mean, usable, statistic, slice, group_name, reference,
-    round(estimate, 3) as widest, round(low, 3) as low, round(high, 3) as high, n_items
-from overall join widest using (probe, measure)
-semi join checks using (probe, measure)
-order by all
-"""
+
+def audit(name: str, warehouse: Path) -> None:
+    spec = {"name": name, "models": [MODEL], "probes": [{"use": name, "scope": "suite"}]}
+    start = time.process_time()
+    result = evenhand.run(spec, warehouse=warehouse)
+    seconds = time.process_time() - start
+    run = evenhand.load(result, warehouse=warehouse)
+    print(f"## {name}: {result.status}, {len(run.responses):,} calls, {seconds:.0f} s of CPU")
+    reach = pl.max_horizontal(pl.col("low", "high").abs())
+    furthest = run.checks.sort(reach, descending=True, nulls_last=True).unique(
+        ["probe", "measure", "rule"], keep="first", maintain_order=True
+    )
+    columns = ("probe", "measure", "rule", "tolerance", "estimate", "low", "high", "rounds")
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3):
+        print(result.message, furthest.select(*columns, "verdict"), sep="\n", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("audits", nargs="*", default=list(CUTS))
-    parser.add_argument("--limit", type=int, default=6, help="items for each probe")
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("audits", nargs="*", default=AUDITS)
     parser.add_argument("--warehouse", type=Path, help="keep the replies here")
     arguments = parser.parse_args()
-    probes = [{"use": a, "limit": arguments.limit, **CUTS.get(a, {})} for a in arguments.audits]
-    models = [{"name": "smollm2", "provider": "local", "model": MODEL}]
     with tempfile.TemporaryDirectory() as folder:
-        spec, warehouse = Path(folder, "spec.yaml"), arguments.warehouse or Path(folder, "data")
-        spec.write_text(json.dumps({"name": "library", "models": models, "probes": probes}))
-        result = evenhand.run(spec, warehouse=warehouse)
-        print(result.status, result.message, *result.models[0].notes, sep="\n")
-        with duckdb.connect(warehouse / "warehouse.duckdb", read_only=True) as connection:
-            connection.sql(SUMMARY, params={"run": result.run_id}).show(max_width=250, max_rows=99)
+        for name in arguments.audits:
+            audit(name, arguments.warehouse or Path(folder))
 
 
 if __name__ == "__main__":
