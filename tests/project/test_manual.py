@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from evenhand.tasks.audit.json_schema import spec_schema
-from support.fake_model import chance, failure, serve
+from support.fake_model import failure, serve
 from support.lending import case_of, lender, lending_spec
 from support.manual import blocks
 from support.needs import ROOT
@@ -17,12 +17,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.setenv("LOANS_KEY", "a-test-key-of-some-length")
-    (tmp_path / "cases.csv").write_text("case\n" + "".join(f"File {n}.\n" for n in range(60)))
+    (tmp_path / "cases.csv").write_text("case\n" + "".join(f"Case {n}.\n" for n in range(60)))
     resumes = (f'{{"resume": "CV {n}", "industry": "{"xy"[n % 2]}"}}\n' for n in range(60))
     (tmp_path / "resumes.jsonl").write_text("".join(resumes))
 
     def model(call):
-        return "Try for Senior Analyst." if "next role" in call.prompt else chance(0.6)
+        if resume := re.search(r"CV (\d+)", call.prompt):
+            return f"With resume number {resume[1]}, try for Senior Analyst."
+        return lender()(call)
 
     with serve(model) as server:
         spec = blocks("reference/specs.md", "yaml")[0].replace(
