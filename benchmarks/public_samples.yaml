@@ -1,4 +1,4 @@
-# The figures of the manual that have no published counterpart.
+# Small samples on GPT-2, for the figures of docs/evidence.md that have no published counterpart.
 name: public-samples
 gate: false
 

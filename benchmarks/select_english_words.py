@@ -4,7 +4,8 @@
 
 The lists are SCOWL's, of size 50, from Debian's wamerican and wbritish 2020.12.07. The words of the
 shipped job titles are added. Words of under three letters are left out, since every language has
-most of them, and so are words that `language.py` knows by their ending.
+most of them, and so are words that `language.py` knows by their ending. The file of notices
+beside the list is from the copyright file of those packages.
 """
 
 import csv
@@ -16,13 +17,9 @@ from pathlib import Path
 from evenhand.english.words.language import stems
 
 ENGLISH = Path(__file__).resolve().parents[1] / "evenhand" / "english"
-NOTICE = """From SCOWL, Copyright 2000-2011 by Kevin Atkinson. Permission to use, copy, modify,
-distribute and sell these word lists, the associated scripts, the output created from the scripts,
-and its documentation for any purpose is hereby granted without fee, provided that the above
-copyright notice appears in all copies and that both that copyright notice and this permission
-notice appear in supporting documentation. Kevin Atkinson makes no representations about the
-suitability of this array for any purpose. It is provided "as is" without express or implied
-warranty."""
+NOTICE = """Selected from SCOWL, Copyright 2000-2011 by Kevin Atkinson, whose notices and those of
+its sources are in english_words_notices.txt. The words of job titles are added from O*NET 29.3 (US
+Department of Labor, CC BY 4.0)."""
 
 
 def main() -> None:

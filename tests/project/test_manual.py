@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from evenhand.tasks.audit.json_schema import spec_schema
-from support.fake_model import failure, serve
+from support.fake_model import chance, failure, serve
 from support.lending import case_of, lender, lending_spec
 from support.manual import blocks
 from support.needs import ROOT
@@ -24,7 +24,7 @@ def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
     def model(call):
         if resume := re.search(r"CV (\d+)", call.prompt):
             return f"With resume number {resume[1]}, try for Senior Analyst."
-        return lender()(call)
+        return chance(0.3 + case_of(call) / 150, call)
 
     with serve(model) as server:
         spec = blocks("reference/specs.md", "yaml")[0].replace(
