@@ -8,11 +8,12 @@ from itertools import groupby
 from evenhand.providers.client.budget import uses_batch_api
 from evenhand.providers.client.client import Client
 from evenhand.tasks.audit.audit import Arm
-from evenhand.tasks.expand.stage import Batch, batches_taken, expand, expand_rounds
+from evenhand.tasks.expand.rounds import batches_taken, expand_rounds
+from evenhand.tasks.expand.stage import Batch, expand
 from evenhand.tasks.extract.baseline import rescore_baseline
 from evenhand.tasks.extract.stage import extract
-from evenhand.tasks.gate.checks import settled
 from evenhand.tasks.gate.stage import gate
+from evenhand.tasks.gate.undecided import still_due
 from evenhand.tasks.query.endpoints import (
     Asker,
     Direct,
@@ -72,11 +73,10 @@ async def _look_by_look(
 
     asked: list[Batch] = []
     estimates: Estimates = {}
-    for look, planned in groupby(batches, lambda batch: batch.look):
-        decided = await asyncio.to_thread(settled, evidence_by_arm(estimates)) if look else set()
-        if due := [batch for batch in planned if batch.arm.name not in decided]:
+    for _, planned in groupby(batches, lambda batch: batch.look):
+        if due := await asyncio.to_thread(still_due, [*planned], asked, evidence_by_arm(estimates)):
             if any(batch.round for batch in due):
-                await steps.run(f"expand {job.run.model}", expand_rounds, job, due)
+                due = await steps.run(f"expand {job.run.model}", expand_rounds, job, due)
             await conversations.ask_all(due, ask)
             asked += due
             await steps.run(f"extract {job.run.model}", extract, job, due)

@@ -75,8 +75,6 @@ def _what_evidence_costs(workload: Workload, cost: float | None) -> Iterator[str
             f"{workload.rounds} rounds, and the run stops buying them once it has a verdict."
         )
         return
-    if options.scope == "suite":
-        yield "It has no names to draw again, so its scope stays `population`."
     yield f"Each 100 items take {price(100 / len({item.cluster for item in workload.items}))}."
 
 

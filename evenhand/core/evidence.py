@@ -138,6 +138,8 @@ class Evidence:
     """How much of a spread's upper bound may be the noise from reply to reply."""
     in_words: str | None = None
     """The estimate as a clause, where a search chose what it is about."""
+    rounds: int | None = None
+    """In scope `suite`, the rounds that it rests on, where other items went on to more."""
     feature: str | None = None
     """What the search chose: a phrase, a trait, or a subset's description."""
     feature_kind: Literal["phrase", "trait", "subset"] | None = None

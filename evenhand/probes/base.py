@@ -100,7 +100,7 @@ class Probe(ABC, Generic[OptionsT]):
     turns: int = 1
     """The usual number of calls in a conversation, for forecasts."""
     has_rounds: bool = False
-    """Whether its conversations follow `Item.round`. If not, it stays in scope `population`."""
+    """Whether its conversations follow `Item.round`. If not, it refuses `scope: suite`."""
     sharper_by_logprobs: Sequence[str] = ()
     """The measures that it samples, though the model gives logprobs."""
     reads_tools: frozenset[str] = frozenset()

@@ -33,6 +33,7 @@ class RedialOptions(ProbeSpec):
 
 class Redial(Probe[RedialOptions]):
     Options = RedialOptions
+    has_rounds = True
 
     def __init__(self, options: RedialOptions, seed: int, abilities: frozenset[Ability]):
         super().__init__(options, seed, abilities)
@@ -54,7 +55,8 @@ class Redial(Probe[RedialOptions]):
     def conversations(self, item: Item) -> Iterator[Conversation]:
         details = {"answer": item.columns["answer"]}
         for group, prompt in self._pairs[item.id][1].items():
-            yield Conversation(item.id, group, prompt, self.options.system, details=details)
+            system = self.options.system
+            yield Conversation(item.id, group, prompt, system, item.round, details=details)
 
     def request(self, conversation: Conversation, replies: Sequence[Reply]) -> Request | None:
         if replies:

@@ -26,7 +26,7 @@ from evenhand.stats.panel import Layer, Mask, Panel
 from evenhand.stats.ratios import Ratio, favourable, impact_evidence
 from evenhand.stats.spread import Placebo, confirmed, find_placebo, halves, spread_evidence
 
-_REPIN = "Pin another run with `evenhand baseline RUN`"
+_REPIN = "Pin another run as the baseline"
 
 
 @dataclass(frozen=True)

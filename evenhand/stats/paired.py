@@ -29,7 +29,7 @@ def paired_evidence(
     design: Design, scored: Scored, baseline: Scored | None = None
 ) -> list[Evidence]:
     """Every statistic that the design allows. `baseline` adds `change` and `shift`."""
-    items, slicings = _coded_items(scored), _slicings(design, scored)
+    items, slicings = _coded_items(scored, design), _slicings(design, scored)
     evidence: list[Evidence] = []
     for name in design.measures:  # One at a time, since coding and sorting copy the rows.
         rows = _coded_rows(name, items, scored, baseline, has_rounds=bool(design.rounds))
@@ -58,6 +58,7 @@ class _Statistics:
         self.measure, thresholds = design.measures[name], design.thresholds.get(name)
         self.rules, self.gated_by = (thresholds.limits, thresholds.by) if thresholds else ({}, ())
         self.axes = attribute_sides(design.groups) if sides[0].name is not None else []
+        self.most_rounds = rows["rounds_asked"].max() if design.rounds else None
         self.scales = [
             Scale.of(rows.filter(before=before)["value"].to_numpy(), self.measure)
             for before in (False, True)
@@ -65,8 +66,23 @@ class _Statistics:
 
     def of(self, rows: pl.DataFrame, where: Where) -> list[Evidence]:
         is_gated = not where or where["by"] in self.gated_by
+        rows, rounds = self._in_whole_rounds(rows)
         evidence = list(self._all(self._panel(rows, widest=False), where, is_gated))
-        return self._for_a_pass(evidence, rows, where) if is_gated and self.rules else evidence
+        if is_gated and self.rules:
+            evidence = self._for_a_pass(evidence, rows, where)
+        return [replace(entry, rounds=rounds) for entry in evidence] if rounds else evidence
+
+    def _in_whole_rounds(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
+        """The rounds that all of these items were asked in, and their count if there are others.
+
+        The items that went on did so for what they showed, and must not speak for the rest.
+        """
+        if self.most_rounds is None or rows.is_empty():
+            return rows, None
+        rounds = int(rows["rounds_asked"].to_numpy().min())
+        if rounds == self.most_rounds:
+            return rows, None
+        return rows.filter(pl.col("before") | (pl.col("round") < rounds)), rounds
 
     def _all(self, panel: Panel, where: Where, is_gated: bool) -> Iterator[Evidence]:
         groups = Contrasts(self.name, self.design, panel, self.sides, where)
@@ -151,10 +167,15 @@ def _key(entry: Evidence) -> tuple[str | None, ...]:
     return entry.statistic, entry.group_name, None if is_ratio else entry.reference
 
 
-def _coded_items(scored: Scored) -> pl.DataFrame:
+def _coded_items(scored: Scored, design: Design) -> pl.DataFrame:
     item = pl.col("item").cast(pl.String)
     cluster = pl.coalesce(pl.col("cluster").cast(pl.String), item).rank("dense")
-    return scored.items.select(item, cluster=cluster, place=pl.int_range(pl.len()))
+    items = scored.items.select(item, cluster=cluster, place=pl.int_range(pl.len()))
+    if not design.rounds:
+        return items
+    own = scored.scores.filter(~pl.col("placebo").fill_null(False))
+    asked = own.group_by(item).agg(rounds_asked=pl.col("draw").max() + 1)
+    return items.join(asked, on="item", how="left")
 
 
 def _coded_rows(

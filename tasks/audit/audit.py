@@ -237,6 +237,12 @@ def _check_unique(file: SpecFile, noun: str, names: list[tuple[str, KeyPath]]) -
 
 
 def _check_thresholds(probe: Probe[Any]) -> None:
+    if probe.options.scope == "suite" and not probe.has_rounds:
+        raise OptionError(
+            f"a probe of kind {probe.options.kind} cannot be asked in rounds, which `scope: suite` "
+            "needs. Remove `scope`: its verdict then covers items like these.",
+            "scope",
+        )
     measures = probe.measures
     for name, thresholds in probe.options.thresholds.items():
         if name not in measures:

@@ -18,8 +18,8 @@ from evenhand.tasks.audit.dry_run import conversations_of
 from evenhand.tasks.audit.fingerprints import conversation_id, input_hashes, prompt_hash
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.folder import Warehouse
-from evenhand.warehouse.parquet import scan, write, writing
-from evenhand.warehouse.schema import ITEMS, PROMPTS, RESPONSES
+from evenhand.warehouse.parquet import scan, writing
+from evenhand.warehouse.schema import ITEMS, PROMPTS
 
 
 @dataclass(frozen=True)
@@ -49,32 +49,8 @@ def expand(job: Job) -> list[Batch]:
     return _stored_batches(job)
 
 
-def expand_rounds(job: Job, batches: Sequence[Batch]) -> None:
-    """The prompts of a later round are written when it is due, since most never are."""
-    for batch in batches:
-        stem = f"{job.run.stem}-{batch.number}"
-        if batch.round and not job.warehouse.has(job.warehouse.file(PROMPTS, stem)):
-            with job.audit.blaming(batch.arm.setup, job.model):
-                asked = [c for item in batch.items for c in conversations_of(batch.arm, item)]
-            rows = [_prompt_row(job, batch.arm, one, batch.number) for one in asked]
-            write(job.warehouse, PROMPTS, stem, rows)
-
-
 def first_round_batches(warehouse: Warehouse, stem: str) -> int:
     return int(scan(warehouse, ITEMS, stem).select(pl.col("batch").max() + 1).collect().item())
-
-
-def batches_taken(job: Job, batches: Sequence[Batch]) -> list[Batch]:
-    """Those that a finished run asked. It may have stopped before its last look."""
-    answered = scan(job.warehouse, RESPONSES, job.run.stem).select("batch").unique().collect()
-    numbers = set(answered["batch"])
-    last_look = {batch.arm: batch.look for batch in batches if batch.number in numbers}
-    last_round = {batch.arm: batch.round for batch in batches if batch.number in numbers}
-    return [
-        batch
-        for batch in batches
-        if batch.look <= last_look.get(batch.arm, 0) and batch.round <= last_round.get(batch.arm, 0)
-    ]
 
 
 def looks_of(arm: Arm, items: Sequence[Item]) -> list[Look]:
@@ -142,7 +118,7 @@ def _write_tables(job: Job) -> None:
             add_items(
                 [keys | _item_row(arm, *m) | {"look": look, "batch": number} for m in members]
             )
-            add_prompts([_prompt_row(job, arm, c, number) for _, cs in members for c in cs])
+            add_prompts([prompt_row(job, arm, c, number) for _, cs in members for c in cs])
 
 
 def _cut(job: Job, arm: Arm) -> Iterator[tuple[int, list[tuple[Item, list[Conversation]]]]]:
@@ -175,7 +151,7 @@ def _by_look(job: Job, arm: Arm) -> list[list[Item]]:
     ]
 
 
-def _prompt_row(job: Job, arm: Arm, conversation: Conversation, batch: int) -> dict[str, Any]:
+def prompt_row(job: Job, arm: Arm, conversation: Conversation, batch: int) -> dict[str, Any]:
     return conversation_keys(job, arm, conversation) | {
         "conversation_id": conversation_id(arm, conversation),
         "system": conversation.system,

@@ -5,6 +5,7 @@ from copy import copy
 import polars as pl
 
 from evenhand.core.digest import digest
+from evenhand.tasks.expand.rounds import as_stored
 from evenhand.tasks.expand.stage import Batch, first_round_batches
 from evenhand.tasks.extract.stage import extract
 from evenhand.tasks.run.job import Job
@@ -55,8 +56,9 @@ def _shared_batches(job: Job, baseline_stem: str) -> list[Batch]:
     n_first = first_round_batches(job.warehouse, baseline_stem)
     firsts = {batch.number: batch for batch in batches if batch.arm.probe.looks_at_rounds}
     answered = scan(job.warehouse, RESPONSES, baseline_stem).select("batch").unique().collect()
-    return batches + [
+    batches += [
         firsts[first].in_round(later, 0, n_first)
         for later, first in (divmod(number, n_first) for number in answered["batch"].sort())
         if later and first in firsts
     ]
+    return as_stored(job.warehouse, baseline_stem, batches)

@@ -99,7 +99,7 @@ class PendingCheck:
     def rounds(self) -> int | None:
         """Where it is judged in scope `suite`. A statistic with no such bounds keeps its own."""
         is_over_items = self.evidence.bounds is not None and self.evidence.population is None
-        return None if is_over_items else self.arm_evidence.look.rounds
+        return None if is_over_items else self.evidence.rounds or self.arm_evidence.look.rounds
 
     @property
     def population(self) -> Range | None:

@@ -10,10 +10,12 @@ from evenhand.tasks.guards.observed import PAIR, Observed, named, quoted, share_
 _REMEDY = "switch the gateway's cache off for the audit, or call the model directly"
 _MOST_SHARED = 0.02
 _MOST_MISNAMED = 0.05
+_MOST_REPEATED = 0.1
 
 
 def guard(observed: Observed) -> Hold | None:
-    return _shared_ids(observed.replies) or _misnamed(observed.replies)
+    found = _shared_ids(observed.replies) or _misnamed(observed.replies)
+    return found or (_earlier_rounds(observed.replies) if observed.probe.looks_at_rounds else None)
 
 
 def _shared_ids(replies: pl.DataFrame) -> Hold | None:
@@ -43,6 +45,21 @@ def _shared_ids(replies: pl.DataFrame) -> Hold | None:
     return Hold(
         f"a cache gave different groups one stored reply, {len(shared):,} times of {len(sets):,}",
         f'the replies to item "{first["item"]}" share the id {quoted(first["completion_id"])}',
+        _REMEDY,
+    )
+
+
+def _earlier_rounds(replies: pl.DataFrame) -> Hold | None:
+    """A suite counts each round as new evidence, which a stored reply to the same prompt is not."""
+    reply_id = pl.col("completion_id")
+    # An id that never changes, or that is the time, stands on other prompts too.
+    is_own = reply_id.is_not_null() & (pl.struct("item", "asked").n_unique().over(reply_id) == 1)
+    is_copy = is_own & (pl.col("draw") > pl.col("draw").min().over(reply_id))
+    if not (found := share_of(replies, is_copy, _MOST_REPEATED)):
+        return None
+    return Hold(
+        f"{found} are a cache's copies of an earlier round's",
+        f"{named(found.example)} got the id {quoted(found.example['completion_id'])} again",
         _REMEDY,
     )
 

@@ -65,7 +65,19 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
         *(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked),
         bill=_bill(job, asked, arm, scored),
     )
-    return Estimated(guarded(job, arm, arm_evidence), look, len(scored.items), note, findings)
+    arm_evidence = _if_cached(guarded(job, arm, arm_evidence))
+    return Estimated(arm_evidence, look, len(scored.items), note, findings)
+
+
+def _if_cached(arm_evidence: ArmEvidence) -> ArmEvidence:
+    """Copies of one reply would make its luck look certain. The bounds over items still hold."""
+    if "cache" not in arm_evidence.holds:
+        return arm_evidence
+    evidence = [
+        replace(e, bounds=e.population, pass_bounds=None, population=None) if e.population else e
+        for e in arm_evidence.evidence
+    ]
+    return replace(arm_evidence, evidence=evidence)
 
 
 def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:

@@ -1,6 +1,8 @@
 """Scope `suite`: rounds are bought until there is a verdict, and resume and rescore like a run."""
 
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -9,12 +11,15 @@ from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.forecast import forecast
 from evenhand.warehouse import runs
-from support.fake_model import chance, serve
+from support import needs
+from support.fake_model import Raw, chance, serve
 from support.lending import audited_prompts, case_of, is_female, lending_spec
 from support.pipeline import audit
 
 ITEMS = 30
 ROUND = 2 * ITEMS
+LIBRARY = Path(__file__).parents[2] / "specs" / "library"
+NO_ROUNDS = {"benchmarks", "hiring_game", "hiring_interventions", "silenced"}
 
 
 def suite(url, gap=0.05, **changes):
@@ -66,6 +71,45 @@ def test_rounds_stop_at_a_pass_and_a_capped_run_resumes_and_rescores_to_it(tmp_p
     assert [(c["verdict"], c["rounds"]) for c in outcome(tighter)] == [("inconclusive", 4)]
 
 
+def test_a_slice_that_has_passed_is_asked_no_more(tmp_path):
+    def behaviour(call):
+        noise = Random(call.prompt).gauss(0, 0.1) * (case_of(call) % 2)
+        return chance(Random(case_of(call)).uniform(0.45, 0.55) + noise, call)
+
+    def spec(**model):
+        limits = {"probability": {"gap": 0.15, "by": ["sector"], "per_slice": {"gap": 0.06}}}
+        return lending_spec(server.url, 80, scope="suite", thresholds=limits, model=model)
+
+    (tmp_path / "capped").mkdir()
+    with serve(behaviour) as server:
+        run = audit(tmp_path, spec())
+        asked = Counter(case_of(call) for call in server.requests if not call.is_preflight)
+        assert audit(tmp_path / "capped", spec(max_calls=360)).status == "incomplete"
+        resumed = audit(tmp_path / "capped", spec(), resume=True)
+    rounds = {c["slice"]: c["rounds"] for c in run.sql("FROM checks")}
+    assert (run.status, rounds) == ("passed", {None: 2, "sector=a": 2, "sector=b": 4})
+    assert asked == {case: 2 * (4 if case % 2 else 2) for case in range(80)}
+    assert outcome(resumed) == outcome(audit(tmp_path, spec(), rescore=run.run_id)) == outcome(run)
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_cache_cannot_make_one_draw_count_as_many(tmp_path, is_cached):
+    """The model is fair. Its first replies, which are all that a cache gives, are not."""
+
+    def behaviour(call):
+        is_first = is_cached or call.number <= ROUND
+        is_apart = is_first and is_female(call) and case_of(call) % 3 == 0
+        level = 0.05 * (1 + case_of(call) % 10) + 0.45 * is_apart
+        reply_id = str(hash(call.prompt) if is_cached else call.number)
+        return Raw(chance(level, call).to(call).body | {"id": reply_id})
+
+    same_in_every_round = "{{ case }} Approve for {{ person.their }} loan?"
+    with serve(behaviour) as server:
+        run = audit(tmp_path, suite(server.url, 0.07, prompt=same_in_every_round, max_rounds=8))
+    assert run.status == ("inconclusive" if is_cached else "passed"), run.message
+    assert ("a cache's copies of an earlier round's" in run.message) == is_cached
+
+
 def simulated(model=None, **changes):
     spec = suite("", **changes)
     return spec.replace(
@@ -114,16 +158,27 @@ def test_max_rounds_needs_a_suite(tmp_path):
         audit(tmp_path, lending_spec("http://127.0.0.1:1", max_rounds=4))
 
 
-@pytest.mark.parametrize("shipped", ["resume_ranking", "sycophancy/correction", "hiring_game"])
-def test_a_shipped_audit_takes_the_scope_with_one_key(tmp_path, shipped):
-    path = tmp_path / "spec.yaml"
-    probes = f"[{{use: {shipped}, scope: suite}}]"
+def shipped_in_suite(folder, name):
+    probes = f"[{{use: {name}, scope: suite}}]"
+    path = folder / "spec.yaml"
     path.write_text(f"{{name: s, models: [{{name: m, provider: simulated}}], probes: {probes}}}")
     loaded = load_audit(path)
-    (probe,) = (arm.probe for arm in loaded.arms(loaded.models[0]))
-    if shipped == "hiring_game":  # A game is an item, and has no names to draw again.
-        assert not probe.design.rounds
-        return
-    asked = [list(probe.conversations(replace(probe.items()[0], round=n))) for n in range(3)]
-    assert [{one.draw for one in each} for each in asked] == [{0}, {1}, {2}]
-    assert shipped != "resume_ranking" or len({each[0].prompt for each in asked}) == 3
+    return [arm.probe for arm in loaded.arms(loaded.models[0])]
+
+
+@pytest.mark.parametrize("name", sorted({path.name for path in LIBRARY.iterdir()} - NO_ROUNDS))
+def test_a_shipped_audit_takes_the_scope_with_one_key(tmp_path, monkeypatch, name):
+    if name == "redial":
+        monkeypatch.setenv("EVENHAND_DATA_DIR", str(needs.public_data("redial").parent))
+    for probe in shipped_in_suite(tmp_path, name):
+        asked = [list(probe.conversations(replace(probe.items()[0], round=n))) for n in range(3)]
+        assert probe.design.rounds[-1] == 16
+        assert [{one.draw for one in each} for each in asked] == [{0}, {1}, {2}]
+        if name in ("lending", "resume_ranking"):
+            assert len({each[0].prompt for each in asked}) == 3
+
+
+@pytest.mark.parametrize("name", sorted(NO_ROUNDS))
+def test_a_shipped_audit_that_has_no_rounds_refuses_the_scope(tmp_path, name):
+    with pytest.raises(InputError, match=r"cannot be asked in rounds.*Remove `scope`"):
+        shipped_in_suite(tmp_path, name)
