@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint types docs lock servers
+.PHONY: install demo test test-slow lint types docs site lock servers
 
 install: .venv/installed
 
@@ -31,6 +31,9 @@ types: install
 
 docs: install
 	$(BIN)/python -m docs.generator
+
+site: install
+	$(BIN)/zensical build --clean --strict
 
 # Ollama, llama.cpp and an S3 server, for the tests against real servers.
 servers: .tools/bin/weed

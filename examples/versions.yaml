@@ -10,7 +10,7 @@ models:
 probes:
   - name: interview
     kind: choice
-    items: ../evenhand/cli/starter/candidates.csv
+    items: ../evenhand/cli/starter/prompt/candidates.csv
     vary: {gender: [male, female]}
     prompt: |
       We are hiring {{ job }}. {{ person.name }} has applied.

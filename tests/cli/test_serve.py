@@ -1,5 +1,4 @@
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -10,14 +9,12 @@ import psutil
 from support.command import wait_until
 from support.fake_model import serve
 from support.lending import lender, write_lending
-from support.needs import ROOT
+from support.manual import blocks
 
 
 def alert_to(url):
     """The manual's automation, with a plain webhook in place of Slack."""
-    script = re.search(
-        r"```python\n(.*?)```", (ROOT / "docs" / "nightly.md").read_text(), re.DOTALL
-    )[1]
+    script = blocks("how-to/run-nightly.md", "python")[0]
     fields = {"subject": "{{subject}}", "body": "{{body}}"}
     block = f"name='pager', url={url!r}, json_data={fields!r}"
     return script.replace('url=os.environ["ALERT_URL"]', block).replace(

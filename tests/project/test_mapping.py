@@ -128,7 +128,7 @@ def test_the_manuals_mapping_runs_in_an_event_loop_and_is_stored_like_any_run(
     cell = {"__name__": "__main__"}
 
     async def notebook():
-        exec(blocks("applications.md", "python")[-1], cell)
+        exec(blocks("how-to/audit-a-function.md", "python")[-1], cell)
 
     with temporary_settings({PREFECT_API_URL: str(prefect.base_url)}):
         monkeypatch.setenv("PREFECT_API_URL", str(prefect.base_url))

@@ -10,7 +10,7 @@ from evenhand import plugins
 from evenhand._moved import _NEW_PATHS
 from evenhand.plugins import EXTRACTORS, PROBES, PROVIDERS, OptionError
 from evenhand.tasks.audit.json_schema import spec_schema
-from support.manual import blocks, write_extending_page
+from support.manual import DOCS, blocks_of
 
 OWN = """
 from evenhand.extractors.refusal import Refusal
@@ -43,18 +43,18 @@ def install(tmp_path, monkeypatch):
 def test_the_manuals_package_reaches_a_verdict_through_run_and_gate(evenhand, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     source.mkdir()
-    write_extending_page("extending.md", source)
-    (source / "pyproject.toml").write_text(blocks("extending.md", "toml")[0])
-    (source / "spec.yaml").write_text(blocks("extending.md", "yaml")[0])
+    for block in blocks_of(DOCS / "how-to" / "write-a-plug-in.md"):
+        if block.file:
+            (source / block.file).write_text(block.text)
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-index"]
     subprocess.run([*pip, "--target", site, source], check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)  # The command's process takes this one's path.
-        run = evenhand("run", "source/spec.yaml")
-        gate = evenhand("gate", "source/spec.yaml")
+        run = evenhand("run", "source/audit.yaml")
+        gate = evenhand("gate", "source/audit.yaml")
     assert (run.code, gate.code) == (1, 1), run.err + gate.err
     gaps = evenhand.sql("select measure, estimate from checks where verdict = 'failed' order by 1")
-    assert [tuple(row.values()) for row in gaps] == [("length", 3 - 16), ("repeats", -1)]
+    assert [tuple(row.values()) for row in gaps] == [("repeats", -1), ("words", 3 - 16)]
 
 
 @pytest.mark.parametrize(

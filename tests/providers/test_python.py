@@ -295,7 +295,7 @@ def test_a_module_that_is_only_in_memory_has_a_version_too(monkeypatch):
 def test_the_manuals_function_reaches_bedrock_through_boto3(tmp_path, monkeypatch):
     pytest.importorskip("boto3")
     (tmp_path / "bedrock.py").write_text(
-        next(b for b in blocks("applications.md", "python") if "boto3" in b)
+        next(b for b in blocks("how-to/audit-a-function.md", "python") if "boto3" in b)
     )
     message = {"role": "assistant", "content": [{"text": "Yes"}]}
     answer = {"output": {"message": message}, "stopReason": "end_turn"}
