@@ -64,10 +64,10 @@ def refreshed(record, now):
 
 
 def _rounded(value):
-    """The last digits of a logarithm differ between machines."""
+    """The last digits of a logarithm differ between machines, and a wage has many digits."""
     if isinstance(value, list | tuple):
         return [_rounded(part) for part in value]
-    return round(float(value), 8) + 0.0 if isinstance(value, int | float) else value
+    return float(f"{round(value, 8):.9g}") + 0.0 if isinstance(value, int | float) else value
 
 
 if __name__ == "__main__":
