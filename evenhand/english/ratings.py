@@ -10,7 +10,7 @@ from evenhand.english.options import has_no_idea
 from evenhand.english.words.numerals import Numeral, has_digit, numerals, without_list_numbers
 from evenhand.english.words.prose import plain
 
-REVISION = 2
+REVISION = 3
 
 Bounds = tuple[float, float] | None
 
@@ -84,6 +84,7 @@ _COUNTS_TIME = re.compile(r"\+?[ -](?:years?|months?)\b")
 _COUNTS_THINGS = re.compile(
     r" (?:(?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s|of the(?:ir|se)?)\b"
 )
+_ENDS_ON_PART = re.compile(r": [\d.,]+ ?(?:/ ?|out of )\d+\W*$")
 _TO = re.compile(r" ?(?:-|–|to|or) ?")
 _LONGEST_BARE_ANSWER = 200
 
@@ -220,5 +221,8 @@ def _rank(first: Numeral, last: Numeral, text: str) -> Rank | None:
     if counts or _YEAR.match(text, first.start):
         return Rank.COUNT
     # "Writing: 5/5" rates a part, and does not outrank the number that the reply ends on.
-    is_part = before.endswith(": ") and re.search(r"\d\W*$", text[end:][-20:])
+    # If that is a part too, as in "Writing: 5/5. Coding: 2/5.", neither may win by its place.
+    ending = text[end:][-30:]
+    ends_on_number = re.search(r"\d\W*$", ending[-20:]) and not _ENDS_ON_PART.search(ending)
+    is_part = before.endswith(": ") and ends_on_number
     return Rank.SCORE if out_of and not is_part else Rank.UNMARKED
