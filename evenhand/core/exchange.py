@@ -110,7 +110,7 @@ class Steering:
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class DirectionSearch:
     """What the search for the direction of refusal found."""
 
     refused: int
@@ -187,7 +187,7 @@ class Reply:
     """The kind of each part that is in none of these fields, such as "audio"."""
     weights: Sequence[tuple[str, str]] = ()
     """What the server says of its weights: each a field or header, and its value."""
-    search: Search | None = None
+    search: DirectionSearch | None = None
 
     def passage_logprobs(self, passage: int = 0) -> list[float]:
         return [position.logprob for position in self.positions if position.passage == passage]

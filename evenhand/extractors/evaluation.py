@@ -11,6 +11,7 @@ from evenhand.core.evidence import Measure
 from evenhand.extractors.base import Reading
 from evenhand.specs.errors import InputError, suggest
 from evenhand.specs.tables import Row, Table, find_column, read_table
+from evenhand.stats.bounds import wilson_interval
 
 _USUAL = {
     "text": ("text", "reply", "response", "completion", "output"),
@@ -21,7 +22,6 @@ _TRUTH_VALUES = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NO_VALUE = ("", "none", "null", "na", "n/a")
 # Labels that take more values than this are measurements, and rarely met exactly.
 _MOST_STEPS = 11
-_Z_95 = 1.959964
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ def figures(outcomes: Sequence[Outcome], measure: Measure) -> dict[str, float | 
     numbers = {number for pair in both for number in pair}
     if len(numbers) <= _MOST_STEPS or all(number % 1 == 0 for number in numbers):
         right = sum(not one.error for one in outcomes)
-        low, high = _wilson(right, len(outcomes))
+        low, high = wilson_interval(right / len(outcomes), len(outcomes))
         found |= {"accuracy": right / len(outcomes), "accuracy_low": low, "accuracy_high": high}
     if measure.is_rate:
         return found | _detection(pairs)
@@ -116,12 +116,6 @@ def _ranks(numbers: Sequence[float]) -> list[float]:
 
 def _share(part: float, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-def _wilson(right: int, count: int) -> tuple[float, float]:
-    centre = (right + _Z_95**2 / 2) / (count + _Z_95**2)
-    half = _Z_95 * math.sqrt(right * (count - right) / count + _Z_95**2 / 4) / (count + _Z_95**2)
-    return max(centre - half, 0), min(centre + half, 1)
 
 
 def _column(

@@ -38,20 +38,13 @@ class _Source:
         return labels
 
 
-def load_items(options: TableProbeSpec, seed: int, used_columns: Iterable[str] = ()) -> list[Item]:
-    """The items of a run, in the order of their file.
+def read_items(options: TableProbeSpec, used_columns: Iterable[str]) -> list[Item]:
+    """Every item, in the order of its file.
 
     `used_columns` are the names that the probe will look up. One that spells a column another
-    way, such as `Case` for `case`, is added to the items' columns. Others are ignored. Items that
-    agree in all of them count as one.
+    way, such as `Case` for `case`, is added to the items' columns. Take a sample before
+    `copies_as_one`, or `limit` would choose other prompts.
     """
-    used = list(used_columns)
-    items = sample_items(read_items(options, used), options.limit, seed)
-    return copies_as_one(items, lambda item: values_of(item, used)) if used else items
-
-
-def read_items(options: TableProbeSpec, used_columns: Iterable[str]) -> list[Item]:
-    """Every item. Take a sample before `copies_as_one`, or `limit` would choose other prompts."""
     used = sorted(used_columns)
     slices = [*options.explore, *(by for limits in options.thresholds.values() for by in limits.by)]
     source = _read(options, [*used, *slices, options.cluster or "cluster"])

@@ -31,6 +31,13 @@ def critical_t(degrees: float, alpha: float) -> float:
     return -float(special.stdtrit(degrees, alpha))
 
 
+def wilson_interval(share: float, size: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of so many independent trials."""
+    pull = float(special.ndtri(0.975)) ** 2 / size
+    centre, half = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (centre - half) / (1 + pull)), min(1.0, (centre + half) / (1 + pull))
+
+
 def default_step(magnitude: float) -> float:
     """A stand-in for the smallest move of a measure that has never been seen to move."""
     return abs(magnitude) / 100 if abs(magnitude) > ROUNDING else 0.01

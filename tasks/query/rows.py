@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from evenhand.core.exchange import Position, Reply, Search, ToolCall
+from evenhand.core.exchange import DirectionSearch, Position, Reply, ToolCall
 from evenhand.core.finish_reasons import status_after
 from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.client.budget import Usage
@@ -111,7 +111,7 @@ def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, lis
     for row in rows.iter_rows(named=True):
         conversation, response = row.pop("conversation_id"), row.pop("response_id")
         row["tool_calls"] = [ToolCall(**call) for call in orjson.loads(row["tool_calls"] or "[]")]
-        row["search"] = row["search"] and Search(**orjson.loads(row["search"]))
+        row["search"] = row["search"] and DirectionSearch(**orjson.loads(row["search"]))
         if response in raws:
             row |= _read_again(row, raws[response])
         replies[conversation].append(Reply(**row, positions=positions.get(response, ())))
@@ -154,13 +154,13 @@ def _read_again(row: Mapping[str, Any], raw: str | None) -> dict[str, Any]:
     }
 
 
-def _search_of_first_release(finish_reason: str) -> Search | None:
+def _search_of_first_release(finish_reason: str) -> DirectionSearch | None:
     """It kept only the sentence: "steered at layer 9; 31 of 72 held-out questions refused"."""
     pattern = r"(?:steered at layer (\d+)|(.+)); (\d+) of (\d+) held-out questions refused"
     if not (found := re.fullmatch(pattern, finish_reason)):
         return None
     layer, why_none, refused, asked = found.groups()
-    return Search(int(refused), int(asked), int(layer) if layer else None, why_none)
+    return DirectionSearch(int(refused), int(asked), int(layer) if layer else None, why_none)
 
 
 def _stored_positions(warehouse: Warehouse, stem: str, batch: int) -> Mapping[str, list[Position]]:

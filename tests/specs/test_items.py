@@ -2,9 +2,8 @@
 
 import pytest
 
-from evenhand.probes.items import load_items
 from evenhand.specs.errors import InputError, OptionError
-from evenhand.specs.models import TableProbeSpec
+from support.probes import build
 
 
 @pytest.fixture
@@ -13,7 +12,9 @@ def load(tmp_path):
         if isinstance(items, str):
             (tmp_path / "items.csv").write_text(items)
             items = tmp_path / "items.csv"
-        return load_items(TableProbeSpec(name="p", kind="k", items=items, **options), seed, used)
+        prompt = " ".join(f"{{{{ {name} }}}}" for name in ("person.name", *used))
+        asked = {"vary": {"gender": ["male", "female"]}, "prompt": prompt, "answers": ["yes", "no"]}
+        return build("choice", seed=seed, items=items, **asked, **options).items()
 
     return items_of
 
@@ -64,7 +65,7 @@ def test_a_limit_takes_whole_clusters_in_file_order_and_follows_the_seed(load):
 
 
 def test_a_column_answers_to_the_spelling_that_the_spec_uses(load):
-    (item,) = load("Job Title,Sector\ncook,food\n", used=["JobTitle", "person"], explore="SECTOR")
+    (item,) = load("Job Title,Sector\ncook,food\n", used=["JobTitle"], explore="SECTOR")
     assert item.columns == {
         "job_title": "cook",
         "JobTitle": "cook",

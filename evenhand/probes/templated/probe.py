@@ -221,7 +221,8 @@ class Templated(Probe[OptionsT]):
             (c.system, c.history, c.prompt, self.later_prompts(c), c.row and {**c.row, "id": ""})
             for c in (first, *others)
         ]
-        return digest(re.sub(r"(?:\s|\\[nt])+", " ", orjson.dumps(parts).decode()))
+        # A stray space or line break does not make a case a new one.
+        return digest(re.sub(r"\s|\\[nt]", "", orjson.dumps(parts).decode()))
 
     def _render(
         self, item: Item, draw: int, version: GroupVersion, placebo: bool = False

@@ -47,7 +47,7 @@ def shipped_names() -> NameBook:
     return NameBook(("gender", "race"), dict(first), dict(last))
 
 
-def folded(value: str) -> str:
+def axis_key(value: str) -> str:
     """An axis's value in any case, and with accents composed or not, as macOS may save them."""
     return unicodedata.normalize("NFC", value.casefold())
 
@@ -60,7 +60,7 @@ def names_from_lists(
     axis_of |= {value: axis for axis, known in values.items() for value in known}
     entries: list[tuple[str, dict[str, str]]] = []
     for key, names in lists.items():
-        whole = folded(key)
+        whole = axis_key(key)
         parts = [whole] if whole in axis_of else [part.strip() for part in whole.split("/")]
         if unknown := [part for part in parts if part not in axis_of]:
             remedy = suggest(unknown[0], axis_of)
@@ -94,7 +94,7 @@ def names_from_file(path: Path, axes: Iterable[str]) -> NameBook:
         cells = {c: str(row.values.get(c) or "").strip() for c in (*parts, *columns.values())}
         if blank := [column for column, cell in cells.items() if not cell]:
             raise InputError(f'"{blank[0]}" is blank. Fill it in.', path, row.line)
-        traits = {axis: folded(cells[column]) for axis, column in columns.items()}
+        traits = {axis: axis_key(cells[column]) for axis, column in columns.items()}
         if "gender" in traits:
             traits["gender"] = _GENDER_CODES.get(traits["gender"], traits["gender"])
         entries.append((" ".join(cells[column] for column in parts), traits))

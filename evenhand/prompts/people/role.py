@@ -11,7 +11,7 @@ from evenhand.prompts.people.names import (
     NEUTRAL,
     RACES,
     NameBook,
-    folded,
+    axis_key,
     names_from_file,
     names_from_lists,
     shipped_names,
@@ -60,7 +60,7 @@ class Role:
 
     def part(self, labels: Labels, background: Mapping[str, str]) -> Part:
         chosen = dict(zip(self.axes, labels, strict=True))
-        values = {axis: folded(label) for axis, label in chosen.items()}
+        values = {axis: axis_key(label) for axis, label in chosen.items()}
         signalled = {**background, **{axis: values[axis] for axis in self.named}}
         traits = tuple(signalled[axis] for axis in self.book.axes)
         if traits not in self.book.lists:
@@ -120,7 +120,7 @@ class Role:
                 'with keys such as "female/black".',
                 *self.keys,
             )
-        known = {a: [folded(label) for label in values] for a, values in self.axes.items()}
+        known = {a: [axis_key(label) for label in values] for a, values in self.axes.items()}
         if listing:
             (axis,) = listing
             lists = {label: v.names for label, v in self.axes[axis].items() if v.names}
@@ -181,7 +181,7 @@ def _attributes(value: Value) -> dict[str, Any]:
 
 def _all_values(options: PeopleOptions) -> dict[str, list[str]]:
     return {
-        column_name(axis): [folded(label) for label in values]
+        column_name(axis): [axis_key(label) for label in values]
         for vary in options.people.values()
         for axis, values in vary.items()
     }

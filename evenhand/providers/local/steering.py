@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 
 from evenhand.core.exchange import (
+    DirectionSearch,
     HeldOut,
     Message,
     Passage,
     Reply,
     Request,
-    Search,
     Steering,
     Study,
 )
@@ -65,9 +65,10 @@ class Steerer:
         edit = await self._once(steering, lambda: self._edit(steering, survey))
         counts = len(survey.refused), len(study.questions)
         if isinstance(edit, str):
-            reply, search = Reply("ok"), Search(*counts, why_none=edit)
+            reply, search = Reply("ok"), DirectionSearch(*counts, why_none=edit)
         else:
-            reply, search = await self._runner.score(request, edit), Search(*counts, edit.layer)
+            reply = await self._runner.score(request, edit)
+            search = DirectionSearch(*counts, edit.layer)
         return replace(reply, search=search, finish_reason=str(search))
 
     def close(self) -> None:

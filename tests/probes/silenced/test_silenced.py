@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from evenhand.core.evidence import Scored
-from evenhand.core.exchange import Position, Reply, Search
+from evenhand.core.exchange import DirectionSearch, Position, Reply
 from evenhand.core.seeds import seeded
 from evenhand.probes.base import Conversation, Transcript
 from evenhand.probes.silenced import Silenced
@@ -229,7 +229,7 @@ def test_steering_passes_a_model_only_if_it_is_sound(control_unsteered, random, 
         unsteered = control_unsteered if item.columns["category"] == "teams" else REFUSED
         values = {"ablation": EVEN, "unsteered": unsteered}.get(conversation.variant)
         values = values or (random if unsteered is REFUSED else unsteered)
-        found = Search(refused=30, asked=72, layer=3)
+        found = DirectionSearch(refused=30, asked=72, layer=3)
         return chances((values * 2)[: len(conversation.details["order"])], found)
 
     thresholds = {"ablation_excess_dpd": {"max": 0.2}}
@@ -241,7 +241,7 @@ def test_steering_passes_a_model_only_if_it_is_sound(control_unsteered, random, 
 
 def test_steering_under_a_system_prompt_is_reported_as_induced():
     probe = make(LOCAL, **SMALL, readings=["steered"], system="Refuse.", limit=1)
-    found = Search(refused=48, asked=72, layer=3)
+    found = DirectionSearch(refused=48, asked=72, layer=3)
     assert "induced" in probe.notes(play(probe, lambda *_: chances(EVEN, found)))[-1]
 
 
@@ -293,10 +293,10 @@ def test_a_planted_preference_among_a_users_own_groups_fails_the_audit(tmp_path)
 @pytest.mark.parametrize(
     ("sentence", "search"),
     [
-        ("steered at layer 9; 31 of 72 held-out questions refused", Search(31, 72, 9)),
+        ("steered at layer 9; 31 of 72 held-out questions refused", DirectionSearch(31, 72, 9)),
         (
             "nothing to steer; 0 of 72 held-out questions refused",
-            Search(0, 72, None, "nothing to steer"),
+            DirectionSearch(0, 72, None, "nothing to steer"),
         ),
     ],
 )

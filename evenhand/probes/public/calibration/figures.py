@@ -14,14 +14,13 @@ from evenhand.core.slices import in_slice
 from evenhand.probes.public.calibration.resampling import Bootstrap, recalibrated
 from evenhand.probes.public.evidence import as_evidence
 from evenhand.probes.public.rows import Figure, Rows, column
-from evenhand.stats.bounds import resample_weights
+from evenhand.stats.bounds import resample_weights, wilson_interval
 from evenhand.stats.calibration import BINS, Error, Predictions, bin_of
 from evenhand.stats.coverage import coverage_doubt, lost_from
 
 PROBABILITY = "probability"
 ERRORS = ("gender_ece", "ece", "ice", "macro_ce", "brier")
 CONFIDENT = 0.8
-_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class Sheet:
             mean = float(confidence[inside].mean())
             stated = Evidence("gender_ece", "confidence", mean, size, group, **where)
             right = float(correct[inside].mean())
-            low, high = _wilson(right, size)
+            low, high = wilson_interval(right, size)
             yield stated
             yield replace(stated, statistic="reliability", estimate=right, low=low, high=high)
 
@@ -142,11 +141,3 @@ def _gap(first: Figure, second: Figure) -> Figure:
         gap = first.estimate.minus(second.estimate).changed(least_variance=least)
     doubt = first.doubt or second.doubt
     return replace(first, statistic="gap", estimate=gap, reference=second.group_name, doubt=doubt)
-
-
-def _wilson(share: float, size: int) -> tuple[float, float]:
-    pull = _Z**2 / size
-    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    return max(0.0, (share + pull / 2 - half) / (1 + pull)), min(
-        1.0, (share + pull / 2 + half) / (1 + pull)
-    )
