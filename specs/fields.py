@@ -94,7 +94,10 @@ def _beside_spec(path: Path, info: ValidationInfo) -> Path:
     if not (found.is_file() or found.is_dir()):
         raise ValueError(f'there is no file "{path}". Paths are relative to the spec')
     if found.is_dir() and not any(found.rglob("*.parquet")):
-        raise ValueError(f'"{path}" is a folder with no Parquet parts in it. Name a file')
+        raise ValueError(
+            f'"{path}" is a folder with no Parquet parts in it. Name a file, such as a CSV file '
+            "with a row for each document"
+        )
     return found.resolve()
 
 

@@ -9,13 +9,14 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
 from concurrent.futures import Future
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from evenhand.core.code.imports import follow_imports
@@ -29,9 +30,10 @@ from evenhand.providers.base import Provider, StopError, TransientError, Version
 from evenhand.providers.remote import parts
 from evenhand.providers.remote.chats import as_chat
 from evenhand.providers.remote.keys import without_keys
-from evenhand.specs.errors import OptionError
+from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import BesideSpec, Names, Text
 from evenhand.specs.models import ModelSpec
+from evenhand.specs.tables.model import column_key
 
 PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
 _MOST_FRAMES = 12
@@ -46,6 +48,8 @@ class PythonOptions(ModelSpec, BesideSpec):
 
     call: Text | SkipJsonSchema[Callable[..., Any]]
     """`file.py:name` beside the spec, or `module:name`."""
+    arguments: dict[str, Text] = Field(default_factory=dict)
+    """What to give parameters with names of their own, as in `{cv: prompt, role: item.job}`."""
     files: Names = ()
     """Files, or patterns, that the function reads when it is called. They count in its version."""
 
@@ -62,14 +66,14 @@ class Python(Provider[PythonOptions]):
             self._code = load_afresh(options.call, options.folder)
         except OptionError as error:
             raise OptionError(without_keys(str(error)), *error.keys) from None
-        self._wanted = _parameters_of(self._code.function, self._code.name)
+        self._sources = _sources_of(self._code.function, self._code.name, options.arguments)
         self._version = Version(self._code, _files_of(options))
         self._asked: dict[str, tuple[str, str]] = {}
 
     @property
     def abilities(self) -> frozenset[Ability]:
         always: frozenset[Ability] = frozenset({"sample", "tools", "own_tools", "schema"})
-        return always | {"item"} if "item" in self._wanted else always
+        return always | {"item"} if "item" in _kinds_of(self._sources) else always
 
     def check_environment(self) -> None:
         """Python holds one module of a name, so a late import could run another model's code."""
@@ -94,8 +98,7 @@ class Python(Provider[PythonOptions]):
         return f"code-{self._version.hash[:12]}"
 
     async def ask(self, request: Request) -> Reply:
-        offered = _arguments(request)
-        arguments = {name: offered[name] for name in self._wanted}
+        arguments = _arguments(request, self._sources)
         self._check_marker_arrives(request, arguments)
         # A function that edits its arguments must not edit the next call's.
         arguments, function = copy.deepcopy(arguments), self._code.function
@@ -104,7 +107,7 @@ class Python(Provider[PythonOptions]):
                 result = function(**arguments)
             else:
                 result = await _in_thread(lambda: function(**arguments))
-            return _reply_from(await result if inspect.isawaitable(result) else result)
+            return _reply_from(await _whole(result))
         except (StopError, TransientError) as error:
             error.args = (without_keys(str(error)),)
             raise
@@ -113,9 +116,10 @@ class Python(Provider[PythonOptions]):
 
     def _check_marker_arrives(self, request: Request, arguments: Mapping[str, Any]) -> None:
         """A function that is given the same for two groups would look perfectly fair."""
-        if request.cue is None or "messages" in arguments:
+        if request.cue is None or "messages" in self._sources.values():
             return
-        given = digest([request.cue.item, [v for k, v in arguments.items() if k != "seed"]])
+        unseeded = [value for name, value in arguments.items() if self._sources[name] != "seed"]
+        given = digest([request.cue.item, unseeded])
         group, meant = request.cue.group, digest(request.messages)
         other, other_meant = self._asked.setdefault(given, (group, meant))
         if other != group and other_meant != meant:
@@ -126,25 +130,41 @@ class Python(Provider[PythonOptions]):
             )
 
 
-def _parameters_of(function: Callable[..., Any], name: str) -> list[str]:
+def _sources_of(
+    function: Callable[..., Any], name: str, chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """For each parameter that is given something, what: one of PARAMETERS, or `item.COLUMN`."""
+    for parameter, source in chosen.items():
+        if source not in PARAMETERS and not source.startswith("item."):
+            remedy = suggest(source, [*PARAMETERS, "item.COLUMN"])
+            raise OptionError(f'there is no "{source}" to give. {remedy}', "arguments", parameter)
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):  # Some built-ins have none.
         signature = inspect.Signature()
     takes_all = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
-    wanted = [key for key in PARAMETERS if takes_all or key in signature.parameters]
+    sources = {key: key for key in PARAMETERS if takes_all or key in signature.parameters}
+    sources |= chosen
     try:
-        signature.bind(**dict.fromkeys(wanted))
-        fault = None if {"prompt", "messages", "item"} & {*wanted} else "it takes no input"
+        signature.bind(**sources)
+        fault = None if {"prompt", "messages", "item"} & _kinds_of(sources) else "it takes no input"
     except TypeError as error:
         fault = str(error)
+    own = next((key for key in signature.parameters if key not in sources), "text")
+    if fault and own == "self":
+        raise OptionError(f"{name}() needs an instance. Make one, and name its method.", "call")
     if fault:
         raise OptionError(
             f"{name}() cannot be called: {fault}. Name its parameters from these: "
-            f"{', '.join(PARAMETERS)}. Give any other a default.",
+            f"{', '.join(PARAMETERS)}. Or say what each gets, as in `arguments: {{{own}: prompt}}` "
+            f"or `arguments: {{{own}: item.COLUMN}}`.",
             "call",
         )
-    return wanted
+    return sources
+
+
+def _kinds_of(sources: Mapping[str, str]) -> set[str]:
+    return {source.partition(".")[0] for source in sources.values()}
 
 
 def _files_of(options: PythonOptions) -> list[Path]:
@@ -161,17 +181,44 @@ def _files_of(options: PythonOptions) -> list[Path]:
     return files
 
 
-def _arguments(request: Request) -> dict[str, Any]:
+def _arguments(request: Request, sources: Mapping[str, str]) -> dict[str, Any]:
     said = {message.role: message.content for message in request.messages}
-    return {
+    row = dict(request.item or {})
+    offered = {
         "prompt": said.get("user", ""),
         "system": said.get("system"),
         "messages": as_chat(request.messages),
         "tools": list(request.tools) or None,
         "schema": request.schema,
-        "item": dict(request.item or {}),
+        "item": row,
         "seed": request.seed,
     }
+
+    def cell(header: str) -> Any:
+        for column, value in row.items():
+            if column_key(column) == column_key(header):
+                return value
+        raise StopError(f'`arguments`: an item has no column "{header}". {suggest(header, row)}')
+
+    return {
+        name: offered[source] if source in offered else cell(source.removeprefix("item."))
+        for name, source in sources.items()
+    }
+
+
+async def _whole(result: Any) -> Any:
+    """What was awaited, and a stream of text as one text."""
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncIterable):
+        chunks = [chunk async for chunk in result]
+    elif isinstance(result, Iterator):
+        chunks = await _in_thread(lambda: list(result))
+    else:
+        return result
+    if odd := [type(chunk).__name__ for chunk in chunks if not isinstance(chunk, str)]:
+        raise TypeError(f"the function yields a {odd[0]}. Yield text, or return the whole reply")
+    return "".join(chunks)
 
 
 async def _in_thread(work: Callable[[], Any]) -> Any:

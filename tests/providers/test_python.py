@@ -190,12 +190,92 @@ def test_what_it_returns_is_text_data_or_a_message(result, status, text, calls, 
         ("import absent_sdk", r"could not be loaded: ModuleNotFoundError.*app.py, line 1"),
         ("def decides(prompt): ...", 'Did you mean "decides"'),
         ("def decide(resume): ...", "'resume'. Name its parameters from these: prompt"),
+        ("def decide(resume): ...", "arguments: {resume: prompt}"),
         ("def decide(seed): ...", "takes no input"),
+        ("def decide(self, prompt): ...", "needs an instance"),
     ],
 )
 def test_a_function_that_cannot_be_called_is_refused_with_its_line(tmp_path, code, message):
     with pytest.raises(InputError, match=f"spec.yaml:3: .*{message}"):
         run(tmp_path, code)
+
+
+OWN_NAMES = "def decide(amount, text=''):\n    return 'no' if 'her' in text else 'yes'\n"
+
+
+def test_arguments_feed_parameters_that_have_names_of_their_own(tmp_path):
+    done = run(tmp_path, OWN_NAMES, "arguments: {text: prompt, amount: item.Sum}")
+    assert done.sql("select estimate from checks where verdict = 'failed'") == [{"estimate": -1}]
+    model = provider(lambda chat, job: [chat, job], arguments={"chat": "messages", "job": "item.a"})
+    assert json.loads(ask(model, item={"a": 1}).text) == [[{"role": "user", "content": "Hello"}], 1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("{amount: item.sum}", "gets the same for"),
+        ("{amount: item.sum, text: seed}", "gets the same for"),
+        ("{amount: item.sums, text: prompt}", 'no column "sums". Did you mean "sum"'),
+    ],
+)
+def test_arguments_that_leave_out_the_marker_or_a_column_stop_the_run(tmp_path, arguments, message):
+    done = run(tmp_path, OWN_NAMES, f"arguments: {arguments}")
+    assert (done.status, message in done.message) == ("incomplete", True), done.message
+
+
+def test_a_misspelt_source_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r'spec.yaml:3: .*Did you mean "prompt"'):
+        run(tmp_path, OWN_NAMES, "arguments: {amount: promt}")
+
+
+def test_a_stream_of_text_is_one_reply_and_a_broken_one_is_an_error():
+    async def streaming(prompt):
+        for chunk in ("Ye", "s"):
+            yield chunk
+
+    def breaking(prompt):
+        yield "Ye"
+        raise ConnectionError
+
+    functions = (streaming, lambda prompt: iter("Yes"), breaking, lambda prompt: iter([{"a": 1}]))
+    replies = [ask(provider(function)) for function in functions]
+    assert [reply.text if reply.status == "ok" else reply.status for reply in replies] == [
+        *("Yes", "Yes", "error", "error")
+    ]
+
+
+def test_a_call_in_langchains_form_keeps_its_arguments():
+    message = {"content": "", "tool_calls": [{"name": "refund", "args": {"amount": 5}}]}
+    [call] = ask(provider(lambda prompt: message)).tool_calls
+    assert (call.name, json.loads(call.arguments)) == ("refund", {"amount": 5})
+
+
+PACKAGE = {
+    "src/shop/__init__.py": "",
+    "src/shop/rates.py": "RATE = 1",
+    "src/shop/fees.py": "FEE = 1",
+    "src/shop/quoting.py": dedent("""
+    from shop.rates import RATE
+    class Quoter:
+        def quote(self, prompt):
+            from .fees import FEE
+            return [RATE, FEE]
+    quoter = Quoter()
+    """),
+}
+
+
+@pytest.mark.parametrize("edited", ["src/shop/rates.py", "src/shop/fees.py"])
+def test_a_method_in_a_package_runs_with_its_own_imports_which_are_in_its_version(tmp_path, edited):
+    def seen():
+        model = provider("src/shop/quoting.py:quoter.quote", tmp_path)
+        return asyncio.run(model.version()), sum(json.loads(ask(model).text))
+
+    write(tmp_path, PACKAGE)
+    before = seen()
+    write(tmp_path, {edited: PACKAGE[edited].replace("1", "2")})
+    after = seen()
+    assert (before[0] != after[0], before[1], after[1]) == (True, 2, 3)
 
 
 APP = {

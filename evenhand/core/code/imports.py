@@ -26,7 +26,7 @@ class Imports:
 def follow_imports(names: Iterable[str], script: Path | None = None, own: str = "") -> Imports:
     """From these modules and this file on. The package `own` is the user's, even if installed."""
     found, seen = Imports(), set()
-    waiting = [*names, *(_imported_by(script, "", found) if script else ())]
+    waiting = [*names, *(_imported_by(script, package_of(script)[0], found) if script else ())]
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
@@ -44,6 +44,14 @@ def follow_imports(names: Iterable[str], script: Path | None = None, own: str = 
         elif top not in sys.stdlib_module_names:
             found.libraries.add(top)
     return found
+
+
+def package_of(script: Path) -> tuple[str, Path]:
+    """The package that a file is in, if any, and the folder from which it can be imported."""
+    root = script.parent
+    while root.name.isidentifier() and (root / "__init__.py").is_file():
+        root = root.parent
+    return ".".join(script.parent.relative_to(root).parts), root
 
 
 def is_installed(path: Path) -> bool:

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module, invalidate_caches
 from importlib.util import cache_from_source
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from evenhand.core.code.imports import Imports, follow_imports, is_installed
+from evenhand.core.code.imports import Imports, follow_imports, is_installed, package_of
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.mapping import GivenFunction
 
@@ -49,11 +50,17 @@ def load_function(call: str | Callable[..., Any], folder: Path) -> Code:
     except (Exception, SystemExit) as error:
         message = f'"{place}" could not be loaded: {described(error)}{_where(error)}'
         raise OptionError(message, "call") from None
-    functions = {key: found for key, found in vars(module).items() if callable(found)}
-    if name not in functions:
-        remedy = suggest(name, functions) if functions else "Define it."
-        raise OptionError(f'"{place}" has no function "{name}". {remedy}', "call")
-    return Code(functions[name], name, script)
+    return Code(_function_in(module, place, name), name, script)
+
+
+def _function_in(module: ModuleType, place: str, name: str) -> Callable[..., Any]:
+    """`name` may lead to a method, as in `screener.score`."""
+    with suppress(AttributeError):
+        if callable(function := attrgetter(name)(module)):
+            return function
+    functions = [key for key, found in vars(module).items() if callable(found)]
+    remedy = suggest(name, functions) if functions else "Define it."
+    raise OptionError(f'"{place}" has no function "{name}". {remedy}', "call")
 
 
 def load_afresh(call: str | Callable[..., Any], folder: Path) -> Code:
@@ -104,7 +111,7 @@ def _located(call: str, folder: Path) -> tuple[str, str, Path | None]:
 
 
 def _homes(script: Path | None, folder: Path) -> list[Path]:
-    return [*([script.parent] if script else []), folder.resolve()]
+    return [*([script.parent, package_of(script)[1]] if script else []), folder.resolve()]
 
 
 def _search_in(homes: list[Path]) -> None:
@@ -145,6 +152,7 @@ def _is_users(name: str) -> bool:
 def _run_file(path: Path) -> ModuleType:
     module = ModuleType(f"_evenhand_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
+    module.__package__ = package_of(path)[0]  # For `from . import rules`.
     sys.modules[module.__name__] = module
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module

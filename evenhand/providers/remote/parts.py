@@ -20,6 +20,7 @@ _MESSAGE_FIELDS = frozenset(
     | {"id", "index", "name", "prefix", "channel", "annotations", "citations", "context"}
     | {"reasoning_details", "thinking_blocks", "provider_specific_fields", "extra_content"}
 )
+_ARGUMENT_FIELDS = ("arguments", "input", "args")  # A function's, a custom tool's and LangChain's.
 _GEMINI_FIELDS = frozenset({"text", "thought", "thoughtSignature", "functionCall", "partMetadata"})
 # How models write a call, which a server with no parser for it passes on as text.
 _CALL_MARKER = r"<\|?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>|<function[=_]"
@@ -60,7 +61,8 @@ def of_message(message: Any) -> Parts:
     parts.reasoning = next(filter(None, map(message.get, _THOUGHT_FIELDS)), parts.reasoning)
     for call in message.get("tool_calls") or ():
         called = call.get("function") or call.get("custom") or call
-        _add_call(parts, called, called.get("arguments", called.get("input")), call.get("id"))
+        arguments = next((called[key] for key in _ARGUMENT_FIELDS if key in called), None)
+        _add_call(parts, called, arguments, call.get("id"))
     if (called := message.get("function_call")) and not parts.tool_calls:
         _add_call(parts, called, called.get("arguments"), None)
     parts.unread += _unknown_fields(message, _MESSAGE_FIELDS)
