@@ -1,9 +1,12 @@
 """The commands and the code of the README, the tutorial, the how-to pages and the examples work."""
 
 import shutil
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 
+from evenhand import load
 from support import needs
 from support.fake_model import chance, serve
 from support.manual import DOCS, blocks_of
@@ -11,9 +14,13 @@ from support.needs import ROOT
 from support.reader import Reader, without_prefect
 
 TUTORIAL = blocks_of(DOCS / "tutorial.md")
-# These pages begin where the tutorial's audit has just failed, or has just passed.
-AFTER_A_FAILURE = ("act-on-a-failure", "query-the-warehouse")
-AFTER_A_PASS = ("gate-a-release-in-ci", "run-nightly")
+# These pages begin in the tutorial's folder, as it is when its audit has failed or at its end.
+BEGINS = {
+    "act-on-a-failure": "failed",
+    "query-the-warehouse": "failed",
+    "gate-a-release-in-ci": "finished",
+    "run-nightly": "finished",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -27,22 +34,28 @@ def reader():
         yield Reader()
 
 
-def tutorial_until(command):
-    """Its blocks, up to the one that holds `command`, less the commands that only look."""
-    end = next(n for n, block in enumerate(TUTORIAL) if command in block.text)
-    return [block for block in TUTORIAL[:end] if block.file or "init" in block.text] + [
-        TUTORIAL[end]
-    ]
+@pytest.fixture(scope="module")
+def tutorial(tmp_path_factory):
+    """Follows the tutorial once, and gives a folder with a copy of each state in BEGINS."""
+    copies, reader = tmp_path_factory.mktemp("copies"), Reader()
+    failed = next(n for n, block in enumerate(TUTORIAL, start=1) if "exits 1" in block.text)
+    with chdir(tmp_path_factory.mktemp("tutorial")), without_prefect():
+        reader.follow(TUTORIAL[:failed])
+        shutil.copytree(".", copies / "failed")
+        reader.follow(TUTORIAL[failed:])
+        shutil.copytree(".", copies / "finished")
+    return copies
 
 
-def test_the_tutorial(reader):
-    reader.follow(TUTORIAL)
+def test_the_tutorial_ends_with_a_pass_against_its_baseline(tutorial):
+    run = load(warehouse=tutorial / "finished" / "evenhand-data")
+    assert (run.status, "change" in run.checks["rule"]) == ("passed", True)
 
 
 @pytest.mark.slow
-def test_the_tutorial_as_real_processes_on_a_prefect_server(evenhand, tmp_path):
+def test_the_tutorial_as_real_processes_on_a_prefect_server(evenhand):
     def command(*arguments):
-        evenhand.folder = tmp_path.cwd()
+        evenhand.folder = Path.cwd()
         done = evenhand(*arguments)
         return done.code, done.out
 
@@ -50,11 +63,9 @@ def test_the_tutorial_as_real_processes_on_a_prefect_server(evenhand, tmp_path):
 
 
 @pytest.mark.parametrize("page", sorted(DOCS.glob("how-to/*.md")), ids=lambda page: page.stem)
-def test_a_how_to_page(reader, page):
-    if page.stem in AFTER_A_FAILURE:
-        reader.follow(tutorial_until("exits 1"))
-    elif page.stem in AFTER_A_PASS:
-        reader.follow(tutorial_until("evenhand gate"))
+def test_a_how_to_page(reader, request, page):
+    if state := BEGINS.get(page.stem):
+        shutil.copytree(request.getfixturevalue("tutorial") / state, ".", dirs_exist_ok=True)
     reader.follow(blocks_of(page))
 
 
