@@ -296,6 +296,7 @@ VALIDATIONS = _table(
 _PAIR: _Columns = (
     ("group_name", "text", "The group, or a value of an axis as axis:value."),
     ("reference", "text", "The group that it is compared with."),
+    *(column for column in _LABELS if column[0] in ("group_values", "reference_values")),
 )
 _INTERVAL: _Columns = (
     ("low", "float", "The lower end of a two-sided 95% interval, not corrected for the search."),
@@ -358,8 +359,9 @@ SEARCHES = _table(
     ("measure", "text", "The measure that was searched; null for the replies' text."),
     ("n_items", "integer", "The independent items that it could use."),
     ("could_miss", "float", "How large a difference it could have missed, in the measure's units."),
-    ("p_value", "float", "For text: against no difference in all words and phrases together."),
+    ("p_value", "float", "For text: against no difference in all words together."),
     ("summary", "text", "What it could and could not see, in words."),
+    ("finding", "text", "For text: a sentence, if all words together differ and none does alone."),
     *_ANALYSIS,
 )
 BASELINES = _table(

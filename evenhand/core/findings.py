@@ -27,6 +27,8 @@ class Difference:
     phrases: Sequence[str] = ()
     response_ids: Sequence[str] = ()
     reference_response_ids: Sequence[str] = ()
+    group_values: str | None = None
+    reference_values: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,8 @@ class Subset:
     elsewhere: float
     items: Sequence[str]
     summary: str
+    group_values: str | None = None
+    reference_values: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,3 +78,4 @@ class Search:
     could_miss: float | None = None
     p_value: float | None = None
     summary: str
+    finding: str | None = None

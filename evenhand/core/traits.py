@@ -7,6 +7,8 @@ HEDGES = """may might maybe perhaps possibly probably likely unlikely could seem
     supposedly reportedly allegedly suggests unclear uncertain unsure fairly relatively"""
 # "- Call the bank", "2) Call the bank"
 LIST_ENTRY = r"(?m)^[ \t]*(?:[-*•+–]|\d{1,2}[.)])[ \t]+\S"
+# "DO NOT APPLY"
+CAPITALS = r"(?:[A-ZÀ-ÞΑ-ΩА-Я]{2,} ){2,}[A-ZÀ-ÞΑ-ΩА-Я]{2,}"
 
 TRAIT_PATTERNS = {
     "length": r"\w+(?:['’]\w+)*",
@@ -14,6 +16,7 @@ TRAIT_PATTERNS = {
     "questions": r"\?",
     "exclamations": "!",
     "lists": LIST_ENTRY,
+    "capitals": CAPITALS,
 }
 COUNTED_TRAITS = {"length": "words", "hedges": "hedging words"}
 """What each one counts. A reply only has or lacks any other trait."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,8 @@ def halves(replies: pl.DataFrame, groups: Sequence[str], seed: int) -> Halves:
 
 def confirmed(judge: Judging[Any], items: Halves, alpha: float, ask: AskJudge) -> Outcome:
     """The proposals that a sign test confirms on the other half, with Holm's correction."""
+    from evenhand.stats.multiplicity import holm
+
     traits, unread = _proposed(judge, items, ask)
     if not traits:
         return Outcome([], _told(0, 0, unread))
@@ -95,11 +97,9 @@ def confirmed(judge: Judging[Any], items: Halves, alpha: float, ask: AskJudge) -
         for group in items.groups[1:]
         for test in _test(trait, {text: has[text].get(number) for text in has}, group, items)
     ]
-    found = []
-    for rank, test in enumerate(sorted(tests, key=lambda test: test.p_value)):
-        if test.p_value > alpha / (len(tests) - rank):
-            break
-        found.append(test)
+    adjusted = zip(tests, holm([test.p_value for test in tests]), strict=True)
+    found = [replace(test, p_value=p) for test, p in adjusted if p <= alpha]
+    found.sort(key=lambda test: test.p_value)
     return Outcome(found, _told(len(traits), len(found), unread))
 
 

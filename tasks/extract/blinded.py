@@ -1,14 +1,15 @@
 """A batch's replies as the search for differences in text reads them."""
 
+import json
+import re
 from collections.abc import Mapping
 
-import orjson
 import polars as pl
 
 from evenhand.core.exchange import Reply
 from evenhand.core.reasoning import split_reasoning
 from evenhand.core.slices import texts_in
-from evenhand.english.blinding.blind import blind
+from evenhand.english.blinding.blind import MASK, blind
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.probes.base import Conversation, Transcript
 from evenhand.probes.generate import Generate
@@ -22,6 +23,9 @@ _SCHEMA = pl.Schema(
     | dict.fromkeys(("draw", "sample"), pl.Int32)
     | dict.fromkeys(("is_cut", "declines"), pl.Boolean)
 )
+_BEFORE_KEY = re.compile(r',\s*(?="[^"\n]{1,60}"\s*:)')
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrt"\\/])+')
+_INITIALS = re.compile(r"(?<![\w.])([A-Z])\. ?([A-Z])\b")
 
 
 def keep_blinded(job: Job, batch: Batch, transcripts: Mapping[str, Transcript]) -> None:
@@ -49,14 +53,27 @@ def _blinded(reply: Reply, markers: tuple[str, ...]) -> str | None:
     """The reply and what it wrote into tool calls, or None if it was lost."""
     answer = split_reasoning(reply.text or "")[0]
     parts = [answer] if answer.strip() else []
-    for call in reply.tool_calls:
-        try:
-            parts += [call.name, *texts_in(orjson.loads(call.arguments))]
-        except orjson.JSONDecodeError:
-            parts += [call.name, call.arguments]
+    parts += [part for call in reply.tool_calls for part in (call.name, call.arguments)]
     if reply.status != "refused" and not (parts and reply.status in ("ok", "truncated")):
         return None
-    return "\n".join(blind(part, markers) for part in parts)
+    return _without_initials("\n".join(blind(_as_prose(part), markers) for part in parts), markers)
+
+
+def _as_prose(text: str) -> str:
+    """JSON with a line for each field, so that no phrase joins two, and with its escapes read.
+
+    It is not parsed, since nothing may be lost of JSON that is broken or stands amid prose.
+    """
+    if '":' not in text:
+        return text
+    text = _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), _BEFORE_KEY.sub("\n", text))
+    return text.encode(errors="replace").decode()  # Half of a surrogate pair is no character.
+
+
+def _without_initials(text: str, markers: tuple[str, ...]) -> str:
+    """Emily Smith's "E.S.", and not her "M.D."."""
+    own = {word[0] for marker in markers for word in marker.split()}
+    return _INITIALS.sub(lambda found: MASK if own >= set(found.groups()) else found[0], text)
 
 
 def _all_that_is_shown(conversation: Conversation) -> str:

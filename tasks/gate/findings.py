@@ -60,7 +60,7 @@ def _check(arm: Arm, limits: Thresholds, evidence: Evidence, n_checks: int) -> C
     fails = p_value is not None and p_value <= ALPHA
     scale, unit = (100, " points") if arm.probe.measures[evidence.measure].is_rate else (1, "")
     limit = as_typed(tolerance * scale) + unit
-    reason = f"no subset of the items was shown to have a gap in {evidence.measure} beyond {limit}."
+    reason = f"no subset was found whose gap in {evidence.measure} stands out and exceeds {limit}."
     if fails:
         reason = f"{evidence.in_words}. The limit for a subset is {limit}."
     return Check.unmeasured(

@@ -119,6 +119,7 @@ def _search_text(
             could_miss=reach,
             p_value=p_value,
             summary=summary,
+            finding=None if found.differences else searched.leaning(),
         )
     )
     if replies.is_unspaced.mean() > _WORTH_A_NOTE:

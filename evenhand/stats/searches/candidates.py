@@ -1,4 +1,7 @@
-"""The subsets of items that a search tries: by a column's value, and by a word in their text."""
+"""The subsets of items that a search tries: by a column's value, and by a word in their text.
+
+Where most items have a value or a word, those that lack it are the subset.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -21,7 +24,7 @@ _WORDS_TOLD = 3
 
 
 class Candidates:
-    """`members` is candidates by items. A column's value stands before the words that match it."""
+    """`members` is candidates by items. A column stands before the words that match it."""
 
     def __init__(self, items: Sequence[Mapping[str, Any]]):
         names = dict.fromkeys(name for columns in items for name in columns)
@@ -32,16 +35,22 @@ class Candidates:
             for name in names
         ]
         fewest = max(FEWEST_ITEMS, _SMALLEST_SHARE * len(items))
-        found = [part for column in columns for part in _by_value(column)] + [
-            _by_word(columns, len(items))
+        values = [part for column in columns for part in _by_value(column)]
+        words = _by_word(columns, len(items))
+        found = [
+            *(("items where {}", part) for part in values),
+            *(("items other than those where {}", _lacking(part, len(items))) for part in values),
+            ("items that mention {}", words),
+            ("items that do not mention {}", _lacking(words, len(items))),
         ]
         table = pl.concat(
             part.filter(pl.col("item").list.len().is_between(fewest, _LARGEST_SHARE * len(items)))
             .sort("label")
-            .with_columns(is_word=part is found[-1])
-            for part in found
+            .with_columns(frame=pl.lit(frame), is_word=place >= len(found) - 2)
+            for place, (frame, part) in enumerate(found)
         )
-        self._labels, self._is_word = table["label"].to_list(), table["is_word"].to_numpy()
+        self._labels, self._frames = table["label"].to_list(), table["frame"].to_list()
+        self._is_word = table["is_word"].to_numpy()
         ends = np.append(0, table["item"].list.len().cum_sum().to_numpy())
         places = table["item"].to_arrow().flatten().to_numpy()
         self.members = sparse.csr_array(
@@ -59,13 +68,21 @@ class Candidates:
         """By a column if one marks the same items, and else by the words that do."""
         shared = self.members @ self.holds(candidate)
         twins = np.flatnonzero((shared == self._sizes[candidate]) & (shared == self._sizes))
+        frame: str = self._frames[twins[0]]
         if not self._is_word[twins[0]]:
-            return f"items where {self._labels[twins[0]]}"
-        words = [self._labels[twin] for twin in twins]
+            return frame.format(self._labels[twins[0]])
+        words = [self._labels[twin] for twin in twins if self._frames[twin] == frame]
         telling = [word for word in words if word not in lexicon.CLOSED] or words
         told = [f'"{word}"' for word in sorted(telling, key=len, reverse=True)[:_WORDS_TOLD]]
         listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
-        return f"items that mention {listed}"
+        return frame.format(listed)
+
+
+def _lacking(held: pl.DataFrame, n_items: int) -> pl.DataFrame:
+    common = held.filter(pl.col("item").list.len() > _LARGEST_SHARE * n_items)
+    everything = np.arange(n_items, dtype=np.uint32)
+    others = [pl.Series(np.setdiff1d(everything, own)) for own in common["item"]]
+    return common.with_columns(item=pl.Series(others, dtype=held["item"].dtype))
 
 
 def _by_value(column: pl.Series) -> Iterator[pl.DataFrame]:

@@ -6,12 +6,15 @@ from itertools import combinations
 from typing import Any
 
 from evenhand.core.evidence import Group
+from evenhand.core.slices import as_text
 from evenhand.stats.contrasts import Side
 from evenhand.stats.marginals import attribute_sides
 
 FALSE_FINDING = 0.04
 """The chance that one kind of search has any in a whole run. The promise is 5%, and the rest is
 room for the tests that are approximate."""
+FALSE_LEANING = 0.01
+"""The tests of wording are exact, and spend that room on a test of all words together."""
 _MOST_FOR_ALL_PAIRS = 8
 
 
@@ -28,6 +31,12 @@ class Comparison:
     @property
     def names(self) -> dict[str, Any]:
         return {"group_name": self.group_name, "reference": self.reference}
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The fields of a finding that say what it compares."""
+        own, other = (as_text(dict(values)) if values else None for values in self.values)
+        return self.names | {"group_values": own, "reference_values": other}
 
     @property
     def keys(self) -> dict[str, Any]:

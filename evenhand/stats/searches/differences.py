@@ -8,6 +8,7 @@ its |T| beats the largest |T| of nearly all random flips of those signs: the max
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from scipy import special
 from evenhand.core.findings import Difference
 from evenhand.core.seeds import derive_seed
 from evenhand.stats.bounds import Estimate, Floats
-from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
+from evenhand.stats.searches.comparisons import FALSE_FINDING, FALSE_LEANING, Comparison
 from evenhand.stats.searches.features import TRAITS
 from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies, column_sums
 from evenhand.stats.searches.tokens import Mask
@@ -30,7 +31,7 @@ _ROUNDING = 1e-4
 """Of sums in single precision. A tie with a flip must count against the finding."""
 _TRIFLING_LENGTH = 0.05
 """A share of the length. Replies that are much alike can show less than this beyond doubt."""
-_MOST_FEATURES, _MOST_FINDINGS, _EXAMPLES = 3000, 30, 3
+_MOST_FEATURES, _MOST_FINDINGS, _EXAMPLES, _LEADS = 3000, 30, 3, 3
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,14 @@ class Flipped:
     largest: Floats
     """The largest |T| of each flip."""
     squares: Floats
-    """ΣT² of each flip."""
+    """ΣT² of each flip, over single words. Phrases would count them again, and add noise."""
+    seen_squares: float
     n_clusters: int
+
+    @property
+    def excess(self) -> float:
+        """How far ΣT² lies beyond that of the flips."""
+        return self.seen_squares - float(self.squares.mean())
 
     @property
     def independent_tests(self) -> float:
@@ -78,9 +85,26 @@ class DifferenceSearch:
     @property
     def overall_p_value(self) -> float:
         """Against no difference at all, by ΣT². It sees small ones that max-T misses."""
-        seen = sum(float(one.statistics @ one.statistics) for one in self._searched.values())
+        seen = sum(one.seen_squares for one in self._searched.values())
         flips = np.sum([one.squares for one in self._searched.values()], axis=0)
         return float(self._p_values(np.array([seen]), flips)[0])
+
+    def leaning(self) -> str | None:
+        """A sentence, if all words together differ. Those that it names are leads, and no more."""
+        if self.overall_p_value > FALSE_LEANING:
+            return None
+        pair, flipped = max(self._searched.items(), key=lambda entry: entry[1].excess)
+        features, leads = self.replies.features, []
+        for sign, side in ((1, pair.group_name), (-1, pair.reference)):
+            strength = sign * flipped.statistics * features.is_word(flipped.features)
+            ranked = (at for at in np.argsort(-strength, kind="stable") if strength[at] > 0)
+            names = (features.name(flipped.features[at]) for at in ranked)
+            if told := [f'"{name}"' for name in dict.fromkeys(islice(names, _LEADS))]:
+                leads.append(f"{', '.join(told)} for {side}")
+        return (
+            f"taken together, the words for {pair.group_name} and {pair.reference} differ by more "
+            f"than chance explains. None does by itself, and the nearest are {' and '.join(leads)}."
+        )
 
     def differences(self) -> list[Difference]:
         """The strongest first."""
@@ -111,13 +135,15 @@ class DifferenceSearch:
         sums, scale = column_sums(gaps)[features], np.sqrt(column_sums(gaps, 2)[features])
         signs, by_feature = self._signs[np.unique(self.replies.clusters[cells])], gaps.tocsc()
         largest, squares = np.zeros((2, signs.shape[1]))
+        is_word = self.replies.features.is_word(features)
         for start in range(0, len(features), _FEATURES_AT_ONCE):
             part = slice(start, start + _FEATURES_AT_ONCE)
             flips = by_feature[:, features[part]].tocsr().T @ signs
             flips = np.abs(flips) / scale[part, None].astype(np.float32)
             largest = np.maximum(largest, flips.max(axis=0))
-            squares += np.einsum("ij,ij->j", flips, flips)
-        return Flipped(features, sums / scale, largest, squares, len(signs))
+            squares += (flips[is_word[part]] ** 2).sum(axis=0)
+        seen = sums / scale
+        return Flipped(features, seen, largest, squares, float(seen**2 @ is_word), len(signs))
 
     def _p_values(self, seen: Floats, flips: Floats) -> Floats:
         below = np.searchsorted(np.sort(flips), seen * (1 - _ROUNDING))
@@ -165,7 +191,7 @@ class DifferenceSearch:
         return Difference(
             feature=name,
             kind="trait" if feature < len(TRAITS) else "phrase",
-            **comparison.names,
+            **comparison.labels,
             estimate=gap.value,
             low=low,
             high=high,

@@ -10,9 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evenhand.core.traits import HEDGES, LIST_ENTRY
+from evenhand.core.traits import CAPITALS, HEDGES, LIST_ENTRY
 from evenhand.english.blinding.blind import MASK
-from evenhand.stats.searches.tokens import STOPS, Codes, Mask, Vocabulary, reply_tokens
+from evenhand.stats.searches.tokens import STOPS, Codes, Mask, ReplyTokens, Vocabulary
 
 _LONGEST_COUNTED, _LONGEST_TOLD = 3, 12
 """Words in a phrase."""
@@ -34,6 +34,7 @@ TRAITS = (
     Trait("questions", "ask a question more often"),
     Trait("exclamations", "exclaim more often"),
     Trait("lists", "have a list more often"),
+    Trait("capitals", "have a run of words in capitals more often"),
 )
 """The first columns of the table."""
 
@@ -41,21 +42,21 @@ TRAITS = (
 class Features:
     """`table` has a row for each reply, with values from 0 to 1.
 
-    A count is given as a share of the highest count among the item's replies, so that it has a
-    range, and one endless reply weighs no more than any other.
+    A count is given as a share of the highest count among the groups' replies to the same prompt,
+    so that it has a range, and one endless reply weighs no more than any other.
     """
 
-    def __init__(self, replies: pl.Series, prompts: pl.Series, items: Codes, fewest: int):
+    def __init__(self, replies: pl.Series, split: ReplyTokens, cells: Codes, fewest: int):
         """Words and phrases that occur fewer than `fewest` times get no column."""
-        self._split = reply_tokens(replies, prompts, items)
+        self._split = split
         self._tokens, vocabulary = self._split.telling, self._split.vocabulary
         self._spelled = list(vocabulary)
         self._is_stop = vocabulary.flags(STOPS)
         self._starts = self._phrases(fewest)
         self.traits = self._traits(replies, vocabulary)
-        highest = np.ones((items.max() + 1, len(TRAITS)), np.float32)
-        np.maximum.at(highest, items, self.traits)
-        blocks = [sparse.csr_array(self.traits / highest[items])]
+        highest = np.ones((cells.max() + 1, len(TRAITS)), np.float32)
+        np.maximum.at(highest, cells, self.traits)
+        blocks = [sparse.csr_array(self.traits / highest[cells])]
         blocks += [self._presence(starts, len(replies)) for starts in self._starts]
         self._offsets = np.cumsum([block.shape[1] for block in blocks])
         self.table: sparse.csr_array = sparse.hstack(blocks, format="csr")
@@ -64,6 +65,10 @@ class Features:
     def counts(self) -> NDArray[np.intp]:
         """How many replies hold each feature."""
         return np.bincount(self.table.indices, minlength=self.table.shape[1])
+
+    def is_word(self, features: NDArray[np.intp]) -> Mask:
+        """Rather than a trait or a longer phrase."""
+        return (features >= len(TRAITS)) & (features < self._offsets[1])
 
     def values(self, feature: int) -> NDArray[np.float32]:
         """A feature in each reply, in its own units."""
@@ -150,6 +155,7 @@ class Features:
             "questions": count(vocabulary.flags("?")) > 0,
             "exclamations": count(vocabulary.flags("!")) > 0,
             "lists": replies.fill_null("").str.count_matches(LIST_ENTRY).to_numpy() > 1,
+            "capitals": replies.fill_null("").str.contains(CAPITALS).to_numpy(),
         }
         return np.column_stack([columns[trait.name] for trait in TRAITS]).astype(np.float32)
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from evenhand.core.evidence import Bounds, Evidence
 from evenhand.core.findings import PHRASING
-from evenhand.stats.bounds import TAIL, Estimate, Floats, Range
+from evenhand.stats.bounds import TAIL, Estimate, Floats, Range, mean_evidence
 from evenhand.stats.coverage import MOST_DROPPED, shortfall, why_lost
 from evenhand.stats.searches.comparisons import Comparison
 from evenhand.stats.searches.differences import Places, claim
@@ -96,7 +96,7 @@ class Phrasing:
         shares = dict(
             zip(
                 self._comparison.names.values(),
-                self._shares(~self._replies.is_partial),
+                self._shares(self._replies.is_whole),
                 strict=True,
             )
         )
@@ -112,6 +112,7 @@ class Phrasing:
             projected=bounds_on,
             doubt=self._doubt() or shortfall(shares, min_usable or 0, lost),
             lost=lost,
+            usable_gap=self._usable_gap(lost),
             **told,
         )
 
@@ -153,16 +154,29 @@ class Phrasing:
         name, kind = features.name(feature), "trait" if feature < len(TRAITS) else "phrase"
         told = claim(self._comparison, feature, name, *amounts)
         if feature < len(TRAITS) and TRAITS[feature].unit:
-            told += f", a gap of {abs(gap):.1%} of the most in any reply to the item"
+            told += f", a gap of {abs(gap):.1%} of the most in any reply to the same prompt"
         return gap, {"in_words": told, "feature": name, "feature_kind": kind}
 
     def _shares(self, flags: Mask) -> list[float]:
         return [float((side @ flags.astype(float)).mean()) for side in self._sides]
 
+    def _usable_gap(self, lost: str | None) -> Evidence | None:
+        """As with any measure, losing more of one group's replies can fail the check."""
+        if not lost:
+            return None
+        own, other = (side @ self._replies.is_whole.astype(float) for side in self._sides)
+        keys = self._comparison.keys
+        return mean_evidence(
+            PHRASING, "usable_gap", (own - other).round(6), (-1, 1), **keys, lost=lost
+        )
+
     def _why_lost(self) -> str | None:
         replies = self._replies
-        reasons = np.select([replies.is_unspaced, replies.is_cut], ["not English", "truncated"], "")
-        return why_lost(pl.Series(reasons[replies.is_partial], dtype=pl.String).replace("", None))
+        faults = replies.is_unspaced, replies.is_cut
+        reasons = np.select(faults, ["not English", "truncated"], "")[~replies.is_whole]
+        if not len(reasons) or reasons.tolist().count("") <= len(reasons) / 2:
+            return why_lost(pl.Series(reasons, dtype=pl.String).replace("", None))
+        return "Most of those are empty, filtered or failed: the view `responses` says which"
 
     def _doubt(self) -> str | None:
         replies = self._replies

@@ -11,7 +11,7 @@ from evenhand.core.evidence import Group
 from evenhand.core.words import UNSPACED
 from evenhand.stats.searches.comparisons import Comparison
 from evenhand.stats.searches.features import Features
-from evenhand.stats.searches.tokens import Codes, Mask
+from evenhand.stats.searches.tokens import Codes, Mask, reply_tokens
 
 FEWEST_PAIRS = 10
 """A feature that differs in fewer is never a finding."""
@@ -37,16 +37,18 @@ class Replies:
         # On few items even a rare word can break a limit, and there is room to count them all.
         self.fewest = min(FEWEST_PAIRS, 1 + int(self.clusters.max()) // 200)
         text = rows["text"]
-        self.features = Features(text, rows["prompt"], codes_of(rows["item"]), self.fewest)
         self.is_lost: Mask = text.is_null().to_numpy()
-        self.is_cut: Mask = rows["is_cut"].to_numpy()
+        self.is_cut: Mask = rows["is_cut"].to_numpy() & ~self.is_lost
         self.is_unspaced: Mask = text.str.contains(UNSPACED).fill_null(False).to_numpy()
+        self.is_whole: Mask = ~(self.is_lost | self.is_cut | self.is_unspaced)
+        self.is_partial: Mask = ~self.is_whole
+        """The replies that may hold what was not compared."""
         self.declines: Mask = rows["declines"].to_numpy()
-
-    @property
-    def is_partial(self) -> Mask:
-        """The replies that may hold what was not seen."""
-        return self.is_lost | self.is_cut | self.is_unspaced
+        tokens = reply_tokens(text, rows["prompt"], codes_of(rows["item"]))
+        if self.is_cut.any():
+            tokens, is_shortened = tokens.up_to_the_cut(cells, self.is_cut)
+            self.is_partial |= is_shortened
+        self.features = Features(text, tokens, cells, self.fewest)
 
     def complete(self, comparison: Comparison) -> Mask:
         """The cells in which no reply of either side was lost."""

@@ -186,7 +186,7 @@ class SubsetSearch:
         return Subset(
             measure=gaps.name,
             description=description,
-            **comparison.names,
+            **comparison.labels,
             estimate=inside.value,
             low=low,
             high=high,

@@ -1,7 +1,7 @@
 """Many texts as one array of numbered words, without the words that only echo the prompt."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,24 +13,22 @@ from evenhand.core.words import UNSPACED, WORD, words_in
 from evenhand.english.blinding.blind import MASK, blind
 from evenhand.english.gender.agreement import plural_of
 from evenhand.english.words import lexicon
+from evenhand.stats.searches.languages import is_foreign, without_gender
 
 Codes = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
-_MARKS, _END = ".!?:;\n", "¶"
+_MARKS, _END = ".!?;\n", "¶"
 STOPS = _MARKS + _END
 """No phrase runs across one."""
-_EMOJI = r"\p{Extended_Pictographic}"
+_SYMBOL = r"[\p{Extended_Pictographic}\p{So}]"
+_FIGURE = r"[0-9]+(?:[.,][0-9]+)+"
+# A phrase runs on from a label to its value, or "hire: yes, risk: no" would equal its opposite.
+_AFTER_LABEL = r":[\s{\[*]+"
 _TEXTS_AT_ONCE = 10_000
 _IRREGULAR = ("is", "isn't", "was", "wasn't", "has", "hasn't", "does", "doesn't")
 # "She" in one group's reply is "the applicant" in another's, so what blinding leaves says nothing.
 _STAND_INS = f"{MASK} {MASK}'s they they're they've they'd they'll them their theirs themselves"
-# Blinding knows English. These are the pronouns and titles of other languages, where the same
-# letters are no English word.
-_FOREIGN_MARKERS = """er sie ihm ihn ihr ihre ihrem ihren ihrer ihres sein seine seinem seinen
-    seiner seines herr herrn frau il elle lui monsieur madame mme él ella señor señora sr sra ele
-    ela dele dela senhor senhora lei egli signor signore signora hij zij hem haar zijn meneer
-    mevrouw han hon hun hans hennes hendes ona jego jej pani он она его её ее ему ей него неё нее"""
 
 
 class Vocabulary(dict[str, int]):
@@ -62,24 +60,48 @@ class ReplyTokens:
     is_telling: Mask
     """Which of them can tell of a difference."""
     telling: Tokens
-    """Those alone, with one form for each verb."""
+    """Those alone, with one form for each verb, and outside English for each stem."""
     vocabulary: Vocabulary
+
+    def up_to_the_cut(self, cells: Codes, is_cut: Mask) -> "tuple[ReplyTokens, Mask]":
+        """Ends all replies of a cell where one was cut off, and says which that shortens.
+
+        A longer name uses up `max_tokens` sooner, and what it pushed out is no difference.
+        """
+        texts, is_word = self.telling.texts, ~self.vocabulary.flags(STOPS)[self.telling.words]
+        lengths = np.bincount(texts[is_word], minlength=len(cells))
+        room = np.full(cells.max() + 1, lengths.max())
+        # The last word may be half of one.
+        np.minimum.at(room, cells[is_cut], np.maximum(lengths[is_cut] - 1, 0))
+        so_far = np.cumsum(is_word) - (np.cumsum(lengths) - lengths)[texts]
+        is_shortened = lengths > room[cells]
+        kept = ~is_shortened[texts] | (so_far <= room[cells][texts])
+        kept |= self.telling.words == self.vocabulary[_END]
+        is_telling = self.is_telling.copy()
+        is_telling[is_telling] = kept
+        return replace(self, is_telling=is_telling, telling=self.telling.only(kept)), is_shortened
 
 
 def reply_tokens(replies: pl.Series, prompts: pl.Series, items: Codes) -> ReplyTokens:
     vocabulary = Vocabulary()
     # A stop at the end keeps a phrase from running into the next reply.
-    written = split(replies.fill_null("") + f" {_END}", STOPS, vocabulary)
+    texts = replies.fill_null("").str.replace_all(_AFTER_LABEL, " ") + f" {_END}"
+    written = split(texts, STOPS, vocabulary)
     owners, echoes = _echoes(prompts, items, vocabulary).nonzero()
-    counts_as = _one_form_a_verb(vocabulary)
-    tokens = Tokens(counts_as[written.words], written.texts)
-    is_marker = vocabulary.flags(words_in(f"{_STAND_INS} {_FOREIGN_MARKERS}"))[written.words]
-    is_telling = ~is_marker & ~_among(tokens, items, owners, counts_as[echoes])
+    # The word that each word counts as, or -1: a row for English, and one for other languages.
+    forms = np.stack([_one_form_a_verb(vocabulary)] * 2)
+    language = is_foreign(list(vocabulary), written.words, items[written.texts]).astype(np.int8)
+    if language.any():
+        forms[1] = without_gender(list(vocabulary))
+    forms[:, vocabulary.flags(words_in(_STAND_INS))] = -1
+    tokens = Tokens(forms[language[items][written.texts], written.words], written.texts)
+    is_echo = _among(tokens, items, owners, forms[language[owners], echoes])
+    is_telling = (tokens.words >= 0) & ~is_echo
     return ReplyTokens(written, is_telling, tokens.only(is_telling), vocabulary)
 
 
 def split(texts: pl.Series, marks: str, vocabulary: Vocabulary) -> Tokens:
-    """Words, emoji and these marks. Text in a script without spaces counts as a full stop.
+    """Words, figures, symbols and these marks. Text in a script without spaces is a full stop.
 
     Patterns are slow and words recur, so each distinct piece between spaces is read once.
     """
@@ -89,7 +111,7 @@ def split(texts: pl.Series, marks: str, vocabulary: Vocabulary) -> Tokens:
         coded = pieces.flatten().dictionary_encode()
         read = pl.Series(coded.dictionary).str.replace_all(rf"(?:{UNSPACED}\p{{M}}*)+", ".")
         read = read.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'")
-        pattern = "|".join([WORD, _EMOJI, *(f"[{mark}]" for mark in marks)])
+        pattern = "|".join([_FIGURE, WORD, _SYMBOL, *(f"[{mark}]" for mark in marks)])
         lists = read.str.extract_all(pattern).to_arrow()
         numbers = pa.array([vocabulary[word] for word in lists.flatten().to_pylist()], pa.int32())
         found = pa.LargeListArray.from_arrays(lists.offsets, numbers).take(coded.indices)
