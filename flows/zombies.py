@@ -10,7 +10,7 @@ from prefect.states import Crashed
 
 from evenhand.tasks.run.held import HeldRun
 from evenhand.warehouse import runs
-from evenhand.warehouse.liveness import KILLED, is_going
+from evenhand.warehouse.runs import KILLED
 
 _MOST_RECENT = 50
 _UNENDED = {"type": {"any_": ["PENDING", "RUNNING"]}}
@@ -24,7 +24,7 @@ async def mark_killed_flow_runs(held: HeldRun) -> None:
     names = [
         run.run_id
         for run in killed
-        if run.run_id == held.run_id or not is_going(held.warehouse, run.run_id)
+        if run.run_id == held.run_id or not held.warehouse.is_going(run.run_id)
     ]
     for key, values in (("id", ids), ("name", names)):
         if values:

@@ -3,27 +3,32 @@
 import hashlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import duckdb
 from filelock import FileLock
 
-from evenhand.warehouse.folder import Warehouse, replacing, write_text
-from evenhand.warehouse.views import VIEWS, View, quoted
+from evenhand.warehouse.folder import Warehouse, empty_stem, replacing, write_text
+from evenhand.warehouse.schema import BASELINES, RUNS, Table
+from evenhand.warehouse.views import VIEWS, View, every_file, quoted, reading
 
 _ASKS_ABOUT_THE_CATALOG = re.compile(r"\b(show|pragma|duckdb_\w+|information_schema|sqlite_\w+)\b")
 
 
-def connect(warehouse: Warehouse, query: str | None = None) -> duckdb.DuckDBPyConnection:
+def connect(
+    warehouse: Warehouse, query: str | None = None, run_id: str = ""
+) -> duckdb.DuckDBPyConnection:
     """The views in memory, so that no one's open catalog is in the way.
 
-    Making a view opens all its files, so with a `query` only those that it names are made.
+    Making a view opens all its files, so with a `query` only those that it names are made. With
+    a `run_id`, the views may lack the rows of other runs.
     """
+    named = VIEWS if query is None else _views_for(query)
     if query is None or _ASKS_ABOUT_THE_CATALOG.search(query.lower()):
-        statements = list(_statements(warehouse))
+        statements = list(_statements(warehouse, named))
     else:
-        statements = [_creation(warehouse, view) for view in _views_for(query)]
+        statements = [_creation(warehouse, view, run_id) for view in named]
     connection = _offline_connection()
     for statement in statements:
         connection.execute(statement)
@@ -32,7 +37,7 @@ def connect(warehouse: Warehouse, query: str | None = None) -> duckdb.DuckDBPyCo
 
 def refresh_catalog(warehouse: Warehouse) -> None:
     """Bring `warehouse.duckdb` up to date after a move or an upgrade, if no one has it open."""
-    script = ";\n".join(_statements(warehouse))
+    script = ";\n".join(_statements(warehouse, VIEWS))
     stamp, digest = warehouse.root / "catalog.sha256", hashlib.sha256(script.encode()).hexdigest()
 
     def is_current() -> bool:
@@ -83,13 +88,28 @@ def _offline_connection() -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _creation(warehouse: Warehouse, view: View) -> str:
-    return f"CREATE OR REPLACE VIEW {view.name} AS {view.select(warehouse)}"
+def _creation(warehouse: Warehouse, view: View, run_id: str | None = "") -> str:
+    """With no `run_id` at all, the view has its columns and no rows."""
+    root = warehouse.root.as_posix()
+
+    def source(table: Table) -> str:
+        empty = warehouse.file(table, empty_stem(table))
+        if run_id is None:
+            return reading([empty], is_mixed=False)
+        # Which run is the latest, or the baseline, depends on the others.
+        prefix = "" if table in (RUNS, BASELINES) else run_id
+        if not (prefix or warehouse.is_copy):
+            return reading(every_file(root, table), warehouse.has_mixed_columns(table))
+        files = dict.fromkeys([empty, *warehouse.files(table, prefix)])
+        return reading(list(files), warehouse.has_mixed_columns(table))
+
+    return view.creation(root, source)
 
 
-def _statements(warehouse: Warehouse) -> Iterator[str]:
+def _statements(warehouse: Warehouse, named: Sequence[View]) -> Iterator[str]:
     for view in VIEWS:
-        yield _creation(warehouse, view)
+        # "show tables" must not fetch a whole bucket.
+        yield _creation(warehouse, view, None if warehouse.is_copy and view not in named else "")
         yield f"COMMENT ON VIEW {view.name} IS {quoted(view.comment)}"
         for column, comment in view.columns.items():
             yield f'COMMENT ON COLUMN {view.name}."{column}" IS {quoted(comment)}'

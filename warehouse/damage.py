@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evenhand.warehouse.folder import EMPTY, Warehouse, WarehouseError
+from evenhand.warehouse.folder import EMPTY, StoreError, Warehouse, WarehouseError
 from evenhand.warehouse.schema import TABLES
 
 # "parquet: File out of specification", "TProtocolException: Invalid data", "ZSTD decompression"
@@ -24,9 +24,12 @@ def naming_damage(warehouse: Warehouse) -> Iterator[None]:
 
 def damage_behind(warehouse: Warehouse, error: BaseException) -> WarehouseError | None:
     """What to tell the user, if a damaged file may be what raised `error`."""
-    if isinstance(error, WarehouseError) or not _OF_A_READER.search(f"{type(error)} {error}"):
+    if isinstance(error, WarehouseError | StoreError):
         return None
-    files = [path for table in TABLES.values() for path in warehouse.files(table)]
+    if not _OF_A_READER.search(f"{type(error)} {error}"):
+        return None
+    here = Warehouse(warehouse.root)  # Of a bucket, only what was fetched can have been read.
+    files = [path for table in TABLES.values() for path in here.files(table)]
     # Most damage shows in a file's footer, which is quick to read.
     suspects = (path for whole in (False, True) for path in files if not _reads(path, whole))
     if (path := next(suspects, None)) is None:
@@ -42,7 +45,11 @@ def damage_behind(warehouse: Warehouse, error: BaseException) -> WarehouseError 
             f"Restore it from a backup. Without one, move every file tables/*/{run_id}-* out of "
             "the warehouse, which loses that run and its verdict, and audit again."
         )
-    return WarehouseError(f"{path}: this Parquet file is damaged. {remedy}")
+    if warehouse.is_copy:
+        path.unlink(missing_ok=True)
+        remedy = f"Try again, in case it was this machine's copy. If not: {remedy}"
+    where = f"{warehouse.address}/{path.relative_to(warehouse.root).as_posix()}"
+    return WarehouseError(f"{where}: this Parquet file is damaged. {remedy}")
 
 
 def _reads(path: Path, whole: bool) -> bool:

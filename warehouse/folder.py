@@ -9,7 +9,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,12 +17,19 @@ from pathlib import Path
 from evenhand.warehouse.schema import Table
 
 EMPTY = "0-columns-"
+HEARTBEAT_SECONDS = 2
+SILENT_SECONDS = 30
+"""Where no lock can be tested, a run counts as killed after this long without a heartbeat."""
 # "s3://audits/x", or "s3:/audits/x" once it has been a Path. One letter is a Windows drive.
 _SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.:-]+):[/\\]")
 
 
 class WarehouseError(ValueError):
     """The folder is no warehouse that we can use, or lacks what was asked for."""
+
+
+class StoreError(OSError):
+    """The bucket could not be read or written. It is treated like a fault of the disk."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,15 @@ class Warehouse:
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Warehouse":
         chosen = folder or os.environ.get("EVENHAND_WAREHOUSE") or "evenhand-data"
         if address := _SCHEME.match(os.fspath(chosen)):
+            if address[1].lower() == "s3":
+                from evenhand.warehouse.s3.mirror import Mirror
+
+                return Mirror.of(os.fspath(chosen))
             origin = "" if folder else "EVENHAND_WAREHOUSE: "
             # The rest of an address may hold a password.
             raise WarehouseError(
-                f'{origin}a warehouse is a folder, and "{address[1]}://" begins an address. '
-                "Name a folder, which may be on a mounted drive."
+                f'{origin}"{address[1]}://" begins an address that Evenhand cannot use. '
+                "Name a folder, or s3://BUCKET/FOLDER."
             )
         return cls(Path(chosen).expanduser().resolve())
 
@@ -122,7 +133,30 @@ class Warehouse:
 
     def has_mixed_columns(self, table: Table) -> bool:
         """Whether releases with different columns for this table have opened the warehouse."""
-        return len(self.files(table, EMPTY)) > 1
+        empties = (name for name in self.names(self.folder_of(table)) if name.startswith(EMPTY))
+        return any(name != f"{empty_stem(table)}.parquet" for name in empties)
+
+    def is_going(self, run_id: str) -> bool:
+        """Reliable once the warehouse is opened, which clears the journals of killed runs."""
+        return (self.journals / run_id).is_dir()
+
+    # A folder has locks that the system keeps. The rest is for a bucket, which has none.
+
+    def claiming(self, run_id: str, patience: float) -> AbstractContextManager[None]:
+        """Keeps other machines from writing the run."""
+        return nullcontext()
+
+    def check_claim(self, run_id: str) -> None:
+        """Raises if the run's replies can no longer be stored."""
+
+    def is_abandoned(self, run_id: str) -> bool:
+        """Whether a run that is on record as running was killed, with no one to record that."""
+        return False
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether `root` holds only those files that have been asked for."""
+        return False
 
 
 def empty_stem(table: Table) -> str:
@@ -136,11 +170,15 @@ def stem_of(run_id: str, model: str) -> str:
     return f"{run_id}-{hashlib.sha256(model.encode()).hexdigest()[:8]}"
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which takes the name `path` only once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    draft = draft_of(path)
     try:
         yield draft
         with draft.open("rb+") as file:

@@ -54,6 +54,7 @@ class Journal:
 
     def tend(self) -> None:
         """Call about once a second: guards against a power cut, and lands what is due."""
+        self._warehouse.check_claim(self._folder.name)
         with self._landing:
             if (file := self._file) is None:
                 return

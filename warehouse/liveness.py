@@ -4,39 +4,39 @@ import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
-from evenhand.warehouse.folder import Warehouse, WarehouseError
-
-HEARTBEAT_SECONDS = 10
-KILLED = "The process ended without a word. `evenhand run --resume` continues the run."
+from evenhand.warehouse.folder import HEARTBEAT_SECONDS, Warehouse, WarehouseError
 
 
 @contextmanager
 def holding(warehouse: Warehouse, run_id: str, *, patience: float = 5) -> Iterator[None]:
     """The right to write a run. The system frees it when the process dies, however it dies."""
-    warehouse.locks.mkdir(exist_ok=True)
+    warehouse.locks.mkdir(parents=True, exist_ok=True)
     lock = FileLock(warehouse.locks / run_id, timeout=patience, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
         raise WarehouseError(f"run {run_id} is going in another process. Wait for it.") from None
     try:
-        _settle(warehouse, run_id)
-        (warehouse.journals / run_id).mkdir(parents=True, exist_ok=True)
-        with _beating(warehouse, run_id):
+        with warehouse.claiming(run_id, patience), _journalling(warehouse, run_id):
             yield
     finally:
-        with suppress(OSError):  # On a full disk the journal stays, for the next command to land.
-            _settle(warehouse, run_id)
         lock.release()
 
 
-def is_going(warehouse: Warehouse, run_id: str) -> bool:
-    """Reliable once the warehouse is opened, which clears the journals of killed runs."""
-    return (warehouse.journals / run_id).is_dir()
+@contextmanager
+def _journalling(warehouse: Warehouse, run_id: str) -> Iterator[None]:
+    _settle(warehouse, run_id)
+    (warehouse.journals / run_id).mkdir(parents=True, exist_ok=True)
+    try:
+        with _beating(warehouse, run_id):
+            yield
+    finally:
+        # On a full disk or in an outage the journal stays, for the next command to land.
+        with suppress(OSError):
+            _settle(warehouse, run_id)
 
 
 def settle_killed_runs(warehouse: Warehouse) -> None:
@@ -55,8 +55,7 @@ def _settle(warehouse: Warehouse, run_id: str) -> None:
     journal.land_leftovers(warehouse, run_id)
     for run in runs.latest(warehouse, run_id=run_id):
         if run.status == "running":
-            message = f"{run.message} {KILLED}" if run.message else KILLED
-            runs.record(warehouse, replace(run, status="incomplete", message=message))
+            runs.record(warehouse, runs.as_killed(run))
     for draft in warehouse.root.glob(f"tables/*/{run_id}-*.tmp"):
         draft.unlink()
     shutil.rmtree(folder)  # It may hold a .DS_Store.

@@ -20,21 +20,23 @@ MIGRATIONS: dict[int, Callable[[Warehouse], None]] = {}
 
 def open_warehouse(folder: Folder, *, create: bool = False) -> Warehouse:
     warehouse = Warehouse.at(folder)
-    if not create and not warehouse.format_file.exists():
+    if not warehouse.has(warehouse.format_file) and not create:
         raise WarehouseError(
             f"{warehouse.address}: there is no warehouse here. Run an audit first, or name the "
             "folder with --warehouse or EVENHAND_WAREHOUSE."
         )
-    if not _is_current(warehouse):
+    folder_here = Warehouse(warehouse.root)  # A bucket is written only by one who holds a run.
+    if not _is_current(folder_here):
         try:
-            _prepare(warehouse)
+            _prepare(folder_here)
         except OSError as error:
             raise WarehouseError(
                 f"{warehouse.address}: cannot write the warehouse: {error.strerror}. "
                 "Name another folder with --warehouse."
             ) from None
-    with suppress(OSError):  # A read-only copy can still be queried.
-        refresh_catalog(warehouse)
+    if not warehouse.is_copy:
+        with suppress(OSError):  # A read-only folder can still be queried.
+            refresh_catalog(warehouse)
     settle_killed_runs(warehouse)
     return warehouse
 

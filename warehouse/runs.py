@@ -9,10 +9,11 @@ from typing import Literal
 import polars as pl
 
 from evenhand.warehouse.folder import Warehouse, WarehouseError, stem_of
-from evenhand.warehouse.parquet import scan, write
-from evenhand.warehouse.schema import BASELINES, RUNS, Table
+from evenhand.warehouse.parquet import scan, scan_files, write
+from evenhand.warehouse.schema import BASELINES, CHECKS, RUNS, Table
 
 RunStatus = Literal["running", "passed", "measured", "failed", "inconclusive", "incomplete"]
+KILLED = "The process ended without a word. `evenhand run --resume` continues the run."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,16 +70,23 @@ def new_id() -> str:
 def record(warehouse: Warehouse, run: Run) -> Run:
     """Write the run's next state. This is also what makes an analysis count."""
     run = replace(run, revision=run.revision + 1, recorded_at=now())
-    write(warehouse, RUNS, f"{run.stem}-{run.revision:04}", [asdict(run)])
+    # A write to a bucket may arrive though it seemed to fail, and the next must not replace it.
+    write(warehouse, RUNS, f"{run.stem}-{run.revision:04}-{secrets.token_hex(3)}", [asdict(run)])
     return run
+
+
+def as_killed(run: Run) -> Run:
+    return replace(run, status="incomplete", message=" ".join(filter(None, (run.message, KILLED))))
 
 
 def states(warehouse: Warehouse, *, run_id: str = "", **equal: str) -> list[Run]:
     """Every state that runs have been in, oldest run first, where the columns are `equal`."""
     rows = scan(warehouse, RUNS, run_id).filter(True, **equal)
     place_in_spec = pl.col("recorded_at").min().over("run_id", "model")
-    ordered = rows.sort("started_at", "run_id", place_in_spec, "model", "revision").collect()
-    return [Run(**row) for row in ordered.iter_rows(named=True)]
+    ordered = rows.sort("started_at", "run_id", place_in_spec, "model", "revision", "recorded_at")
+    found = [Run(**row) for row in ordered.collect().iter_rows(named=True)]
+    last = {run.stem: run for run in found if warehouse.is_abandoned(run.run_id)}
+    return [as_killed(r) if r.status == "running" and last.get(r.stem) is r else r for r in found]
 
 
 def latest(warehouse: Warehouse, *, run_id: str = "", **equal: str) -> list[Run]:
@@ -105,7 +113,14 @@ def find(warehouse: Warehouse, reference: str) -> list[Run]:
 
 def analysed(warehouse: Warehouse, table: Table, run: Run) -> pl.LazyFrame:
     """The rows of the analysis that this state of the run stands on."""
-    return scan(warehouse, table, f"{run.stem}-{run.analysis_id}")
+    stem = f"{run.stem}-{run.analysis_id}"
+    files = warehouse.files(table, stem)
+    if not files and table is CHECKS and run.status == "failed":  # Else no failure would stand.
+        raise WarehouseError(
+            f"{warehouse.address}: run {run.run_id} failed, and its file "
+            f"tables/checks/{stem}.parquet is missing. Restore it from a backup."
+        )
+    return scan_files(table, files)
 
 
 def pin(warehouse: Warehouse, runs: list[Run]) -> None:

@@ -1,11 +1,11 @@
 """The SQL views: one over each table, and those that answer analysts' common questions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from evenhand.warehouse.folder import Warehouse
-from evenhand.warehouse.liveness import HEARTBEAT_SECONDS
+from evenhand.warehouse.folder import SILENT_SECONDS
 from evenhand.warehouse.schema import (
     BASELINES,
     CHECKS,
@@ -39,16 +39,36 @@ class View:
     columns: Mapping[str, str]
     """The comment on each column."""
 
-    def select(self, warehouse: Warehouse) -> str:
-        root = re.sub(r"[*?\[]", r"[\g<0>]", warehouse.root.as_posix())
-        sources = {
-            name: f"read_parquet({quoted(f'{root}/tables/{name}/[!.]*.parquet')}, "
-            # Uniting opens every file twice, so it waits until a release has added a column.
-            f"union_by_name = {warehouse.has_mixed_columns(table)}, hive_partitioning = false)"
-            for name, table in TABLES.items()
-            if f"{{{name}}}" in self.query
-        }
-        return self.query.format(heartbeats=quoted(f"{root}/heartbeats/*"), **sources)
+    def creation(self, root: str, source: Callable[[Table], str]) -> str:
+        sources = {name: source(t) for name, t in TABLES.items() if f"{{{name}}}" in self.query}
+        query = self.query.format(heartbeats=quoted(f"{_literal(root)}/heartbeats/*"), **sources)
+        return f"CREATE OR REPLACE VIEW {self.name} AS {query}"
+
+
+def every_file(root: str, table: Table) -> str:
+    return f"{_literal(root)}/tables/{table.name}/[!.]*.parquet"
+
+
+def reading(files: str | Sequence[Path], is_mixed: bool) -> str:
+    """Uniting columns opens every file twice, so it waits until a release has added one."""
+    if isinstance(files, str):
+        listed = quoted(files)
+    else:
+        listed = f"[{', '.join(quoted(_literal(file.as_posix())) for file in files)}]"
+    return f"read_parquet({listed}, union_by_name = {is_mixed}, hive_partitioning = false)"
+
+
+def bucket_script(address: str) -> str:
+    """Makes the views in any DuckDB that can read the bucket."""
+    creations = (
+        view.creation(address, lambda table: reading(every_file(address, table), is_mixed=True))
+        for view in VIEWS
+    )
+    return "".join(f"{creation};\n" for creation in creations)
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
 def quoted(text: str) -> str:
@@ -70,7 +90,8 @@ def _latest_analysis(table: Table) -> View:
     query = f"""
         SELECT * FROM {{{table.name}}}
         WHERE analysis_id IN (
-            SELECT arg_max(analysis_id, revision) FROM {{runs}} GROUP BY run_id, model)"""
+            SELECT arg_max(analysis_id, (revision, recorded_at)) FROM {{runs}}
+            GROUP BY run_id, model)"""
     return View(table.name, f"{table.comment} Latest analysis only.", query, _comments(table))
 
 
@@ -81,10 +102,10 @@ _RUNS = View(
     f"""
     SELECT DISTINCT ON (run_id, model) * REPLACE (
         CASE WHEN status = 'running' AND run_id NOT IN (
-            SELECT parse_filename(filename) FROM read_blob({{heartbeats}})
-            WHERE epoch_ms(last_modified) > epoch_ms(now()) - {HEARTBEAT_SECONDS * 6_000})
+            SELECT parse_filename(filename, true) FROM read_blob({{heartbeats}})
+            WHERE epoch_ms(last_modified) > epoch_ms(now()) - {SILENT_SECONDS * 1000})
         THEN 'incomplete' ELSE status END AS status)
-    FROM {{runs}} ORDER BY run_id, model, revision DESC""",
+    FROM {{runs}} ORDER BY run_id, model, revision DESC, recorded_at DESC""",
     _comments(RUNS),
 )
 _VERDICT = "spec model model_version source status message run_id analysis_id started_at"

@@ -34,7 +34,7 @@ class StoredRun(Result):
         if view not in _VIEWS:
             raise AttributeError(f'a run has no view "{view}". {suggest(view, _VIEWS)}')
         query = f"FROM {view} WHERE run_id = {quoted(self.run_id or '')}"
-        with connect(self._warehouse, query) as connection:
+        with connect(self._warehouse, query, self.run_id or "") as connection:
             return connection.sql(query).pl()
 
     def __dir__(self) -> list[str]:

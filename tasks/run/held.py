@@ -12,7 +12,7 @@ from evenhand.tasks.run.job import Job
 from evenhand.tasks.run.stops import INTERRUPTED
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
-from evenhand.warehouse.liveness import holding, is_going
+from evenhand.warehouse.liveness import holding
 from evenhand.warehouse.runs import Run
 
 
@@ -104,7 +104,7 @@ def _holding(audit: Audit, warehouse: Warehouse, run_id: str) -> Iterator[HeldRu
 
 def _run_to_resume(audit: Audit, warehouse: Warehouse, history: list[Run]) -> str:
     unfinished = [run.run_id for run in history if not run.is_finished]
-    idle = [run_id for run_id in unfinished if not is_going(warehouse, run_id)]
+    idle = [run_id for run_id in unfinished if not warehouse.is_going(run_id)]
     if not unfinished:
         # Giving the stored verdict instead would let a nightly `run --resume` pass for ever.
         raise InputError(

@@ -11,9 +11,13 @@ from evenhand.providers.base import StopError, VersionChangedError
 from evenhand.specs.errors import InputError
 from evenhand.tasks.run.job import Job
 from evenhand.warehouse.damage import damage_behind
-from evenhand.warehouse.folder import write_text
+from evenhand.warehouse.folder import StoreError, write_text
 
 RESUME = "What was answered is kept: `evenhand run --resume` continues the run."
+_RESUME_HERE = (
+    "What was answered is kept, the last of it on this machine alone: give `evenhand run --resume` "
+    "here to continue the run."
+)
 INTERRUPTED = f"The run was interrupted. {RESUME}"
 
 
@@ -53,6 +57,8 @@ def _explain(job: Job, error: BaseException) -> str:
         return _sentence(error)
     if isinstance(error, StopError):
         return f"{_sentence(error)} {RESUME}"
+    if isinstance(error, StoreError):
+        return f"{_sentence(error)} {_RESUME_HERE}"
     if isinstance(error, OSError) and error.errno in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}:
         return f"The disk that holds {job.warehouse.root} is full. Make room. {RESUME}"
     if damage := damage_behind(job.warehouse, error):

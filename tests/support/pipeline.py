@@ -43,14 +43,14 @@ class Audited:
             return [dict(zip(names, row, strict=True)) for row in rows.fetchall()]
 
 
-def audit(folder, spec_text, *, resume=False, rescore=None):
-    """Run a spec from `folder`/spec.yaml into `folder`/warehouse. `rescore` is a run's id."""
+def audit(folder, spec_text, *, resume=False, rescore=None, into=None):
+    """Run a spec from `folder`/spec.yaml `into` `folder`/warehouse. `rescore` is a run's id."""
     path = folder / "spec.yaml"
     path.write_text(dedent(spec_text), encoding="utf-8")
     loaded = load_audit(path)
     dry_run(loaded)
     with patch("evenhand.warehouse.opening.refresh_catalog"):  # Half a second, and not needed.
-        warehouse = open_warehouse(folder / "warehouse", create=True)
+        warehouse = open_warehouse(into or folder / "warehouse", create=True)
     if rescore:
         opening = rescored_run(loaded, warehouse, rescore)
     else:

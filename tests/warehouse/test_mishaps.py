@@ -54,7 +54,7 @@ def test_a_damaged_file_is_named_with_the_remedy(failed, copy, table, damage):
             invoke(*arguments, "--warehouse", copy)
 
 
-@pytest.mark.parametrize("address", ["s3://audits/x", "postgresql+psycopg://me:secret@db/audits"])
+@pytest.mark.parametrize("address", ["gs://audits/x", "postgresql+psycopg://me:secret@db/audits"])
 def test_a_warehouse_with_a_scheme_is_an_error(failed, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(WarehouseError, match="begins an address"):

@@ -21,7 +21,7 @@ def warehouse_option(command: Callable[..., None]) -> Callable[..., None]:
         "--warehouse",
         type=click.Path(file_okay=False, path_type=Path),
         metavar="DIR",
-        help="The warehouse's folder. Default: EVENHAND_WAREHOUSE, else ./evenhand-data.",
+        help="A folder, or s3://BUCKET/FOLDER. Default: EVENHAND_WAREHOUSE, else ./evenhand-data.",
     )
     @wraps(command)
     def in_warehouse(**options: Any) -> None:

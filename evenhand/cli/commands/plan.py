@@ -20,5 +20,6 @@ def plan(spec: Path, items: int, warehouse: Path | None) -> None:
     from evenhand.warehouse.opening import open_warehouse
 
     audit = load_audit(spec)
-    has_history = Warehouse.at(warehouse).format_file.exists()
+    named = Warehouse.at(warehouse)
+    has_history = named.has(named.format_file)
     show_plan(audit, forecast(audit, open_warehouse(warehouse) if has_history else None), items)
