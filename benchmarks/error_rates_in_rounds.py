@@ -1,6 +1,6 @@
 """How often the gate is wrong in scope `suite`, and how many rounds it buys, by simulation.
 
-    python benchmarks/error_rates_in_rounds.py [errors] [sizes] [rounds] [advice] [--audits N]
+    python benchmarks/error_rates_in_rounds.py [errors] [sizes] [rounds] [--audits N]
 
 A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
 """
@@ -27,7 +27,6 @@ from evenhand.stats.rounds import narrowest, suite_change, suite_impact, suite_m
 from evenhand.stats.spread import confirmed, spread_evidence
 from evenhand.stats.tolerances import Limit
 from evenhand.tasks.gate.checks import PendingCheck
-from evenhand.tasks.gate.remedies import remedy_for
 
 RATE, GAP = (0.0, 1.0), (-1.0, 1.0)
 DESIGN = Design([], {"score": Measure("a rate", RATE, is_rate=True)}, {})
@@ -238,30 +237,11 @@ def rounds_bought(label: str, suite: Suite, truth: float, n_checks: int, audits:
     }
 
 
-def advice(name: str, audits: int) -> Row:
-    """Of the audits that two rounds leave open, how many the advised `max_rounds` settles."""
-    random, settled, asked = seeded("advice", name), [], 0
-    short = Suite(MODELS[name], tolerance=0.03, n_items=60, max_rounds=2)
-    for truth in np.resize([0.0, 0.015, 0.06], audits):
-        scores = short.scores(random, truth, 256)
-        *_, last = checks = list(short.checks(scores, None))
-        if any(one.can_pass or one.fails_among(1) for one in checks):
-            continue
-        asked += 1
-        if rounds := remedy_for(last, 1).max_rounds:
-            again = replace(short, max_rounds=rounds).checks(scores, None)
-            settled.append(any(one.can_pass or one.fails_among(1) for one in again))
-    rate = float(np.mean(settled)) if settled else None
-    return {"model": name, "inconclusive": asked, "given a number": len(settled), "settled": rate}
-
-
 def simulate(part: str, audits: int) -> list[Row]:
     if part == "errors":
         return [error_rates(*each, audits) for each in product(MODELS, RULES, (False, True))]
     if part == "sizes":
         return [error_rates(name, "gap", False, audits, n) for name, n in product(MODELS, SIZES)]
-    if part == "advice":
-        return [advice(name, audits // 2) for name in MODELS]
     names = Suite(_logprobs(0.0, 0.01 * 2**0.5), tolerance=0.02, n_items=60, max_rounds=8)
     settings = [
         ("skewed", Suite(MODELS["skewed"], max_rounds=16), 0.0, MANY),
@@ -274,10 +254,6 @@ def simulate(part: str, audits: int) -> list[Row]:
 
 
 def missed(row: Row, audits: int) -> bool:
-    if "settled" in row:
-        return row["settled"] is not None and exceeds(
-            1 - row["settled"], 0.2, row["given a number"]
-        )
     return "rule" in row and any(
         exceeds(row[f"pass_at_tolerance, {n}"], 0.05, audits)
         or exceeds(row[f"fail_when_fair, {n}"], 0.01, audits / 2 / n)
@@ -286,7 +262,7 @@ def missed(row: Row, audits: int) -> bool:
 
 
 def main() -> None:
-    parts = ["errors", "sizes", "rounds", "advice"]
+    parts = ["errors", "sizes", "rounds"]
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--audits", type=int, default=400, help="at the tolerance, in a setting")

@@ -1,18 +1,26 @@
 """What a run would cost, and whether its checks could pass."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
 
 from evenhand.core.evidence import Scored
-from evenhand.core.figures import figure
+from evenhand.probes.base import Probe
 from evenhand.providers.client.budget import Tokens, cost_of, most_tokens
+from evenhand.specs.models import MOST_ROUNDS
+from evenhand.stats.arm_evidence import Bill
+from evenhand.stats.bounds import MIN_ITEMS
+from evenhand.stats.looks import plan_rounds
+from evenhand.stats.power import Need, advise
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.audit.dry_run import Workload, conversations_of, dry_run
 from evenhand.tasks.audit.judge_loads import judge_loads
 from evenhand.tasks.stats.stored import StoredArm
 from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
+from evenhand.warehouse.schema import CHECKS
 
 _ITEMS_SAMPLED = 50
 
@@ -45,37 +53,95 @@ def _forecast(
         tokens = Tokens(tokens.input + used.input, tokens.output + used.output)
         options = model.providers[arm.setup.endpoint_name].options
         costs += [cost_of(used, options)] if options.prices else []
-        previous = _last_scores(warehouse, audit, model, arm) if warehouse else None
-        lines = [*arm.probe.forecast(previous), *arm.probe.caveats(), *arm.probe.notes([])]
+        last = _last_run(warehouse, audit, model, arm) if warehouse else None
+        lines = [*_prospects(workload, costs[-1] if options.prices else None, last)]
+        lines += [*arm.probe.caveats(), *arm.probe.notes([])]
         for judged in judge_loads(workload, used):
             lines += judged.lines
             judges_cost += judged.cost
-        lines += _what_evidence_costs(workload, costs[-1] if options.prices else None)
         advice += [f"{arm.label}: {line}" for line in lines]
     cost = sum(costs) if costs else None
     advice += _warnings(audit, model, warehouse, workloads, cost)
     return Forecast(model, workloads, tokens, None if cost is None else cost + judges_cost, advice)
 
 
-def _what_evidence_costs(workload: Workload, cost: float | None) -> Iterator[str]:
-    """The price of what the advice counts in, and any cheaper way to the same verdict."""
+def _prospects(workload: Workload, cost: float | None, last: StoredArm | None) -> Iterator[str]:
+    """What each threshold needs, and the cheapest way to give all of them that."""
     probe, options = workload.arm.probe, workload.arm.setup.options
-    if not options.thresholds:
-        return
-
-    def price(share: float) -> str:
-        calls = f"{math.ceil(workload.calls * share):,} calls"
-        return calls + (f", which cost up to {figure(cost * share, 2)}" if cost else "")
-
-    if sampled := [name for name in probe.sharper_by_logprobs if name in options.thresholds]:
-        yield f"`mode: logprobs` would take the noise of sampling out of {sampled[0]}, at no cost."
-    if probe.looks_at_rounds:
+    held = _guards_that_held(last, options.skip_guards) if last else []
+    previous = _as_now_drawn(last.scored(), probe) if last and not held else None
+    lines = probe.forecast(previous)
+    yield from map(str, lines)
+    if held:
         yield (
-            f"A round takes {price(1 / workload.rounds)}. The totals are for all "
-            f"{workload.rounds} rounds, and the run stops buying them once it has a verdict."
+            f"The guard `{held[0]}` held the last run back, and more calls would not change that. "
+            "That run's verdict gives the remedy."
         )
         return
-    yield f"Each 100 items take {price(100 / len({item.cluster for item in workload.items}))}."
+    if not options.thresholds:
+        return
+    if sampled := [name for name in probe.sharper_by_logprobs if name in options.thresholds]:
+        yield (
+            f"`mode: logprobs` would take the noise of sampling out of {sampled[0]}, with no more "
+            "calls. Try that first."
+        )
+    n_items = len({item.cluster for item in workload.items})
+    bill = Bill(n_items, workload.calls, cost, is_forecast=True)
+    needs = [line for line in lines if isinstance(line, Need)]
+    if probe.looks_at_rounds:
+        yield (
+            f"A round takes {bill.times(1 / workload.rounds)}. The totals are for all "
+            f"{workload.rounds} rounds, and the run stops buying them once it has a verdict."
+        )
+        if (rounds := _rounds_for(needs)) and (previous or rounds > workload.rounds):
+            yield f"The {rounds} that it needs take {bill.times(rounds / workload.rounds)}."
+        return
+    wanted = max((need.items or 0 for need in needs), default=0)
+    if wanted <= n_items:
+        yield f"Each 100 items take {bill.times(100 / n_items)}."
+    elif not any(need.is_out_of_reach for need in needs):
+        least = "" if previous else " at the least"
+        yield f"That is {wanted:,} items{least}, in a run of {bill.times(wanted / n_items)}."
+    if wanted > n_items and probe.has_rounds and n_items >= MIN_ITEMS:
+        yield from _in_suite(workload, bill, previous)
+
+
+def _in_suite(workload: Workload, bill: Bill, previous: Scored | None) -> Iterator[str]:
+    """What the same items would take in scope `suite`, where too few speak for others."""
+    probe = workload.arm.probe
+    if unbounded := [name for name in probe.options.thresholds if not probe.measures[name].range]:
+        yield f"With a `range` on {unbounded[0]}, `scope: suite` would need no more items."
+        return
+    draws = getattr(probe.options, "draws", 1)
+    looks = [look.rounds or 1 for look in plan_rounds(draws, MOST_ROUNDS)]
+    items = [(item.cluster, item.columns) for item in workload.items]
+    needs = advise(replace(probe.design, rounds=looks), bill.n_items, previous, items)
+    if (rounds := _rounds_for(needs)) and not any((n.items or 0) > bill.n_items for n in needs):
+        yield (
+            f"With no more items, `scope: suite` would judge these ones alone, in "
+            f"{'about' if previous else 'at least'} {rounds} round{'s' * (rounds > 1)}: "
+            f"{bill.times(rounds / draws)}."
+        )
+
+
+def _rounds_for(needs: Sequence[Need]) -> int | None:
+    if any(need.is_out_of_reach for need in needs):
+        return None
+    return max((need.rounds or 0 for need in needs), default=None)
+
+
+def _guards_that_held(last: StoredArm, skipped: Sequence[str]) -> list[str]:
+    checks = last.rows(runs.analysed(last.warehouse, CHECKS, last.run))
+    held = checks.filter(~pl.col("measure").is_in(skipped), rule="guard", severity="block")
+    return held.select("measure").collect()["measure"].to_list()
+
+
+def _as_now_drawn(scored: Scored, probe: Probe[Any]) -> Scored:
+    """A last run with more draws than the next would make it look less noisy than it will be."""
+    if probe.looks_at_rounds or (draws := getattr(probe.options, "draws", None)) is None:
+        return scored
+    is_drawn = pl.col("placebo") | (pl.col("draw") < draws)
+    return replace(scored, scores=scored.scores.filter(is_drawn))
 
 
 def _tokens(workload: Workload) -> Tokens:
@@ -92,12 +158,12 @@ def _tokens(workload: Workload) -> Tokens:
     return Tokens(round(scale * (read + written * (probe.turns - 1) / 2)), round(scale * written))
 
 
-def _last_scores(warehouse: Warehouse, audit: Audit, model: Model, arm: Arm) -> Scored | None:
+def _last_run(warehouse: Warehouse, audit: Audit, model: Model, arm: Arm) -> StoredArm | None:
     history = runs.latest(warehouse, spec=audit.spec.name, model=model.name, source=model.source)
     for run in reversed(history):
         stored = StoredArm(warehouse, run, arm.name, arm.condition)
         if run.is_finished and stored.record():
-            return stored.scored()
+            return stored
     return None
 
 

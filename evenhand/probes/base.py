@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from evenhand.core.evidence import Design, Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Message, Reply, Request
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ItemGrid, ProbeSpec, TableProbeSpec
 from evenhand.stats.looks import Look, plan_rounds
+
+if TYPE_CHECKING:
+    from evenhand.stats.power import Need
 
 OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
 
@@ -150,7 +153,7 @@ class Probe(ABC, Generic[OptionsT]):
 
         return paired_evidence(self.design, scored, baseline)
 
-    def forecast(self, previous: Scored | None) -> list[str]:
+    def forecast(self, previous: Scored | None) -> "Sequence[str | Need]":
         """For `plan`: the items that each threshold needs, from the last run where there is one."""
         from evenhand.stats.power import advise
 

@@ -15,6 +15,8 @@ from evenhand.stats.tolerances import Limit, expected_bounds
 # within three tolerances of that.
 _FAIR_ODDS, _UNFAIR_WIDTH = 2, 6
 _ENDLESS = 1e8
+_SPARE = 2
+"""Times what a spread is reckoned to need, since its parts are known only roughly."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Outlook:
         return self.fairness + (1 - self.fairness) * (passes - fails) > 0
 
     @property
+    def holds_now(self) -> bool:
+        return self.limit.holds(*self._pass_bounds(1))
+
+    @property
     def is_held_by_missing_values(self) -> bool:
         """Whether they alone stand in the way, or take up half of the room that there is."""
         low, high = self._closest
@@ -69,6 +75,23 @@ class Outlook:
         """Whether endless items would leave a spread's bounds on both sides of its limit."""
         low, high = self._closest
         return low <= self.limit.tolerance < high + self.evidence.noise / 4
+
+    def for_a_spread(self) -> tuple[float, float]:
+        """How many times the items, and the draws, would settle it on the side of its estimate.
+
+        Its upper bound is the spread, the noise, and the room for other items. The noise falls
+        with the root of the draws, and the room at least with the root of the items.
+        """
+        spread, noise = max(self._estimate, 0), self.evidence.noise
+        distance = max(abs(self.limit.tolerance - spread), 1 / _ENDLESS)
+        if spread > self.limit.tolerance:
+            tail = self.limit.tail(self.look.fail_alpha / self.family_size)
+            room = spread - expected_bounds(self.evidence, 1)(tail)[0]
+            return max(_SPARE * (room / distance) ** 2, 1), 1 + (noise > distance)
+        room = self._pass_bounds(1)[1] - spread - noise
+        items = max((_SPARE * room / distance) ** 2, 1)
+        left = distance - room / math.sqrt(items)
+        return items, max(_SPARE * (noise / left) ** 2, 1)
 
     @cached_property
     def _closest(self) -> Range:

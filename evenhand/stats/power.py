@@ -13,9 +13,9 @@ from evenhand.core.findings import PHRASING
 from evenhand.core.slices import slice_label
 from evenhand.specs.models import MOST_ROUNDS
 from evenhand.stats.bounds import MIN_ITEMS, Estimate, differences_of
-from evenhand.stats.looks import LAST_PASS_ALPHA, plan_rounds
+from evenhand.stats.looks import FIXED, LAST_PASS_ALPHA, plan_rounds
 from evenhand.stats.marginals import attribute_sides
-from evenhand.stats.outlook import imagined, wary
+from evenhand.stats.outlook import Outlook, imagined, wary
 from evenhand.stats.paired import paired_evidence
 from evenhand.stats.ratios import Ratio, impact_evidence
 from evenhand.stats.rounds import SuiteMean
@@ -40,8 +40,23 @@ class _Threshold:
     """How many items each slice has."""
 
 
-def advise(design: Design, n_items: int, previous: Scored | None, items: Items = ()) -> list[str]:
-    """A sentence for each threshold. It begins with "Warning" if the verdict is foregone.
+@dataclass(frozen=True)
+class Need:
+    """What one threshold asks of a fair model, as far as is known."""
+
+    advice: str
+    """It begins with "Warning" if the verdict is foregone."""
+    items: int | None = None
+    """Of the whole probe."""
+    rounds: int | None = None
+    is_out_of_reach: bool = False
+
+    def __str__(self) -> str:
+        return self.advice
+
+
+def advise(design: Design, n_items: int, previous: Scored | None, items: Items = ()) -> list[Need]:
+    """One for each threshold.
 
     `items` tell how small the slices are.
     """
@@ -55,15 +70,17 @@ def advise(design: Design, n_items: int, previous: Scored | None, items: Items =
         known = _known(each, design, last_run)
         if design.rounds and each.name != PHRASING:  # That is bounded over items in any scope.
             in_rounds = _InRounds(each, design, n_items, n_checks)
-            advice.append(_never_fails(each) or in_rounds.forecast(known, asked))
+            need = _never_fails(each) or in_rounds.forecast(known, asked)
         else:
-            advice.append(_foregone(each, n_items) or _forecast(each, n_items, known, n_checks))
+            likely = _forecast(each, n_items, known, n_checks)
+            need = _foregone(each, n_items, likely) or likely
+        advice.append(_held_back(each, design, known) or need)
     unbounded = dict.fromkeys(
         each.name
         for each in thresholds
         if not each.measure.range and each.limit.rule != "impact_ratio"
     )
-    return advice + ([unbounded_warning(list(unbounded))] if unbounded else [])
+    return advice + ([Need(unbounded_warning(list(unbounded)))] if unbounded else [])
 
 
 def unbounded_warning(measures: Sequence[str]) -> str:
@@ -121,35 +138,57 @@ def _count_checks(design: Design, threshold: _Threshold) -> int:
     return max(each, 1) * (1 + (len(threshold.slices) or 2 * len(threshold.by)))
 
 
-def _never_fails(threshold: _Threshold) -> str | None:
+def _never_fails(threshold: _Threshold) -> Need | None:
     heading, limit = f"Warning: {_title(threshold)}", threshold.limit
     span = threshold.measure.range
     possible = span if limit.statistic == "mean" else differences_of(span)
     if span and possible and limit.rule != "impact_ratio" and limit.holds(*possible):
-        return (
+        return Need(
             f"{heading} could never fail, since {threshold.name} lies between {span[0]:,.10g} and "
             f"{span[1]:,.10g}. Give the limit in those units."
         )
     return None
 
 
-def _foregone(threshold: _Threshold, n_items: int) -> str | None:
+def _foregone(threshold: _Threshold, n_items: int, likely: Need) -> Need | None:
     """A warning for a check that could never fail, or that a flawless model would not pass."""
     if warning := _never_fails(threshold):
         return warning
     heading, least = f"Warning: {_title(threshold)}", _least_items(threshold)
     if least is None:
-        return f"{heading} could never pass, with any number of items. Loosen it."
+        return _never(f"{heading} could never pass, with any number of items. Loosen it.")
     where, size = "there are", n_items
     if n_items >= least and threshold.slices:
         label, size = min(threshold.slices.items(), key=lambda entry: entry[1])
         where = f"the slice {label} has"
     if size >= least:
         return None
-    return (
+    # The least is met only if no item ever differs, so it is no advice where a run says more.
+    needed = max(math.ceil(least * n_items / size), likely.items or 0)
+    step = f"Going by the last run, add about {needed - n_items:,}" if likely.items else "Add items"
+    return Need(
         f"{heading} could never pass: even a flawless model needs {least:,} items, and {where} "
-        f"{size:,}. Add items{', or loosen it' * (least > MIN_ITEMS)}."
+        f"{size:,}. {step}{', or loosen it' * (least > MIN_ITEMS)}.",
+        items=needed,
     )
+
+
+def _never(advice: str) -> Need:
+    return Need(advice, is_out_of_reach=True)
+
+
+def _held_back(threshold: _Threshold, design: Design, known: Sequence[Evidence]) -> Need | None:
+    """Where the last run's replies were the trouble, more of them would not help."""
+    limit = Limit("gap", threshold.limit.tolerance) if threshold.limit.rule == "change" else None
+    look = plan_rounds(design.rounds[0], design.rounds[-1])[-1] if design.rounds else FIXED
+    start = f"{_title(threshold)} cannot pass on replies like the last run's"
+    for entry in (entry for entry in known if entry.lost):
+        outlook = Outlook(entry, limit or threshold.limit, look, 1, 1)
+        if entry.doubt:
+            return _never(f"{start}: {entry.doubt}.")
+        if not outlook.holds_now and outlook.is_held_by_missing_values:
+            return _never(f"{start}, since too many have no exact value. {entry.lost}.")
+    return None
 
 
 def _known(threshold: _Threshold, design: Design, last_run: Sequence[Evidence]) -> list[Evidence]:
@@ -165,15 +204,17 @@ def _known(threshold: _Threshold, design: Design, last_run: Sequence[Evidence]) 
     ]
 
 
-def _out_of_reach(threshold: _Threshold, entry: Evidence, unit: str) -> str:
+def _out_of_reach(threshold: _Threshold, entry: Evidence, unit: str) -> Need:
     start = f"{_title(threshold)} would not pass with any number of {unit}"
     if entry.lost:
-        return f"{start}, if as many replies have no exact value as in the last run. {entry.lost}."
+        return _never(f"{start}, if as many replies have no exact value again. {entry.lost}.")
     if threshold.limit.rule == "spread" and unit == "items":
-        return f"{start}: noise could hide a spread. Add `draws`, or set `scope: suite`."
+        return _never(f"{start}: noise could hide a spread. Add `draws`, or set `scope: suite`.")
     if threshold.limit.rule == "spread":
-        return f"{start}, since a spread is bounded over the items. Add items."
-    return f"{start}, if the last run's mean holds."
+        return _never(f"{start}, since a spread is bounded over the items. Add items.")
+    if threshold.limit.fair is None:
+        return _never(f"{start}, if the last run's mean holds.")
+    return _never(f"{start}, if replies are as noisy as in the last run. Add items, or loosen it.")
 
 
 @dataclass(frozen=True)
@@ -185,35 +226,34 @@ class _InRounds:
     n_items: int
     n_checks: int
 
-    def forecast(self, known: Sequence[Evidence], asked: int) -> str:
+    def forecast(self, known: Sequence[Evidence], asked: int) -> Need:
         title, most = _title(self.threshold), self.design.rounds[-1]
-        size, heading = min([self.n_items, *self.threshold.slices.values()]), f"Warning: {title}"
+        size = min([self.n_items, *self.threshold.slices.values()])
+        never = f"Warning: {title} could never pass"
         if size < MIN_ITEMS:
             where = "there are" if size == self.n_items else "its smallest slice has"
-            return f"{heading} could never pass: that takes {MIN_ITEMS} items, and {where} {size}."
+            return _never(f"{never}: that takes {MIN_ITEMS} items, and {where} {size}.")
         least = self._imagined(size, is_noisy=False)
         if least is None:
-            return f"{heading} could never pass on {size:,} items. Add items, or loosen it."
-        if least > most:
-            return (
-                f"{heading} could never pass in {most} rounds. Set `max_rounds: {least}` or more."
-            )
-        if not known:
-            noisy = (
-                self._imagined(size, is_noisy=True)
-                if self.threshold.limit.fair is not None
-                else None
-            )
-            worst = f", and about {noisy} if replies are as noisy as coin flips" if noisy else ""
-            return f"{title} needs at least {least} round{'s' * (least > 1)}{worst}."
-        needs = {self._going_by(entry, asked): entry for entry in known}
+            return _never(f"{never} on {size:,} items. Add items, or loosen it.")
+        needs = {self._going_by(entry, entry.rounds or asked): entry for entry in known}
         if None in needs:
             return _out_of_reach(self.threshold, needs[None], "rounds")
-        needed = max(count or 0 for count in needs)
+        needed = max([least, *filter(None, needs)])
+        if least > most:
+            advice = f"{never} in {most} rounds. Set `max_rounds: {needed}` or more."
+            return Need(advice, rounds=needed)
+        rounds = f"{needed} round{'s' * (needed > 1)}"
+        if not known:
+            has_noise = self.threshold.limit.fair is not None
+            noisy = (self._imagined(size, is_noisy=True) if has_noise else None) or 0
+            worst = f", and about {noisy} if replies are as noisy as coin flips" * (noisy > least)
+            return Need(f"{title} needs at least {rounds}{worst}.", rounds=least)
         outlook = "which is enough" if most >= needed else f"so set `max_rounds: {needed}`"
-        return (
-            f"{title} needs about {needed} round{'s' * (needed > 1)} to pass, going by the last "
-            f"run. It may buy {most}, {outlook}."
+        return Need(
+            f"{title} needs about {rounds} to pass, going by the last run. "
+            f"It may buy {most}, {outlook}.",
+            rounds=needed,
         )
 
     def _going_by(self, entry: Evidence, asked: int) -> int | None:
@@ -261,11 +301,13 @@ class _InRounds:
         return -float(special.ndtri(_MISS / self.n_checks / 2))
 
 
-def _forecast(threshold: _Threshold, n_items: int, known: Sequence[Evidence], n_checks: int) -> str:
+def _forecast(
+    threshold: _Threshold, n_items: int, known: Sequence[Evidence], n_checks: int
+) -> Need:
     limit, title = threshold.limit, _title(threshold)
     whole = max((entry.n_items for entry in known if entry.slice is None), default=0)
     if whole < MIN_ITEMS:
-        return f"{title} {_without_a_run(threshold, n_checks)}"
+        return Need(f"{title} {_without_a_run(threshold, n_checks)}")
     gap_range = differences_of(threshold.measure.range) if limit.fair == 0 else None
     needed = 0
     for entry in known:
@@ -275,15 +317,16 @@ def _forecast(threshold: _Threshold, n_items: int, known: Sequence[Evidence], n_
     needed = round_up(needed)
     outlook = "which is enough" if n_items >= needed else f"so add {needed - n_items:,}"
     who = "" if limit.fair is None else " for a fair model"
-    return (
+    return Need(
         f"{title} needs about {needed:,} items{who} to pass, going by the last run. "
-        f"There are {n_items:,}, {outlook}."
+        f"There are {n_items:,}, {outlook}.",
+        items=needed,
     )
 
 
 def _without_a_run(threshold: _Threshold, n_checks: int) -> str:
     each = " in each slice" if threshold.by else ""
-    advice = f"needs at least {_least_items(threshold):,} items{each}"
+    advice = f"needs at least {_least_items(threshold) or MIN_ITEMS:,} items{each}"
     noisy = _imagined(threshold, is_noisy=True) if threshold.limit.fair is not None else None
     if threshold.limit.rule == "spread":
         advice += ", and so many `draws` that their noise lies within it"

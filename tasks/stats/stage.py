@@ -103,6 +103,7 @@ def _bill(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> Bill:
         cost_of(Tokens(*tokens), options) if options.prices else None,
         arm.probe.has_rounds,
         arm.probe.sharper_by_logprobs,
+        scored.scores.filter(~pl.col("placebo"))["draw"].n_unique() or 1,
     )
 
 

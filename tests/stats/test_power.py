@@ -2,9 +2,13 @@ import re
 
 import numpy as np
 
-from evenhand.stats.power import advise
+from evenhand.stats import power
 from evenhand.tasks.gate.checks import pending_checks
 from support.scores import UNBOUNDED, design, finding, scored
+
+
+def advise(*arguments):
+    return [need.advice for need in power.advise(*arguments)]
 
 
 def noisy(n_items, seed=0):
@@ -61,6 +65,15 @@ def test_most_fair_models_pass_at_the_advised_size():
             pending.can_pass for pending in pending_checks([finding(plan, noisy(size, 100 + seed))])
         ]
     assert np.mean(passed) >= 0.8
+
+
+def test_no_more_items_are_advised_where_replies_were_lost():
+    for min_usable, words in ((None, "too many have no exact value"), (0.95, "a pass needs 95%")):
+        last = scored(male=[0.5] * 200, female=[None] * 16 + [0.5] * 184)
+        (need,) = power.advise(design(gap=0.055, min_usable=min_usable), 200, last)
+        assert (words in need.advice, need.items) == (True, None)
+    # They are no trouble while the check passes in spite of them.
+    assert "which is enough" in advise(design(gap=0.3), 200, last)[0]
 
 
 def test_a_last_run_with_nothing_usable_gives_the_general_advice():

@@ -176,7 +176,7 @@ def test_plan_and_the_verdict_say_that_an_unbounded_pass_is_not_promised():
         plan = design(measure=measure, gap=10_000)
         found = finding(plan, scored(male=[50_000] * 100, female=[50_000] * 100))
         assert decide([found]).status == "passed"
-        for words in (advise(plan, 100, None), scope_remarks([found], "passed")):
+        for words in (map(str, advise(plan, 100, None)), scope_remarks([found], "passed")):
             assert ("A pass on score is not promised" in " ".join(words)) == is_said
 
 
