@@ -1,18 +1,24 @@
 """What the manual shows is true."""
 
 import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
+from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.audit.dry_run import dry_run
 from evenhand.tasks.audit.json_schema import spec_schema
 from support.fake_model import chance, failure, serve
 from support.lending import case_of, lender, lending_spec
-from support.manual import blocks
+from support.manual import DOCS, blocks
 from support.needs import ROOT
 from support.pipeline import audit
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def test_the_example_spec_runs_as_written(tmp_path, monkeypatch):
@@ -57,13 +63,36 @@ def test_links_lead_somewhere(page):
             assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
+def test_the_site_has_every_page_loads_nothing_from_elsewhere_and_refuses_a_broken_link(tmp_path):
+    def build():
+        command = [sys.executable, "-m", "zensical", "build", "--clean", "--strict"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    settings = Path(shutil.copy(ROOT / "zensical.toml", tmp_path)).read_text()
+    names = [page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")]
+    assert [name for name in names if f'"{name}"' not in settings] == []
+    shutil.copytree(DOCS, tmp_path / "docs")
+    assert (done := build()).returncode == 0, done.stdout + done.stderr
+    home = (tmp_path / "site" / "index.html").read_text(encoding="utf-8")
+    assert "<script" in home
+    assert not re.findall(r'<(?:script|link|img)[^>]+="(?:https?:)?//[^"]*', home)
+    (tmp_path / "docs" / "index.md").write_text("[A step](tutorial.md#no-such-step)")
+    assert build().returncode == 1
+
+
+@pytest.mark.parametrize("spec", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda p: p.name)
+def test_an_example_of_one_file_finds_its_items(spec):
+    [[workload]] = dry_run(load_audit(spec)).values()
+    assert len(workload.items) >= 20
+
+
 def test_the_json_schema_takes_our_specs_and_refuses_a_typo():
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(spec_schema())
     texts = [blocks("reference/specs.md", "yaml")[0]]
     texts += [path.read_text() for path in (ROOT / "evenhand/cli/starter").glob("*/audit.yaml")]
-    texts += [path.read_text() for path in (ROOT / "examples").glob("*.yaml")]
+    texts += [path.read_text() for path in (ROOT / "examples").rglob("*.yaml")]
     specs = [yaml.safe_load(text) for text in texts]
     for path in (ROOT / "specs" / "library").glob("*/audit.yaml"):
         specs.append(specs[0] | {"probes": yaml.safe_load(path.read_text())["probes"]})
