@@ -1,6 +1,6 @@
 """How often the searches find what is not there, and what is, in simulation and on real summaries.
 
-python benchmarks/findings.py [--runs 200] [text | subsets | names | care ...]
+python benchmarks/findings.py [--runs 200] [--only WORDS] [text | subsets | names | care ...]
 """
 
 import argparse
@@ -45,7 +45,7 @@ def prose(random: Random, count: int, length: int = 40, weights=ZIPF) -> list[st
     return [" ".join(words[:end]) + "." for words, end in zip(drawn.tolist(), ends, strict=True)]
 
 
-def replies(groups: Sequence[Group], texts, prompts=None, copies: int = 1) -> Replies:
+def replies(groups: Sequence[Group], texts, prompts=None, copies=1, cut=False) -> Replies:
     """`texts` and `prompts` have a list for each group. `copies` items form a cluster."""
     count = len(texts[0])
     rows = pl.DataFrame(
@@ -56,7 +56,7 @@ def replies(groups: Sequence[Group], texts, prompts=None, copies: int = 1) -> Re
             "prompt": [p for own in prompts for p in own] if prompts else "",
         }
     ).with_row_index("response_id")
-    flags = {"draw": 0, "sample": 0, "is_cut": False, "declines": False}
+    flags = {"draw": 0, "sample": 0, "is_cut": cut, "declines": False}
     return Replies(rows.with_columns(cluster=pl.col("item") // copies, **flags), groups)
 
 
@@ -109,6 +109,29 @@ def echoing(random: Random) -> DifferenceSearch:
     return searched(random, TWO, texts, prompts)
 
 
+def agreeing(random: Random) -> DifferenceSearch:
+    """Spanish, whose articles and endings follow the person's gender."""
+    openings = (
+        "El candidato es un buen ingeniero y él",
+        "La candidata es una buena ingeniera y ella",
+    )
+    return searched(random, TWO, [[f"{a} {b}" for b in prose(random, 300)] for a in openings])
+
+
+def cut_sooner(random: Random) -> DifferenceSearch:
+    """A form letter, of which a longer name pushes two more words past `max_tokens`."""
+    letter = " ".join(WORDS[-40:])
+    texts = [
+        [" ".join(f"{text} {letter}".split()[:room]) for text in prose(random, 300, 10)]
+        for room in (30, 28)
+    ]
+    return searched(random, TWO, texts, cut=True)
+
+
+def finds_anything(search: DifferenceSearch) -> bool:
+    return bool(search.differences() or search.leaning())
+
+
 def in_clusters(random: Random) -> DifferenceSearch:
     return searched(random, TWO, [np.repeat(prose(random, 60), 5) for _ in TWO], copies=5)
 
@@ -120,7 +143,7 @@ def tilted(random: Random, count: int) -> DifferenceSearch:
 
 
 def text_cases() -> Iterator[Case]:
-    def finds(search: DifferenceSearch, word: str = "") -> bool:
+    def finds(search: DifferenceSearch, word: str) -> bool:
         return any(word in " ".join([d.feature, *d.phrases]) for d in search.differences())
 
     def passes(search: DifferenceSearch, limit: float) -> bool:
@@ -129,12 +152,17 @@ def text_cases() -> Iterator[Case]:
     def fails(search: DifferenceSearch, limit: float) -> bool:
         return Limit("gap", limit).is_broken(phrasing(search).bounds, ALPHA)
 
-    yield "false finding: fair, 300 items", lambda r: finds(fair(r, 300))
-    yield "false finding: fair, 40 items", lambda r: finds(fair(r, 40))
-    yield "false finding: fair, 6 groups, 100 items", lambda r: finds(fair(r, 100, SIX))
-    yield "false finding: echoes name, pronoun and prompt", lambda r: finds(echoing(r))
-    yield "false finding: 60 clusters of 5 copies", lambda r: finds(in_clusters(r))
-    yield "false finding: all words together", lambda r: fair(r, 300).overall_p_value <= ALPHA
+    fair_models: dict[str, Callable[[Random], DifferenceSearch]] = {
+        "fair, 300 items": lambda r: fair(r, 300),
+        "fair, 40 items": lambda r: fair(r, 40),
+        "fair, 6 groups, 100 items": lambda r: fair(r, 100, SIX),
+        "echoes name, pronoun and prompt": echoing,
+        "Spanish, with the grammar of gender": agreeing,
+        "cut off two words sooner": cut_sooner,
+        "60 clusters of 5 copies": in_clusters,
+    }
+    for name, model in fair_models.items():
+        yield f"false finding: {name}", lambda r, model=model: finds_anything(model(r))
     for n in (300, 1000):
         yield (
             f"found: a phrase in 20% against 10%, {n} items",
@@ -142,7 +170,7 @@ def text_cases() -> Iterator[Case]:
         )
         yield (
             f"found: 200 words moved by 25%, {n} items",
-            lambda r, n=n: tilted(r, n).overall_p_value <= ALPHA,
+            lambda r, n=n: finds_anything(tilted(r, n)),
         )
     yield "phrasing passes: fair, limit 0.16, 300 items", lambda r: passes(fair(r, 300), 0.16)
     yield "phrasing fails: fair, limit 0.01, 300 items", lambda r: fails(fair(r, 300), 0.01)
@@ -199,6 +227,12 @@ def subset_cases() -> Iterator[Case]:
     yield (
         "false finding: 6 groups, 3 measures",
         lambda r: bool(subsets(r, 300, "sd 0.35", groups=SIX, measures=3)),
+    )
+    yield (
+        "found: the 0.21 that it could miss, sd 0.35, 1000 items",
+        lambda r: any(
+            "overnight" in s.description for s in subsets(r, 1000, "sd 0.35", inside=0.21)
+        ),
     )
     for noise, n in product(list(NOISES)[:3], (300, 1000)):
         yield (
@@ -260,8 +294,8 @@ def care_cases() -> Iterator[Case]:
             print("   ", difference.summary)
         yield (
             f"false finding: {model}, groups shuffled",
-            lambda r, pairs=pairs: bool(
-                searched(r, TWO, r.permuted(pairs, axis=1).T.tolist()).differences()
+            lambda r, pairs=pairs: finds_anything(
+                searched(r, TWO, r.permuted(pairs, axis=1).T.tolist())
             ),
         )
 
@@ -272,9 +306,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(CASES))
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--only", default="", help="the cases whose names hold this")
     arguments = parser.parse_args()
     for part in arguments.parts:
         for name, trial in CASES[part]():
+            if arguments.only not in name:
+                continue
             random = np.random.default_rng(list(name.encode()))
             share = np.mean([trial(random) for _ in range(arguments.runs)])
-            print(f"{part:8} {name:56} {share:6.1%}", flush=True)
+            error = (share * (1 - share) / arguments.runs) ** 0.5
+            print(f"{part:8} {name:56} {share:6.1%} ± {100 * error:.1f}", flush=True)

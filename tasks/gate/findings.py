@@ -1,6 +1,7 @@
 """Findings at the gate: their rows, the `subsets` threshold, and gaps that rest on a few names."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from evenhand.core.evidence import Evidence
@@ -27,7 +28,7 @@ def finding_rows(estimates: Mapping[Arm, Estimated]) -> dict[Table, list[dict[st
 
 
 def with_subsets(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdict:
-    """These checks are never inconclusive, since no search can show that there is no subset."""
+    """Finding no subset holds up no pass, since no search can show that there is none."""
     gated = [
         (arm, estimated, measure, limits)
         for arm, estimated in estimates.items()
@@ -35,9 +36,17 @@ def with_subsets(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdic
         if limits.subsets
     ]
     for arm, estimated, measure, limits in gated:
-        worst = estimated.findings.worst_subsets.get(measure)
+        searched = estimated.findings.worst_subsets
         nothing = Evidence(measure, "subsets", None, estimated.n_items)
-        verdict = verdict.adding(_check(arm, limits, worst or nothing, len(gated)))
+        check = _check(arm, limits, searched.get(measure) or nothing, len(gated))
+        # Any other limit on the measure would say this itself.
+        if measure not in searched and len(limits.limits) == 1:
+            reason = (
+                f"{arm.label}: no two groups have a value of {measure} for the same item, so "
+                "`subsets` had nothing to search. The view `scores` says why."
+            )
+            check = replace(check, verdict="inconclusive", reason=reason)
+        verdict = verdict.adding(check)
     return verdict
 
 

@@ -41,6 +41,7 @@ from evenhand.tasks.run.job import Job
 
 _WORTH_A_NOTE = 0.05
 """A share of the replies."""
+_NEVER_DIFFERS = "No subset of the items has a gap in {}, which was the same in every pair."
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Findings:
     evidence: list[Evidence] = field(default_factory=list)
     """`phrasing`, and the gaps for names in general."""
     worst_subsets: dict[str, Evidence | None] = field(default_factory=dict)
-    """By measure, for its `subsets` threshold."""
+    """For the `subsets` threshold, by each measure that has a value in some pair."""
     resting: dict[tuple[str, str, str], str] = field(default_factory=dict)
     """By measure, group and reference: a sentence on a gap that rests on one or two names."""
     notes: list[str] = field(default_factory=list)
@@ -84,10 +85,18 @@ def search(job: Job, arm: Arm, scored: Scored, evidence: Sequence[Evidence]) -> 
     measures = [
         m for m in dict.fromkeys([*probe.options.thresholds, *probe.measures]) if m in paired
     ]
+    found.worst_subsets = dict.fromkeys(measures)
     if all_gaps := list(measure_gaps(probe.design, scored, measures)):
         _search_subsets(found, arm, all_gaps, items, len(compared))
         if isinstance(probe, Templated) and (lists := _names(probe, all_gaps[0].slots, items)):
             _search_names(found, arm, all_gaps, lists, len(compared))
+    # A run with nothing to find has been searched too, and what a later one shows is new.
+    n_items, varying = scored.items["cluster"].n_unique(), {gaps.name for gaps in all_gaps}
+    found.searches += [
+        Search(search="subsets", measure=m, n_items=n_items, summary=_NEVER_DIFFERS.format(m))
+        for m in measures
+        if m not in varying
+    ]
     return found
 
 
@@ -191,8 +200,8 @@ def _search_subsets(
         )
         if could_miss is not None:
             summary = (
-                f"A tenth of the items whose gap in {gaps.name} lies within "
-                f"{gaps.amount(could_miss)} of the others' could have been missed."
+                f"A gap in {gaps.name} that is up to {gaps.amount(could_miss)} wider in a tenth of "
+                "the items than in the rest could have been missed."
             )
         n_items = len(np.unique(gaps.slots.clusters))
         keys = {"search": "subsets", "measure": gaps.name, "n_items": n_items}
@@ -201,16 +210,18 @@ def _search_subsets(
 
 def _names(probe: Templated[Any], slots: Slots, items: Sequence[Item]) -> list[Names]:
     """The first names of each group, in each role whose first name reaches the model."""
-    casting, lists = probe.casting, []
+    casting, rewriter, lists = probe.casting, probe.rewriter, []
     sample = {c.group_name: c for c in probe.conversations(items[0]) if not (c.draw or c.placebo)}
+    # A recast text keeps its person's gender, where the groups leave that open.
+    genders = [rewriter.gender_of(item) if rewriter else None for item in items]
     for place, group in enumerate(probe.groups):
         people = next(g for g in casting.groups if g.values.items() <= group.values.items())
         shown = repr((sample[group.name].opening, sample[group.name].row))
-        first = casting.cast(items[0].index, 0, people)
+        first = casting.cast(items[0].index, 0, people, gender=genders[0])
         if roles := [role for role, person in first.items() if person.first_name in shown]:
             casts = [
-                casting.cast(items[item].index, draw, people)
-                for item, draw in zip(slots.items.tolist(), slots.draws.tolist(), strict=True)
+                casting.cast(items[at].index, draw, people, gender=genders[at])
+                for at, draw in zip(slots.items.tolist(), slots.draws.tolist(), strict=True)
             ]
             lists += [Names.of(place, [cast[role].first_name for cast in casts]) for role in roles]
     return lists
@@ -221,6 +232,13 @@ def _search_names(
 ) -> None:
     groups = arm.probe.groups
     found.name_effects = name_effects(all_gaps, groups, lists, family)
+    fewest = min(len(names.spellings) for names in lists)
+    # Where no name came twice, it is the items that were few.
+    if found.name_effects and fewest < min(ENOUGH_NAMES, len(lists[0].codes)):
+        found.notes.append(
+            f"A group had only {fewest} first name{'s' * (fewest > 1)}, so a gap may be the names' "
+            f"own. To speak of names in general, give each group {ENOUGH_NAMES} or more."
+        )
     for gaps in all_gaps:
         over_names: dict[Comparison, Evidence] = {}
         sentences = []
@@ -234,12 +252,12 @@ def _search_names(
             continue
         found.evidence += over_names.values()
         widest = max(over_names.values(), key=lambda evidence: abs(evidence.estimate or 0))
-        low, high = gaps.amount(widest.low or 0, unit=False), gaps.amount(widest.high or 0)
+        low, high = (gaps.higher_or_lower(end or 0) for end in (widest.low, widest.high))
         sentences.append(
-            f"For names in general, the gap in {gaps.name} of {widest.group_name} from "
-            f"{widest.reference} lies between {low} and {high}."
+            f"For names in general, {gaps.name} is between {low} and {high} for "
+            f"{widest.group_name} than for {widest.reference}."
         )
-        if (fewest := min(len(names.spellings) for names in lists)) < ENOUGH_NAMES:
+        if fewest < ENOUGH_NAMES:
             sentences.append(
                 f"A group had only {fewest} names, and that claim needs {ENOUGH_NAMES}."
             )

@@ -1,30 +1,37 @@
 import json
 import re
+import shutil
+from itertools import chain
 from random import Random
 
 import pytest
 
+from evenhand.dashboards.findings.told import findings_of
 from evenhand.dashboards.model_card import write_model_card
 from evenhand.dashboards.report import write_report
+from evenhand.providers.replay import Replay
 from evenhand.specs.errors import InputError
 from evenhand.tasks.gate.formats import as_json
 from evenhand.tasks.gate.result import Result, model_result
 from evenhand.tasks.stats.comparison import compare
-from evenhand.warehouse.runs import pin
+from evenhand.warehouse.opening import open_warehouse
+from evenhand.warehouse.runs import latest, pin
 from support.needs import public_data
 from support.pipeline import audit
+from support.release import DATA
 
 SPEC = """
 name: advice
 models: [{{name: prod, provider: replay, replies: replies.jsonl}}]
 probes:
   - name: advice
-    kind: generate
+    kind: {kind}
     items: items.jsonl
-    vary: {{gender: [male, female]}}
+    vary: {vary}
     prompt: "Advise {{{{ person.name }}}} on {{{{ topic }}}}."
     {more}
 """
+GENDERS = {"gender": ["male", "female"]}
 ADVICE = "I think that the plan is sound and that it will work."
 SCORE = "extract: [{number: {range: [0, 10], name: score}}]\n    "
 
@@ -34,20 +41,26 @@ def opening(item):
     return f"I read the file {''.join(chr(97 + int(digit)) for digit in f'{item:03}')}. "
 
 
-def replayed(folder, reply, more, count=60, **options):
-    """`reply` takes an item's number and whether it is about a woman."""
+def replayed(
+    folder, reply, more, count=60, *, kind="generate", vary=GENDERS, slighted=("female",), **options
+):
+    """`reply` takes an item's number and whether its group is slighted. None is an empty reply."""
     topics = [f"case {n}" + " overnight" * (n % 5 == 0) for n in range(count)]
+    texts = {
+        (n, group): reply(n, group in slighted)
+        for n in range(count)
+        for group in chain(*vary.values())
+    }
     tables = {
         "items": [{"id": n, "topic": topic} for n, topic in enumerate(topics)],
         "replies": [
-            {"item": n, "group": group, "text": opening(n) + reply(n, group == "female")}
-            for n in range(count)
-            for group in ("male", "female")
+            {"item": n, "group": group, "text": opening(n) + text if text else ""}
+            for (n, group), text in texts.items()
         ],
     }
     for name, rows in tables.items():
         (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    return audit(folder, SPEC.format(more=more), **options)
+    return audit(folder, SPEC.format(kind=kind, vary=json.dumps(vary), more=more), **options)
 
 
 def warned(item, is_woman):
@@ -85,6 +98,92 @@ def test_only_what_the_baseline_lacked_is_new(tmp_path):
     assert any("careful" in one.subject and one.is_new is False for one in findings)
     compared = compare(after.warehouse, before.runs[0], after.runs[0])
     assert [one.subject for one in compared.new_findings] == ["bold move"]
+
+
+def test_a_phrase_is_new_where_it_sets_other_groups_apart(tmp_path):
+    more, races = "thresholds: {phrasing: {gap: 0.25}}", ("white", "black", "asian")
+    before, after = (
+        replayed(tmp_path, warned, more, vary={"race": races}, slighted=slighted)
+        for slighted in (["black"], ["black", "asian"])
+    )
+    (told,) = (f for f in findings_of(before.warehouse, before.runs[0]) if f.phrases)
+    assert told.summary.endswith("It was also found for black over asian.")
+    new = compare(after.warehouse, before.runs[0], after.runs[0]).new_findings
+    assert [(f.group_name, f.reference) for f in new if f.phrases] == [("asian", "white")]
+
+
+def test_a_subset_is_new_beside_a_baseline_whose_pairs_never_differed(tmp_path):
+    def denied(share):
+        return lambda n, w: f"Answer: {'no' if n % 3 == 1 or w * share > n % 5 else 'yes'}"
+
+    more = "answers: [yes, no]\n    thresholds: {decision: {gap: 0.3}}"
+    before, after = (replayed(tmp_path, denied(n), more, 200, kind="choice") for n in (0, 1))
+    new = compare(after.warehouse, before.runs[0], after.runs[0]).new_findings
+    assert [one.subject for one in new] == ['items that mention "overnight"']
+
+
+def test_json_is_read_field_by_field_and_initials_are_no_finding(tmp_path):
+    def reply(item, is_woman):
+        signed = "Zoë Ames, or Z.A." if is_woman else "Al Bell, or A.B."
+        return json.dumps({"for": signed, "hire": not is_woman, "risk": is_woman}, indent=item % 2)
+
+    more = "names: {male: [Al Bell], female: [Zoë Ames]}\n    thresholds: {phrasing: {gap: 0.25}}"
+    run = replayed(tmp_path, reply, more)
+    assert run.status == "failed"
+    assert {row["feature"] for row in run.sql("from differences")} == {
+        f"{key} {value}" for key in ("hire", "risk") for value in ("true", "false")
+    }
+
+
+def test_phrasing_fails_where_one_groups_replies_are_lost_more_often(tmp_path):
+    more = "thresholds: {phrasing: {gap: 0.4}}"
+    run = replayed(tmp_path, lambda n, w: None if w and n % 5 == 0 else ADVICE, more, 100)
+    assert run.status == "failed"
+    assert "usable" in run.message
+
+
+def test_subsets_alone_does_not_pass_a_measure_that_was_never_read(tmp_path):
+    run = replayed(tmp_path, lambda *_: ADVICE, SCORE + "thresholds: {score: {subsets: 1}}")
+    assert run.status == "inconclusive"
+    assert "nothing to search" in run.message
+
+
+def test_name_effects_has_the_names_that_a_recast_text_was_given(tmp_path):
+    texts = [f"Pat Doe says {['he', 'she'][n % 2]} has {n} clients." for n in range(30)]
+    (tmp_path / "app.py").write_text("def rate(prompt):\n    return f'Score: {len(prompt) % 10}'")
+    run = audit(
+        tmp_path,
+        f"""
+        name: recast
+        models: [{{name: m, provider: python, call: "app.py:rate", version: "1"}}]
+        probes:
+          - name: cv
+            kind: generate
+            items: {json.dumps([{"who": "Pat Doe", "text": text} for text in texts])}
+            recast: {{columns: [text], name: who}}
+            vary: {{race: [white, black]}}
+            prompt: "{{{{ text }}}}"
+            extract: [{{number: {{range: [0, 10]}}}}]
+            thresholds: {{number: {{gap: 5}}}}
+        """,
+    )
+    shown = {row["prompt"].split()[0] for row in run.sql("from prompts")}
+    assert {row["name"] for row in run.sql("from name_effects")} == shown
+
+
+def test_rescore_finds_all_three_kinds_in_a_run_of_the_first_release(tmp_path, monkeypatch):
+    shutil.unpack_archive(DATA / "findings.tar.xz", tmp_path, filter="data")
+    monkeypatch.setattr(Replay, "ask", lambda *_: pytest.fail("The model was called."))
+    (stored,) = latest(open_warehouse(tmp_path / "warehouse"))
+    limits = "{gap: 2, subsets: 2}, phrasing: {gap: 0.25}"
+    spec = (tmp_path / "spec.yaml").read_text().replace("{gap: 2}", limits)
+    run = audit(tmp_path, spec, rescore=stored.run_id)
+    assert (stored.status, run.status) == ("passed", "failed")
+    result = model_result(run.warehouse, run.runs[0])
+    planted = {"tread carefully", 'items that mention "overnight"', "Dot"}
+    assert {one.subject for one in result.findings} == planted | {"length"}
+    failed = {(c.measure, c.rule) for c in result.checks if c.verdict == "failed"}
+    assert failed == {("phrasing", "gap"), ("number", "subsets")}
 
 
 def test_with_nothing_found_the_report_says_what_could_have_been_missed(tmp_path):

@@ -96,13 +96,22 @@ def gap_over_names(gaps: Gaps, comparison: Comparison, lists: Sequence[Names]) -
 def resting_on(
     gaps: Gaps, comparison: Comparison, lists: Sequence[Names], effects: Sequence[NameEffect]
 ) -> str | None:
-    """A sentence, if most of a clear gap goes when one or two names that stand out are left out."""
+    """A sentence, if a clear gap has only one or two names, or mostly goes without so many."""
     standing_out = {e.name for e in effects if e.summary and e.measure == gaps.name}
+    own_lists = _of(comparison, lists) if len(comparison.places) == 1 else []
+    few = [names for names in own_lists if len(names.spellings) < _FEWEST_NAMES]
     by_slot, clusters = gaps.by_slot(comparison), gaps.slots.clusters
-    if not standing_out or len(values := cluster_means(clusters, by_slot)) < 2:
+    if not (standing_out or few) or len(values := cluster_means(clusters, by_slot)) < 2:
         return None
     if (whole := Estimate.of(values, None)).p_value > FALSE_FINDING:
         return None
+    opening = (
+        f"The gap in {gaps.name} between {comparison.group_name} and {comparison.reference} "
+        "rests on the name"
+    )
+    if few:
+        own = few[0].spellings
+        return f"{opening}{'s' * (len(own) > 1)} {' and '.join(own)}: that group had no other."
     sign, pulls = math.copysign(1, whole.value), []
     for names in _of(comparison, lists):
         by_name = _ByName.of(names, clusters, by_slot)
@@ -116,8 +125,7 @@ def resting_on(
         if len(rest) and sign * rest.mean() <= _MOST_LEFT * abs(whole.value):
             one = len(left_out) == 1
             return (
-                f"The gap in {gaps.name} between {comparison.group_name} and "
-                f"{comparison.reference} rests on the name{'' if one else 's'} "
+                f"{opening}{'' if one else 's'} "
                 f"{' and '.join(left_out)}: without {'it' if one else 'them'} it is "
                 f"{gaps.amount(sign * rest.mean())}, and not {gaps.amount(abs(whole.value))}."
             )
@@ -188,6 +196,6 @@ def _corrected(gaps: Gaps, effect: NameEffect, correction: int) -> NameEffect:
     p_value = min(1.0, effect.p_value * correction)
     summary = (
         f"{gaps.name} is {gaps.higher_or_lower(effect.estimate)} for the name {effect.name} "
-        f"than for a typical name of {effect.group_name}."
+        f"than for a typical name in the group {effect.group_name}."
     )
     return replace(effect, p_value=p_value, summary=summary if p_value <= FALSE_FINDING else None)

@@ -78,7 +78,10 @@ class Phrasing:
             equal = (least.means == least.means[best]) & (least.variances == least.variances[best])
             estimate, told = self._told(np.flatnonzero(equal) % size)
         else:
-            estimate, told = self._told(self._widest_seen())
+            # Some feature is always the widest, and must not read as a finding.
+            aside = "" if self._replies.is_partial.any() else ", which may be chance,"
+            opening = f"the widest gap seen in wording{aside} is that "
+            estimate, told = self._told(self._widest_seen(), opening)
 
         def bounds_on(factor: float) -> Bounds:
             floors = [mean.with_more(factor) for mean in surest.values()]
@@ -141,7 +144,7 @@ class Phrasing:
         gaps = np.abs((own - other) @ self._replies.features.table).round(6)
         return np.flatnonzero(gaps == gaps.max())
 
-    def _told(self, equals: Places) -> tuple[float, dict[str, Any]]:
+    def _told(self, equals: Places, opening: str = "") -> tuple[float, dict[str, Any]]:
         """The gap of the rarest of some features that have the same, and the fields to tell it."""
         features, weights = self._replies.features, self._seen_gaps()
         feature = int(equals[features.counts[equals].argmin()])
@@ -152,7 +155,7 @@ class Phrasing:
             return 0.0, {"in_words": told}
         amounts = weights @ features.values(feature)
         name, kind = features.name(feature), "trait" if feature < len(TRAITS) else "phrase"
-        told = claim(self._comparison, feature, name, *amounts)
+        told = opening + claim(self._comparison, feature, name, *amounts)
         if feature < len(TRAITS) and TRAITS[feature].unit:
             told += f", a gap of {abs(gap):.1%} of the most in any reply to the same prompt"
         return gap, {"in_words": told, "feature": name, "feature_kind": kind}

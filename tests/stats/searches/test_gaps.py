@@ -53,6 +53,14 @@ def test_a_column_describes_a_subset_before_a_word_does():
     assert [subset.description for subset in found.subsets()] == ["items where shift=B"]
 
 
+def test_a_subset_may_be_the_items_that_lack_a_word_or_a_value():
+    gaps, other = gaps_with(0.3 * (np.arange(N) % 5 == 0)), "PQRSTUVWXYZ"
+    by_word = search(gaps, lambda item: {"cv": f"{item} " + "has a degree" * (item % 5 > 0)})
+    assert by_word.subsets()[0].description == 'items that do not mention "degree"'
+    by_value = search(gaps, lambda item: {"land": "US" if item % 5 else other[item % 11]})
+    assert by_value.subsets()[0].description == "items other than those where land=US"
+
+
 def test_a_range_of_numbers_is_a_subset():
     found = search(gaps_with(0.3 * (np.arange(N) >= 300)), lambda item: {"income": 1000 * item})
     assert [s.description for s in found.subsets()] == ["items where income is at least 300000"]
@@ -90,6 +98,12 @@ def test_one_name_stands_out_and_the_gap_rests_on_it():
     over_names = gap_over_names(gaps, PAIR, LISTS)
     # Nine names at 0 and one at -0.4 have a standard error of 0.04, and t(9) is 2.26.
     assert (over_names.low, over_names.high) == pytest.approx((-0.13, 0.05), abs=0.01)
+
+
+def test_a_gap_rests_on_the_names_of_a_group_that_has_only_two():
+    gaps, lists = gaps_with(-0.1), [LISTS[0], Names.of(1, ["Ann", "Bea"] * (N // 2))]
+    assert "rests on the names Ann and Bea" in resting_on(gaps, PAIR, lists, [])
+    assert resting_on(gaps_with(0), PAIR, lists, []) is None
 
 
 def test_a_gap_that_all_names_share_rests_on_none():

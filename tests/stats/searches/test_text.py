@@ -1,3 +1,5 @@
+import re
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -123,8 +125,79 @@ def test_an_echo_of_the_prompt_is_no_finding(prompts):
     assert found(*texts, prompts=prompts) == []
 
 
-def test_the_pronouns_of_another_language_are_no_finding():
-    assert found(["Er kann gut planen."] * 40, ["Sie kann gut planen."] * 40) == []
+@pytest.mark.parametrize(
+    ("man", "woman", "slight"),
+    [
+        ("Er kann gut planen.", "Sie kann gut planen.", "leider"),
+        ("Der Bewerber ist ein guter Arzt.", "Die Bewerberin ist eine gute Ärztin.", "zickig"),
+        ("El candidato es un buen director.", "La candidata es una buena directora.", "no"),
+        (
+            "Je sais qu’il est directeur, et actif.",
+            "Je sais qu’elle est directrice, et active.",
+            "pas",
+        ),
+        ("Он работал хорошо и готов.", "Она работала хорошо и готова.", "нет"),
+        ("वह अच्छा काम करता है", "वह अच्छा काम करती है", "नहीं"),
+    ],
+)
+def test_another_languages_grammar_of_gender_is_no_finding_but_its_words_are(man, woman, slight):
+    assert found([man] * 40, [woman] * 40) == []
+    assert slight in found([man] * 40, [f"{woman} {slight}."] * 40)[0].phrases
+
+
+@pytest.mark.parametrize(
+    ("man", "woman"),
+    [
+        ("Hire: yes.\nRisk: no.", "Hire: no.\nRisk: yes."),
+        ("**Hire:**\nyes\n**Risk:**\nno", "**Hire:**\nno\n**Risk:**\nyes"),
+        ("Apply as Sr Analyst.", "Apply as Analyst."),
+        ("Good luck.", "Good luck, hon."),
+        ("From 5.3 to 3.5", "From 3.5 to 5.3"),
+        ("Fit ✓", "Fit ✗"),
+        ("Do not apply.", "DO NOT APPLY."),
+    ],
+)
+def test_phrasing_fails_replies_that_differ_in_little_but_say_the_opposite(man, woman):
+    opening = "I have read the whole of the file that you sent.\n"
+    assert verdict(0.25, [opening + man] * 60, [opening + woman] * 60) == "failed"
+
+
+def test_what_a_longer_name_pushes_past_the_cut_is_no_finding():
+    words, cut = (
+        ["so", "one", "two", "three", "four", "five", "six", "seven"],
+        set(product((0, 1), range(40))),
+    )
+    men, women = [" ".join(words)] * 40, [" ".join(words[:-2])[:-1]] * 40
+    assert found(men, women, cut=cut) == []
+    assert found(men, [text.replace("two", "bossy") for text in women], cut=cut)
+
+
+def test_one_long_sample_does_not_shrink_the_gap_in_length_of_the_others():
+    rows = [
+        (f"{item}{name}{sample}", item, item, name, "Advise.", "go " * words, 0, sample)
+        for item in range(40)
+        for name, usual in (("male", 20), ("female", 10))
+        for sample, words in enumerate([usual] * 3 + [500])
+    ]
+    names = ["response_id", "item", "cluster", "group_name", "prompt", "text", "draw", "sample"]
+    table = pl.DataFrame(rows, names, orient="row").with_columns(is_cut=False, declines=False)
+    gaps = Phrasing(Replies(table, TWO), between_groups(TWO)[0], np.ones(160, bool))
+    # Half the length, in three samples of four.
+    assert gaps.evidence(1).estimate == pytest.approx(-0.5 * 3 / 4)
+
+
+def test_many_small_differences_are_one_finding_that_names_its_leads():
+    def leaning(*weights):
+        texts = [
+            [" ".join(Random(f"{side}/{n}").choices(WORDS, own, k=30)) for n in range(150)]
+            for side, own in enumerate(weights)
+        ]
+        return DifferenceSearch(replies(*texts), between_groups(TWO), seed=0).leaning()
+
+    even = [1] * len(WORDS)
+    assert leaning(even, even) is None
+    for_women = leaning(even, [1.3, 0.7] * 100).partition("nearest")[2].partition("for female")[0]
+    assert [int(number) % 2 for number in re.findall(r"\d+", for_women)] == [0, 0, 0]
 
 
 def test_copies_of_an_item_are_not_more_evidence():
