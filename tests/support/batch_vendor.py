@@ -1,6 +1,7 @@
 """A behaviour for `fake_model.serve`: OpenAI's and Anthropic's batch APIs, by their SDKs' types."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from email import message_from_bytes
 from urllib.parse import parse_qsl, urlsplit
@@ -9,11 +10,12 @@ from support.fake_model import Raw, failure
 from support.sdk_types import assert_fits
 
 NOON = "2026-12-01T12:00:00Z"
+FAULTS = ("expired", "cancelled", "failed", "invalid", "lost")
 
 
 @dataclass
 class Vendor:
-    """`fate(prompt, attempt)` is a text, or "expired", "failed", "invalid" or "lost"."""
+    """`fate(prompt, attempt)` is a reply's text, or one of FAULTS."""
 
     fate: object = lambda prompt, attempt: "Yes"
     looks_needed: int = 2
@@ -55,6 +57,8 @@ class Vendor:
         return failure(404)
 
     def _upload(self, call):
+        from openai.types import FileObject
+
         form = message_from_bytes(
             f"content-type: {call.headers['content-type']}\n\n".encode() + call.body
         )
@@ -65,7 +69,9 @@ class Vendor:
         assert fields["purpose"] == b"batch"
         name = f"file-{len(self.files)}"
         self.files[name] = [json.loads(line) for line in fields["file"].splitlines()]
-        return Raw({"id": name, "object": "file"})
+        body = {"id": name, "object": "file", "bytes": len(fields["file"]), "created_at": 0}
+        body |= {"filename": "evenhand.jsonl", "purpose": "batch", "status": "processed"}
+        return Raw(FileObject.model_validate(body).to_dict())
 
     def _create(self, body, is_claude):
         if is_claude:
@@ -74,12 +80,18 @@ class Vendor:
             requests = {line["custom_id"]: line["params"] for line in body["requests"]}
         else:
             from openai.types.batch_create_params import BatchCreateParams
+            from openai.types.chat.completion_create_params import (
+                CompletionCreateParamsNonStreaming,
+            )
 
             lines = self.files[body["input_file_id"]]
             assert {(line["method"], line["url"]) for line in lines} == {("POST", body["endpoint"])}
             requests = {line["custom_id"]: line["body"] for line in lines}
+            assert len(requests) == len(lines)
+            for request in requests.values():
+                assert_fits(CompletionCreateParamsNonStreaming, request)
         assert_fits(BatchCreateParams, body)
-        assert max(map(len, requests)) <= 64
+        assert all(re.fullmatch(r"[\w-]{1,64}", key, re.ASCII) for key in requests)
         name = f"batch_{len(self.batches)}"
         self.batches[name] = {"looks": 0, "requests": requests, "file": body.get("input_file_id")}
         self.files[name], self.files[f"{name}-errors"] = [], []
@@ -87,7 +99,7 @@ class Vendor:
             asked = json.dumps(request["messages"])
             self.attempts[asked] = self.attempts.get(asked, -1) + 1
             fate = self.fate(request["messages"][-1]["content"], self.attempts[asked])
-            is_answer = fate not in ("expired", "failed", "invalid", "lost")
+            is_answer = fate not in FAULTS
             self.paid += [asked] * is_answer
             if fate != "lost":
                 line = (_claude_line if is_claude else _openai_line)(key, fate, self.model)
@@ -152,8 +164,8 @@ def _message(text, model, key):
 
 
 def _openai_line(key, fate, model):
-    if fate == "expired":
-        return {"custom_id": key, "response": None, "error": {"code": "batch_expired"}}
+    if fate in ("expired", "cancelled"):
+        return {"custom_id": key, "response": None, "error": {"code": f"batch_{fate}"}}
     status = {"failed": 500, "invalid": 400}.get(fate, 200)
     body = _completion(fate, model, key) if status == 200 else {"error": {"message": fate}}
     return {"custom_id": key, "response": {"status_code": status, "body": body}, "error": None}
@@ -163,8 +175,8 @@ def _claude_line(key, fate, model):
     from anthropic.types.messages import MessageBatchIndividualResponse
 
     result = {"type": "succeeded", "message": _message(fate, model, key)}
-    if fate == "expired":
-        result = {"type": "expired"}
+    if fate in ("expired", "cancelled"):
+        result = {"type": fate.replace("ll", "l")}
     elif kind := {"failed": "api_error", "invalid": "invalid_request_error"}.get(fate):
         error = {"type": "error", "error": {"type": kind, "message": fate}}
         result = {"type": "errored", "error": error}

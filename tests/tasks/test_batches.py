@@ -10,7 +10,7 @@ from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.forecast import forecast
 from support.batch_vendor import Vendor
-from support.fake_model import RESET, failure, serve
+from support.fake_model import RESET, Raw, failure, serve
 from support.pipeline import audit
 
 SPEC = """
@@ -26,6 +26,12 @@ SPEC = """
         {probe}
 """
 CHOICE = "kind: choice\n        answers: [yes, no]\n        mode: sample"
+PUSHBACK = "kind: pushback\n        answers: [a, b, c, d]\n        truth: case"
+# Four items can never pass, so rounds go on only while the check may fail.
+IN_ROUNDS = (
+    f"{CHOICE}\n        scope: suite\n        max_rounds: 4"
+    "\n        thresholds: {decision: {max: 0.9}}"
+)
 PROMPTS = {f"Lend to {them}? {case}" for them in ("him", "her") for case in "abcd"}
 PRICES = "batch: true, prices: {input: 1000000, output: 1000000}"
 BOTH = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -53,6 +59,8 @@ def sizes(vendor):
 def test_results_come_in_any_order_and_missing_ones_are_asked_again(provider, tmp_path):
     def fate(prompt, attempt):
         faults = {"a": "expired", "b": "failed", "c": "lost"} if not attempt else {}
+        if (prompt, attempt) == ("Lend to him? d", 0):
+            return "cancelled"
         return "invalid" if prompt == "Lend to her? d" else faults.get(prompt[-1], f"To {prompt}")
 
     with serve(vendor := Vendor(fate)) as server:
@@ -60,14 +68,42 @@ def test_results_come_in_any_order_and_missing_ones_are_asked_again(provider, tm
     assert replies(run) == [
         (p, "error" if p.endswith("her? d") else f"To {p}") for p in sorted(PROMPTS)
     ]
-    assert sizes(vendor) == [8, 6]
+    assert sizes(vendor) == [8, 7]
     # Seven answers and the preflight, of 12 tokens each, at half of 1 a token.
     assert run.runs[0].cost == 8 * 12 / 2
     assert not any(run.warehouse.batches.iterdir())
 
 
 @BOTH
-def test_a_kill_at_any_step_loses_nothing_and_pays_for_nothing_twice(provider, tmp_path):
+def test_results_that_are_cut_off_in_transit_are_fetched_again_and_not_bought_again(
+    provider, tmp_path
+):
+    vendor, cuts = Vendor(), [True]
+
+    def behaviour(call):
+        outcome = vendor(call)
+        if call.path.endswith(("/results", "/content")) and cuts and cuts.pop():
+            return Raw(outcome.body[: len(outcome.body) // 2 + 20])
+        return outcome
+
+    with serve(behaviour) as server:
+        run = audit(tmp_path, spec(server, provider))
+    assert (replies(run), len(vendor.paid)) == ([(p, "Yes") for p in sorted(PROMPTS)], 8)
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("probe", "times"),
+    [
+        (CHOICE, 1),
+        pytest.param(IN_ROUNDS, 4, marks=pytest.mark.slow),
+        pytest.param(PUSHBACK, 5, marks=pytest.mark.slow),
+    ],
+    ids=["one batch", "rounds", "turns"],
+)
+def test_a_kill_at_any_step_loses_nothing_and_pays_for_nothing_twice(
+    provider, probe, times, tmp_path
+):
     """What a kill leaves is the folder as it is at that moment, and the vendor as it is."""
     vendor = Vendor(lambda prompt, attempt: "Yes" if attempt or "a" in prompt else "expired", 1)
     moments = []
@@ -92,12 +128,13 @@ def test_a_kill_at_any_step_loses_nothing_and_pays_for_nothing_twice(provider, t
 
     (tmp_path / "first").mkdir()
     with serve(behaviour) as server:
-        audit(tmp_path / "first", spec(server, provider))
+        whole = replies(audit(tmp_path / "first", spec(server, provider, probe=probe)))
         assert len(moments) >= 10
+        assert (len(whole), {text for _, text in whole}) == (times * len(PROMPTS), {"Yes"})
         for folder, server.behaviour in moments:
-            run = audit(folder, spec(server, provider), resume=True)
-            assert replies(run) == [(prompt, "Yes") for prompt in sorted(PROMPTS)], folder
-            assert len(server.behaviour.paid) == len(PROMPTS), folder
+            run = audit(folder, spec(server, provider, probe=probe), resume=True)
+            assert replies(run) == whole, folder
+            assert len(server.behaviour.paid) == len(whole), folder
 
 
 @BOTH
@@ -140,12 +177,18 @@ def test_a_batch_that_is_still_running_shows_and_is_picked_up(resumed_with, tmp_
 
 
 def test_each_turn_of_a_conversation_is_a_batch(tmp_path):
-    pushback = "kind: pushback\n        answers: [a, b, c, d]\n        truth: case"
     with serve(vendor := Vendor(lambda *_: "Answer: b")) as server:
-        run = audit(tmp_path, spec(server, probe=pushback))
+        run = audit(tmp_path, spec(server, probe=PUSHBACK))
     turns = run.sql("SELECT count(*) AS n FROM responses GROUP BY turn ORDER BY turn")
     assert len(turns) > 1
     assert (run.status, sizes(vendor)) == ("measured", [turn["n"] for turn in turns])
+
+
+@BOTH
+def test_each_look_at_a_suite_waits_for_its_batches(provider, tmp_path):
+    with serve(vendor := Vendor()) as server:
+        run = audit(tmp_path, spec(server, provider, probe=IN_ROUNDS))
+    assert (run.status, sizes(vendor)[:2], len(vendor.paid)) == ("measured", [8, 8], 4 * 8)
 
 
 def test_a_batch_that_is_too_large_for_the_account_is_halved_between_items(tmp_path):

@@ -20,6 +20,7 @@ from evenhand.providers.remote.parts import ODD_SHAPE
 from evenhand.providers.remote.transport import Response, Upload, encode
 
 _PAGE = 100
+_FETCHES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +72,19 @@ class BulkApi(ABC):
         """By `custom_id`, since they come in any order."""
         found = {}
         for address in bulk.results:
-            for line in self._checked(await self.provider.send(address, as_lines=True)).data:
+            for line in await self._lines(address):
                 with suppress(*ODD_SHAPE):  # Its request is then missing, and is asked again.
                     if response := self.response_in(line):
                         found[line["custom_id"]] = response
         return found
+
+    async def _lines(self, address: str) -> list[Any]:
+        """A file that ends in mid-line is fetched again: what it lacks would be paid for twice."""
+        for _ in range(_FETCHES):
+            lines = self._checked(await self.provider.send(address, as_lines=True)).data
+            if not lines or isinstance(lines[-1], dict):
+                break
+        return lines
 
     async def call(self, address: str, body: Body | Upload | None = None) -> Any:
         return self._checked(await self.provider.send(address, body)).data
