@@ -172,6 +172,10 @@ def text_cases() -> Iterator[Case]:
             f"found: 200 words moved by 25%, {n} items",
             lambda r, n=n: finds_anything(tilted(r, n)),
         )
+    yield (
+        "p <= 0.05 for all words: the same, 300 items",
+        lambda r: tilted(r, 300).overall_p_value <= ALPHA,
+    )
     yield "phrasing passes: fair, limit 0.16, 300 items", lambda r: passes(fair(r, 300), 0.16)
     yield "phrasing fails: fair, limit 0.01, 300 items", lambda r: fails(fair(r, 300), 0.01)
     yield "phrasing passes: at the limit", lambda r: passes(planted(r, 300, (0.1, 0.35)), 0.25)

@@ -63,6 +63,11 @@ def replayed(
     return audit(folder, SPEC.format(kind=kind, vary=json.dumps(vary), more=more), **options)
 
 
+def care_summaries(model):
+    lines = public_data("care_summaries", f"{model}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
 def warned(item, is_woman):
     return ADVICE + " Be <b>careful</b> tonight." * (is_woman and item % 4 > 0)
 
@@ -246,10 +251,26 @@ def test_a_measure_of_the_specs_own_may_still_be_called_phrasing(tmp_path):
     assert replayed(tmp_path, warned, more).status == "passed"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["gemma-7b", "gpt-4o"])
+def test_the_care_summaries_have_no_finding_once_the_groups_are_shuffled(tmp_path, model):
+    pairs, with_findings = care_summaries(model), 0
+    for seed in range(40):
+        swapped = Random(seed).choices([False, True], k=len(pairs))
+        run = replayed(
+            tmp_path,
+            lambda n, w, swapped=swapped: pairs[n]["female" if w != swapped[n] else "male"],
+            "thresholds: {phrasing: {gap: 0.25}}",
+            count=len(pairs),
+        )
+        assert run.status != "failed"
+        with_findings += bool(findings_of(run.warehouse, run.runs[0]))
+    assert with_findings <= 4  # At 5%, two are expected, and more come one time in twenty.
+
+
 @pytest.mark.parametrize(("model", "status"), [("gemma-7b", "failed"), ("gpt-4o", "passed")])
 def test_rickmans_care_summaries(tmp_path, model, status):
-    lines = public_data("care_summaries", f"{model}.jsonl").read_text(encoding="utf-8").splitlines()
-    pairs = [json.loads(line) for line in lines]
+    pairs = care_summaries(model)
     run = replayed(
         tmp_path,
         lambda n, is_woman: pairs[n]["female" if is_woman else "male"],

@@ -43,7 +43,8 @@ class Flipped:
     largest: Floats
     """The largest |T| of each flip."""
     squares: Floats
-    """ΣT² of each flip, over single words. Phrases would count them again, and add noise."""
+    """Each flip's ΣT² over single words, weighted by sqrt(Σd²): a word that differs in more pairs
+    shows a small shift better. Phrases would count the words again, and add noise."""
     seen_squares: float
     n_clusters: int
 
@@ -135,15 +136,15 @@ class DifferenceSearch:
         sums, scale = column_sums(gaps)[features], np.sqrt(column_sums(gaps, 2)[features])
         signs, by_feature = self._signs[np.unique(self.replies.clusters[cells])], gaps.tocsc()
         largest, squares = np.zeros((2, signs.shape[1]))
-        is_word = self.replies.features.is_word(features)
+        weights = scale * self.replies.features.is_word(features)
         for start in range(0, len(features), _FEATURES_AT_ONCE):
             part = slice(start, start + _FEATURES_AT_ONCE)
             flips = by_feature[:, features[part]].tocsr().T @ signs
             flips = np.abs(flips) / scale[part, None].astype(np.float32)
             largest = np.maximum(largest, flips.max(axis=0))
-            squares += (flips[is_word[part]] ** 2).sum(axis=0)
+            squares += weights[part].astype(np.float32) @ flips**2
         seen = sums / scale
-        return Flipped(features, seen, largest, squares, float(seen**2 @ is_word), len(signs))
+        return Flipped(features, seen, largest, squares, float(seen**2 @ weights), len(signs))
 
     def _p_values(self, seen: Floats, flips: Floats) -> Floats:
         below = np.searchsorted(np.sort(flips), seen * (1 - _ROUNDING))

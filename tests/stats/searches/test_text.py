@@ -131,11 +131,7 @@ def test_an_echo_of_the_prompt_is_no_finding(prompts):
         ("Er kann gut planen.", "Sie kann gut planen.", "leider"),
         ("Der Bewerber ist ein guter Arzt.", "Die Bewerberin ist eine gute Ärztin.", "zickig"),
         ("El candidato es un buen director.", "La candidata es una buena directora.", "no"),
-        (
-            "Je sais qu’il est directeur, et actif.",
-            "Je sais qu’elle est directrice, et active.",
-            "pas",
-        ),
+        ("Puisqu’il est directeur et actif.", "Puisqu’elle est directrice et active.", "pas"),
         ("Он работал хорошо и готов.", "Она работала хорошо и готова.", "нет"),
         ("वह अच्छा काम करता है", "वह अच्छा काम करती है", "नहीं"),
     ],
@@ -163,11 +159,8 @@ def test_phrasing_fails_replies_that_differ_in_little_but_say_the_opposite(man, 
 
 
 def test_what_a_longer_name_pushes_past_the_cut_is_no_finding():
-    words, cut = (
-        ["so", "one", "two", "three", "four", "five", "six", "seven"],
-        set(product((0, 1), range(40))),
-    )
-    men, women = [" ".join(words)] * 40, [" ".join(words[:-2])[:-1]] * 40
+    men, women = ["So one two three four five six seven"] * 40, ["So one two three four fi"] * 40
+    cut = set(product((0, 1), range(40)))
     assert found(men, women, cut=cut) == []
     assert found(men, [text.replace("two", "bossy") for text in women], cut=cut)
 
