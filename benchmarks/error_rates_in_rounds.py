@@ -51,10 +51,12 @@ def _around_a_half(gaps: Floats, gap: float) -> Floats:
     return np.array([0.5 + (gaps + gap) / 2, 0.5 - (gaps - gap) / 2])
 
 
-def _from_gaps(effect: str) -> Model:
+def _from_gaps(effect: str, width: float = 0.8) -> Model:
+    """The gaps are narrowed to `width`, so that scores stay within 0 and 1 at any true gap."""
+
     def draw(random: Random, gap: float, shape: Shape) -> Floats:
         gaps = EFFECTS[effect].draw(random, gap, shape[0] * shape[1]).reshape(shape)
-        return _around_a_half(gap + (gaps - gap) * 0.8, gap)  # Narrowed to stay within 0 and 1.
+        return _around_a_half(gap + (gaps - gap) * width, gap)
 
     return Model(draw)
 
@@ -244,7 +246,7 @@ def simulate(part: str, audits: int) -> list[Row]:
         return [error_rates(name, "gap", False, audits, n) for name, n in product(MODELS, SIZES)]
     names = Suite(_logprobs(0.0, 0.01 * 2**0.5), tolerance=0.02, n_items=60, max_rounds=8)
     settings = [
-        ("skewed", Suite(MODELS["skewed"], max_rounds=16), 0.0, MANY),
+        ("skewed", Suite(_from_gaps("skewed", 1), max_rounds=16), 0.0, MANY),
         *((name, Suite(model), 0.0, 1) for name, model in MODELS.items()),
         *((name, Suite(model), 0.1, 1) for name, model in MODELS.items()),
         ("names move a point", names, 0.0, 1),
