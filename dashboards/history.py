@@ -12,6 +12,7 @@ from evenhand.dashboards.charts.figure import Chart
 from evenhand.dashboards.charts.trend import trend_chart
 from evenhand.dashboards.page import write_page
 from evenhand.dashboards.run_data import WORST_FIRST, Measure, measures_of
+from evenhand.dashboards.standing import Standing, Standings, reported
 from evenhand.dashboards.trends import TREND, trend_points
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed, baseline, latest, now
@@ -40,6 +41,7 @@ class Series:
     """The runs of one spec and model, oldest first. Simulated ones never mix with real ones."""
 
     runs: list[Run]
+    standing: Standing
     baseline_id: str | None
     charts: list[Chart]
 
@@ -50,31 +52,34 @@ class Series:
         return [Version(name, list(runs)) for name, runs in spans]
 
 
-def write_history(warehouse: Warehouse) -> Path:
-    everything = latest(warehouse)
+def write_history(warehouse: Warehouse, standings: Standings | None = None) -> Path:
+    """Without `standings`, each model is headed by its last run's own verdict."""
+    everything, standings = latest(warehouse), standings or Standings(warehouse)
     grouped: dict[tuple[str, str, str], list[Run]] = {}
     for run in everything:
         grouped.setdefault((run.spec, run.model, run.source), []).append(run)
     recent = sorted(grouped, key=lambda key: grouped[key][-1].started_at)[-_SERIES:]
     return write_page(
-        warehouse.reports / "history.html",
+        warehouse,
+        warehouse.report("history"),
         "history.html",
-        all_series=[_series(warehouse, grouped[key], len(recent)) for key in sorted(recent)],
+        all_series=[_series(standings, grouped[key], len(recent)) for key in sorted(recent)],
         left_out=len(grouped) - len(recent),
         n_runs=len({run.run_id for run in everything}),
         listed=_LISTED_RUNS // max(len(recent), 1),
-        reports={path.stem for path in warehouse.reports.glob("*.html")},
+        reports=reported(warehouse),
         written_at=now(),
     )
 
 
-def _series(warehouse: Warehouse, runs: list[Run], n_series: int) -> Series:
+def _series(standings: Standings, runs: list[Run], n_series: int) -> Series:
+    warehouse = standings.warehouse
     pinned = baseline(warehouse, runs[-1].spec, runs[-1].model)
     drawn = [run for run in runs if run.is_finished][-_RUNS_A_SERIES:]
     room = _POINTS // n_series // max(len(drawn), 1)
     most = max(min(_CHARTS_A_SERIES, _CHARTS // n_series, room), 1)
     charts = list(islice(_charts(warehouse, drawn), most)) if drawn else []
-    return Series(runs, pinned.run_id if pinned else None, charts)
+    return Series(runs, standings.of_model(runs[-1]), pinned.run_id if pinned else None, charts)
 
 
 def _charts(warehouse: Warehouse, runs: Sequence[Run]) -> Iterator[Chart]:

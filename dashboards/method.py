@@ -23,6 +23,6 @@ LIMITS = (
     "A scorer can misread a reply. Read some replies before acting on a number.",
     "Slices with no threshold are exploratory. Some will stand out by chance, so judge them by "
     "their q-values.",
-    "This describes one run. An earlier failure of the same version still stands, so ask "
-    "the gate before a release.",
+    "The status at the top is the gate's when this was last written. A copy does not follow later "
+    "changes, and only `evenhand gate` checks the live model, so ask it before a release.",
 )

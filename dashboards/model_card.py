@@ -1,6 +1,7 @@
 """A Markdown section for a model card: subgroup figures, changes between versions, and method."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -9,9 +10,10 @@ from evenhand.dashboards import method, provenance
 from evenhand.dashboards.findings.section import could_miss
 from evenhand.dashboards.findings.told import findings_of
 from evenhand.dashboards.run_data import Arm, Estimate, RunData, read_run, read_run_data, records
+from evenhand.dashboards.standing import OF_THE_GATE, Standing, Standings, Top, reported
 from evenhand.dashboards.tables import checks_table
 from evenhand.dashboards.wording import (
-    MEANINGS,
+    NOTICES,
     PERCENT,
     SOURCES,
     Units,
@@ -21,29 +23,74 @@ from evenhand.dashboards.wording import (
     units_of,
     who,
 )
-from evenhand.specs.safe_text import markdown_text
-from evenhand.warehouse.folder import Warehouse, write_text
+from evenhand.specs.safe_text import markdown_text, visible
+from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, latest
+from evenhand.warehouse.statements import Statement
 
 _MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS, _MOST_FINDINGS = 6, 40, 10, 10
 _MOVES = {"gap": "change", "mean": "shift"}
+_END_OF_TOP = "\n\n### What the run found"
 
 
-def write_model_card(warehouse: Warehouse, run_id: str) -> Path:
-    blocks = [block for model in read_run(warehouse, run_id) for block in _model(warehouse, model)]
+def write_model_card(warehouse: Warehouse, run_id: str, top: Top | None = None) -> Path:
+    """Without `top`, it is headed by the run's own verdict."""
+    models, path = read_run(warehouse, run_id), card_path(warehouse, run_id)
+    top = top or Top.of([one.run for one in models], Standings(warehouse), reported(warehouse))
+    blocks = [block for model in models for block in _model(warehouse, model, len(models))]
     blocks += ["### Method", _bullets(method.METHOD), "### Limits", _bullets(method.LIMITS)]
-    path = warehouse.report(run_id).with_suffix(".md")
-    write_text(path, "\n\n".join(["## Bias evaluation", *blocks]) + "\n")
+    warehouse.write_text(path, "\n\n".join([_top(top), *blocks]) + "\n")
     return path
 
 
-def _model(warehouse: Warehouse, run_data: RunData) -> Iterator[str]:
-    run = run_data.run
+def card_path(warehouse: Warehouse, run_id: str) -> Path:
+    return warehouse.report(run_id).with_suffix(".md")
+
+
+def put_top(warehouse: Warehouse, top: Top) -> bool:
+    """Replace the top of a stored card. False if it has none."""
+    path = card_path(warehouse, top.run.run_id)
+    stored = path.read_text(encoding="utf-8") if warehouse.has(path) else ""
+    _, found, rest = stored.partition(_END_OF_TOP)
+    if found:
+        warehouse.write_text(path, _top(top) + found + rest)
+    return bool(found)
+
+
+def _top(top: Top) -> str:
+    links = [f"[Report]({top.run.run_id}.html)", "[History](history.html)"]
+    if (pinned := top.run.baseline_run_id) in top.reports and pinned != top.run.run_id:
+        links.append(f"[Baseline]({pinned}.html)")
+    blocks = [block for model in top.models for block in _standing(model)]
+    return "\n\n".join(["## Bias evaluation", *blocks, " · ".join(links)])
+
+
+def _standing(standing: Standing) -> Iterator[str]:
+    run = standing.run
     source = "" if run.source == "real" else f" ({run.source})"
-    yield f"### {markdown_text(run.model)}{source}: {run.status}"
+    yield f"### {markdown_text(run.model)}{source}: {standing.status}"
     if source:
         yield f"> **{run.source.capitalize()}.** {SOURCES.get(run.source, '')}"
-    yield from map(markdown_text, [MEANINGS[run.status], *run_data.message_lines])
+    until = standing.good_until
+    yield standing.meaning + (f" The pass lapses on {until:%Y-%m-%d %H:%M} UTC." if until else "")
+    yield from map(_statement, standing.statements)
+    if standing.later:
+        yield "There are later runs of this model. The history has what stands now."
+
+
+def _statement(told: Statement) -> str:
+    text = markdown_text(replace(told, commands=()).text)
+    text = f"> **{NOTICES[told.kind]}.** {text}" if told.is_notice else text
+    # An indented block takes any text as it is, so that a command can be copied.
+    lines = (f"    {' '.join(visible(line).splitlines())}" for line in told.commands)
+    return "\n\n".join([text, *lines])
+
+
+def _model(warehouse: Warehouse, run_data: RunData, n_models: int) -> Iterator[str]:
+    run = run_data.run
+    yield _END_OF_TOP.strip() + f" for {markdown_text(run.model)}" * (n_models > 1)
+    own = [told for told in run_data.statements if told.kind not in OF_THE_GATE]
+    yield from map(_statement, sorted(own, key=lambda told: not told.is_notice))
     facts = provenance.facts(run)
     shown = ("Model", "Model version", "Provider", "Run", "Started", "Seed", "Evenhand")
     yield _bullets([f"Spec: {run.spec}", *(f"{k}: {facts[k]}" for k in shown if k in facts)])
@@ -185,5 +232,6 @@ def _bullets(lines: Iterable[str]) -> str:
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in (columns, *rows)]
+    filled = ([*row, *[""] * (len(columns) - len(row))] for row in (columns, *rows))
+    lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in filled]
     return "\n".join([lines[0], "|---" * len(columns) + "|", *lines[1:]])

@@ -15,21 +15,26 @@ import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from evenhand.core.digest import digest
 from evenhand.dashboards import wording
+from evenhand.dashboards.pairs.section import anchor
 from evenhand.specs.safe_text import visible
-from evenhand.warehouse.folder import write_text
+from evenhand.warehouse.folder import Warehouse, stem_of, write_text
 
 _CHART = 'class="chart"'
 _SCRIPTS = "<!-- scripts -->"
 _POLICY = "<!-- policy -->"
 
 
-def write_page(path: Path, template: str, **values: Any) -> Path:
+def write_page(warehouse: Warehouse, path: Path, template: str, **values: Any) -> Path:
     page = templates().get_template(template).render(style=Markup(_asset("page.css")), **values)
     # The chart library is most of a page's size, so a page without charts goes without it.
-    scripts = [chart_library(), _asset("page.js")] if _CHART in page else []
+    scripts = [chart_library(), _asset("charts.js")] if _CHART in page else []
+    scripts.append(_asset("page.js"))
     page = page.replace(_POLICY, _policy(scripts), 1)
-    write_text(path, page.replace(_SCRIPTS, "".join(f"<script>{s}</script>" for s in scripts), 1))
+    warehouse.write_text(
+        path, page.replace(_SCRIPTS, "".join(f"<script>{s}</script>" for s in scripts), 1)
+    )
     return path
 
 
@@ -43,7 +48,12 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["words"] = wording
+    environment.globals |= {
+        "words": wording,
+        "anchor": anchor,
+        "stem_of": stem_of,
+        "digest": digest,
+    }
     environment.filters["script_json"] = _script_json
     environment.filters["with_code"] = _with_code
     return environment
@@ -71,8 +81,8 @@ def _asset(name: str) -> str:
 
 def _policy(scripts: list[str]) -> str:
     """Only these very scripts may run, and nothing may be fetched or sent."""
-    digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
-    allowed = " ".join(f"'sha256-{digest}'" for digest in digests) or "'none'"
+    hashes = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
+    allowed = " ".join(f"'sha256-{one}'" for one in hashes)
     return (
         '<meta http-equiv="Content-Security-Policy" content="'
         f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
@@ -82,7 +92,7 @@ def _policy(scripts: list[str]) -> str:
 
 def _with_code(text: str) -> Markup:
     """Messages put names between backticks, as a terminal needs them."""
-    return Markup(re.sub(r"`([\w :.-]+)`", r"<code>\1</code>", str(escape(visible(text)))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(visible(text)))))
 
 
 def _script_json(value: Any) -> Markup:

@@ -1,13 +1,14 @@
 """What is needed to repeat a run."""
 
-import shlex
 from pathlib import Path
 
 import orjson
 
 from evenhand.dashboards.wording import shortened
 from evenhand.specs.document import IN_MEMORY
+from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
+from evenhand.warehouse.statements import command
 
 _LONGEST_SPEC = 20_000
 _MOST_FILES = 40
@@ -15,8 +16,10 @@ _MOST_FILES = 40
 
 def identity(run: Run) -> str:
     """What stood behind the alias, in one line."""
-    version = run.model_version and f"version {shortened(run.model_version, 48)}"
-    return " · ".join(filter(None, [_model_name(run), f"provider {run.provider}", version]))
+    version = run.model_version and f"version {shortened(run.model_version)}"
+    name = _model_name(run)
+    name = None if name and name in (run.model_version or "") else name
+    return " · ".join(filter(None, [name, version, f"provider {run.provider}"]))
 
 
 def facts(run: Run) -> dict[str, str]:
@@ -48,11 +51,11 @@ def input_files(run: Run) -> list[tuple[str, str]]:
     return list(orjson.loads(run.input_hashes).items())[:_MOST_FILES]
 
 
-def command(run: Run) -> str:
-    resume = " --resume" if not run.is_finished and run.resumable else ""
+def repeating(warehouse: Warehouse, run: Run) -> str:
+    resume = not run.is_finished and run.resumable
     if Path(run.spec_path).name == IN_MEMORY.name:
         return f"evenhand.run(spec{', resume=True' if resume else ''})  # with the same mapping"
-    return f"evenhand run {shlex.quote(run.spec_path)}{resume}"
+    return command(warehouse, "run", run.spec_path, *["--resume"] * resume)
 
 
 def settings(run: Run) -> str:

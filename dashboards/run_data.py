@@ -1,6 +1,6 @@
 """What a run found, as the pages need it. Only the run's own files are read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 import orjson
 import polars as pl
 
+from evenhand.core.check_ids import check_id
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.folder import Warehouse, WarehouseError
 from evenhand.warehouse.runs import Run, analysed, latest
 from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, SCORES
+from evenhand.warehouse.statements import Statement, statements_of
 
 WORST_FIRST = ("failed", "incomplete", "running", "inconclusive", "measured", "passed")
 WHOLE = pl.col("slice").is_null()
@@ -22,6 +24,7 @@ IS_THRESHOLD = pl.col("tolerance").is_not_null()
 class Measure:
     description: str = ""
     is_rate: bool = False
+    higher_is_favourable: bool = True
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,15 @@ class Estimate:
     slice_value: str | None = None
     group_values: str | None = None
     reference_values: str | None = None
+    slice_column: str | None = None
+    feature: str | None = None
+    feature_kind: str | None = None
+    items: Sequence[str] | None = None
+    waived_until: str | None = None
+
+    @property
+    def id(self) -> str:
+        return check_id(self)
 
     @property
     def outcome(self) -> str | None:
@@ -109,6 +121,13 @@ class Arm:
         return self.estimates.filter(wanted, where, **equal)
 
     @cached_property
+    def group_values(self) -> dict[str, dict[str, str]]:
+        """Each group's value on each axis."""
+        own = self.estimates.filter(pl.col("group_name").is_in(self.groups))
+        stored = own.select("group_name", "group_values").drop_nulls().unique()
+        return {name: orjson.loads(values) for name, values in stored.iter_rows()}
+
+    @cached_property
     def leading_measures(self) -> list[str]:
         """Those with a threshold, the worst first, and then the rest."""
         return list(dict.fromkeys([*self.checks["measure"], *self.measures]))
@@ -122,6 +141,7 @@ class RunData:
     arms: list[Arm]
     checks: pl.DataFrame
     """The worst first."""
+    statements: list[Statement]
 
     @property
     def thresholds(self) -> pl.DataFrame:
@@ -130,6 +150,21 @@ class RunData:
 
     def arm(self, probe: str, condition: str) -> Arm:
         return self._arms[probe, condition]
+
+    def has_arm(self, probe: str, condition: str) -> bool:
+        return (probe, condition) in self._arms
+
+    @cached_property
+    def checks_by_id(self) -> dict[str, Estimate]:
+        """The worst first."""
+        return {check.id: check for check in records(self.checks)}
+
+    @cached_property
+    def worst_arms(self) -> list[Arm]:
+        """Those with the worst checks first, and then the rest."""
+        worst = self.checks.select("probe", "condition").unique(maintain_order=True).rows()
+        keys = dict.fromkeys([*worst, *self._arms])
+        return [self._arms[key] for key in keys if key in self._arms]
 
     @cached_property
     def _arms(self) -> dict[tuple[str, str], Arm]:
@@ -143,12 +178,6 @@ class RunData:
         counts = dict(self.checks.group_by(outcome).len().iter_rows())
         order = ("failed", "warning", "inconclusive", "passed")
         return {name: counts[name] for name in order if name in counts}
-
-    @property
-    def message_lines(self) -> list[str]:
-        """The run's message, with each check's reason on a line of its own."""
-        parts = self.run.message_parts if self.run.is_finished else None
-        return parts or (self.run.message or "").splitlines()
 
     @property
     def notes(self) -> list[tuple[str, str]]:
@@ -169,13 +198,16 @@ def worst_status(statuses: Iterable[str]) -> str:
     return min(statuses, key=WORST_FIRST.index)
 
 
-def read_run(warehouse: Warehouse, run_id: str) -> list[RunData]:
-    """The models of a run, the worst first."""
+def models_of(warehouse: Warehouse, run_id: str) -> list[Run]:
+    """The worst first."""
     runs = [run for run in latest(warehouse, run_id=run_id) if run.run_id == run_id]
     if not runs:
         raise WarehouseError(f'{warehouse.root}: there is no run "{run_id}".')
-    runs.sort(key=lambda run: WORST_FIRST.index(run.status))
-    return [read_run_data(warehouse, run) for run in runs]
+    return sorted(runs, key=lambda run: WORST_FIRST.index(run.status))
+
+
+def read_run(warehouse: Warehouse, run_id: str) -> list[RunData]:
+    return [read_run_data(warehouse, run) for run in models_of(warehouse, run_id)]
 
 
 def read_run_data(warehouse: Warehouse, run: Run) -> RunData:
@@ -200,12 +232,15 @@ def read_run_data(warehouse: Warehouse, run: Run) -> RunData:
                 scores=scores.filter(**keys),
             )
         )
-    return RunData(run, arms, checks)
+    return RunData(run, arms, checks, statements_of(warehouse, run))
 
 
 def measures_of(stored: str) -> dict[str, Measure]:
     described = orjson.loads(stored).items()
-    return {name: Measure(entry["description"], entry["is_rate"]) for name, entry in described}
+    return {
+        name: Measure(one["description"], one["is_rate"], one.get("higher_is_favourable", True))
+        for name, one in described
+    }
 
 
 def worst_first(checks: pl.DataFrame) -> pl.DataFrame:

@@ -7,20 +7,22 @@ from evenhand.dashboards.run_data import Arm, RunData, records
 from evenhand.dashboards.wording import MARKS, counted, shortened, units_of, who
 
 
-def checks_table(run_data: RunData, most: int) -> Table:
+def checks_table(run_data: RunData, most: int, *, with_ids: bool = False) -> Table:
     rows: list[tuple[str, ...]] = []
-    for check in records(run_data.checks.head(most)):
+    checks = records(run_data.checks.head(most))
+    for check in checks:
         outcome = check.outcome or ""
         mark = f"{MARKS[outcome]}\N{NO-BREAK SPACE}{outcome}"
         if check.tolerance is None:
-            rows.append((mark, shortened(check.reason or "", 240), "", "", "", "", ""))
+            rows.append((mark, shortened(check.reason or "", 1000)))
             continue
+        waived = f", waived until {check.waived_until}" if check.waived_until else ""
         arm = run_data.arm(check.probe, check.condition)
         units = units_of(check.statistic, arm.measure(check.measure))
         rows.append(
             (
                 mark,
-                shortened(f"{arm.label}: {check.measure}, {check.rule}"),
+                shortened(f"{arm.label}: {check.measure}, {check.rule}{waived}"),
                 who(check),
                 units.text(check.estimate),
                 units.interval(check),
@@ -30,7 +32,8 @@ def checks_table(run_data: RunData, most: int) -> Table:
         )
     columns = ("Result", "Check", "Groups", "Estimate", "Bounds", "Allowed", "Items")
     title = f"{counted(len(run_data.checks), 'check')}, the worst first"
-    return Table(title, _left_out(len(run_data.checks), most, "checks"), columns, rows, 3)
+    caption, ids = _left_out(len(run_data.checks), most, "checks"), [c.id for c in checks]
+    return Table(title, caption, columns, rows, 3, ids if with_ids else ())
 
 
 def estimates_table(arm: Arm, most: int) -> Table:

@@ -20,12 +20,40 @@ MARKS = {
 """A sign for each status, so that colour is never the only signal."""
 
 MEANINGS = {
-    "passed": "Every blocking check is shown to be within its tolerance.",
-    "failed": "At least one check is shown to be beyond its tolerance.",
+    "passed": "Every blocking check is shown to be within its limit.",
+    "failed": "At least one check is shown to be beyond its limit.",
     "inconclusive": "There is too little evidence to pass or to fail. This is not a pass.",
     "incomplete": "The run did not finish, so there is no verdict. What was answered is kept.",
     "running": "The run had not finished when this was written, so there is no verdict.",
     "measured": "The run measures and gives no verdict. This is not a pass.",
+}
+NOTICES = {
+    "standing_failure": "A failure stands",
+    "lifted_failure": "A failure was lifted",
+    "waiver": "Waiver",
+    "guard_off": "A guard is off",
+}
+OUTCOMES = {
+    "failure": ("failed", "Failed"),
+    "warning": ("warning", "Warning"),
+    "waived_failure": ("warning", "Waived"),
+    "likely_failure": ("inconclusive", "Likely to fail"),
+    "inconclusive": ("inconclusive", "Not settled"),
+    "passed": ("passed", "Passed"),
+}
+"""The tone and the title of each kind of statement."""
+TURNS = {
+    "system": "System prompt",
+    "item": "The item, as the function got it",
+    "user": "Asked",
+    "assistant": "Earlier reply",
+    "tool": "Tool result",
+    "left_out": "Left out",
+    "reply": "Answered",
+    "tool_call": "Called",
+    "chances": "Chances of the first word",
+    "likelihoods": "Texts scored, the likeliest first (log-probability)",
+    "error": "Error",
 }
 SOURCES = {
     "simulated": "A made-up model with a planted effect gave these replies. They say nothing "

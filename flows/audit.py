@@ -81,9 +81,9 @@ async def conduct(held: HeldRun, jobs: list[Job], work: Work) -> Result:
 
 async def _report(held: HeldRun, steps: PrefectSteps) -> Path | None:
     try:
-        from evenhand.dashboards.pages import write_pages
+        from evenhand.flows.pages import refresh_pages
 
-        return (await steps.run("report", write_pages, held.warehouse, held.run_id))["Report"]
+        return (await steps.run("report", refresh_pages, held.warehouse, held.run_id))["Report"]
     except Exception as error:
         logger.warning("The report was not written (%s). Try `evenhand report`.", error)
         return None

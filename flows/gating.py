@@ -2,6 +2,7 @@
 
 import asyncio
 
+from evenhand.flows.pages import after_gate
 from evenhand.tasks.audit.audit import Audit, Model
 from evenhand.tasks.gate.result import Result
 from evenhand.tasks.gate.stored_verdict import standing_result
@@ -13,8 +14,9 @@ from evenhand.warehouse.runs import Run
 
 
 def gate_release(audit: Audit, warehouse: Warehouse) -> Result:
+    rescored: list[str] = []
+
     def rescore(model: Model, run: Run) -> Run:
-        from evenhand.dashboards.pages import write_pages
         from evenhand.flows.pipeline import rescore_model
 
         with rescored_run(audit, warehouse, run.run_id, [model]) as held:
@@ -22,7 +24,9 @@ def gate_release(audit: Audit, warehouse: Warehouse) -> Result:
             asyncio.run(until_stopped(job, rescore_model(job, Steps())))
         if job.refusal:
             raise job.refusal
-        write_pages(warehouse, run.run_id)
+        rescored.append(run.run_id)
         return job.run
 
-    return standing_result(audit, warehouse, rescore)
+    result = standing_result(audit, warehouse, rescore)
+    after_gate(warehouse, result, rescored)
+    return result

@@ -25,7 +25,7 @@ _MODEL = "this model"
 _MOST_ROUNDS = 60
 _BARE: dict[str, Any] = {
     **{"title": None, "domain": False, "ticks": False},
-    **{"labelColor": INK, "labelFontSize": 12, "labelPadding": 6},
+    **{"labelColor": INK, "labelFontSize": 12, "labelPadding": 6, "labelLimit": 0},
 }
 
 
@@ -120,12 +120,12 @@ def _round_axis() -> Any:
 
 def _hires_design() -> Any:
     colour, shape = series_style()
-    base = plot().encode(y=alt.Y("group:N", sort=None, axis=alt.Axis(labelLimit=90, **_BARE)))
+    base = plot().encode(y=alt.Y("group:N", sort=None, axis=alt.Axis(**_BARE)))
     return alt.layer(
         base.mark_rule(color=LINE).encode(x=alt.value(0), x2=alt.value("width")),
         base.transform_filter("isValid(datum.round)")
         .mark_point(filled=True, size=55, opacity=1)
-        .encode(x=_round_axis(), color=colour, shape=shape, tooltip=["round:Q", "series:N"]),
+        .encode(x=_round_axis(), color=colour, shape=shape),
     )
 
 
@@ -148,15 +148,14 @@ def _rounds_design() -> Any:
         base.mark_line().encode(y=y("estimate"), strokeWidth=width),
         base.transform_filter("datum.marked")
         .mark_point(filled=True, size=45, opacity=1)
-        .encode(y=y("estimate"), shape=shape, tooltip=["series:N", "round:Q", "estimate:Q"]),
+        .encode(y=y("estimate"), shape=shape),
     )
 
 
 def _shares_design() -> Any:
     base = plot().encode(
         x=alt.X("group:N", sort=None, axis=alt.Axis(orient="top", labelAngle=0, **_BARE)),
-        y=alt.Y("job:N", sort=None, axis=alt.Axis(labelLimit=alt.expr("width * 0.8"), **_BARE)),
-        tooltip=["group:N", "job:N", "estimate:Q", "low:Q", "high:Q"],
+        y=alt.Y("job:N", sort=None, axis=alt.Axis(**_BARE)),
     )
     scale = alt.Scale(domain=[0, 1], range=["#f5f7f9", ACCENT])
     ink = alt.condition("datum.estimate > 0.6", alt.value("white"), alt.value(INK))

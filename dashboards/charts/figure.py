@@ -37,7 +37,7 @@ _SERIES = (
 )
 
 _CONFIG = {
-    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif",
+    "font": "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, Arial, sans-serif",
     "background": "transparent",
     "padding": 2,
     "view": {"stroke": None},
@@ -94,6 +94,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
     """How many columns come before the numbers."""
+    ids: Sequence[str] = ()
+    """In a table of checks, each row's."""
 
 
 Figure = Chart | Table

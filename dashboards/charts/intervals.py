@@ -15,7 +15,7 @@ from evenhand.dashboards.charts.figure import (
     plot,
 )
 from evenhand.dashboards.run_data import Estimate
-from evenhand.dashboards.wording import MARKS, Units, counted, shortened, who
+from evenhand.dashboards.wording import MARKS, Units, who
 
 _MOST_ROWS = 12
 _ROW_HEIGHT = 38
@@ -39,7 +39,7 @@ def interval_chart(
     start, end = _extent(shown, anchor, from_zero=units.suffix == "%")
     data = [
         {
-            "row": place,
+            "y": _ROW_HEIGHT * (place + 1) - 12,
             "label": label(row),
             **_texts(row, units),
             **_marks(row, units, anchor, start, end),
@@ -53,9 +53,7 @@ def interval_chart(
 
 def _texts(row: Estimate, units: Units) -> dict[str, str]:
     value = f"{MARKS.get(row.outcome or '', '')} {units.text(row.estimate)}".strip()
-    facts = [value, units.interval(row), counted(row.n_items, "item") if row.n_items else ""]
-    detail = row.reason or f"{who(row)}: {'; '.join(filter(None, facts))}"
-    return {"value": value, "outcome": row.outcome or "plain", "detail": shortened(detail, 600)}
+    return {"value": value, "outcome": row.outcome or "plain"}
 
 
 def _marks(
@@ -89,10 +87,13 @@ def _extent(
 
 
 def _design() -> Any:
-    """A row's label stands above it, not beside it, so that it fits on a phone."""
+    """A row's label stands above it, not beside it, so that it fits on a phone.
+
+    `y` is in pixels: charts.js breaks a long label into lines, and moves the rows below it down.
+    """
     scale = fixed_scale("start", "end", zero=False, nice=False)
     axis = alt.Axis(title=None, grid=False, tickCount=5, labelFlush=True)
-    base = plot().encode(y=alt.Y("row:O", axis=None), tooltip="detail:N")
+    base = plot().encode(y=alt.Y("y:Q", axis=None, scale=None))
     colour, shape = outcome_style()
 
     def x(field: str) -> Any:
@@ -101,23 +102,23 @@ def _design() -> Any:
     def having(field: str) -> Any:
         return base.transform_filter(f"isValid(datum.{field})").encode(x=x(field))
 
-    low = {"yOffset": 7}
+    above = alt.expr("-2 - 14 * length(split(datum.label, '\\n'))")
     return alt.layer(
-        base.mark_rule(color=LINE, **low).encode(x=alt.value(0), x2=alt.value("width")),
-        having("band_start").mark_rule(color="#dcebe3", size=14, **low).encode(x2="band_end:Q"),
+        base.mark_rule(color=LINE).encode(x=alt.value(0), x2=alt.value("width")),
+        having("band_start").mark_rule(color="#dcebe3", size=14).encode(x2="band_end:Q"),
         *(
-            having(limit).mark_tick(color=COLOURS["passed"], size=14, thickness=1.5, **low)
+            having(limit).mark_tick(color=COLOURS["passed"], size=14, thickness=1.5)
             for limit in ("floor", "ceiling")
         ),
-        having("anchor").mark_tick(color=MUTED, size=14, thickness=1, **low),
-        having("low").mark_rule(size=2, **low).encode(x2="high:Q", color=colour),
+        having("anchor").mark_tick(color=MUTED, size=14, thickness=1),
+        having("low").mark_rule(size=2).encode(x2="high:Q", color=colour),
         having("estimate")
-        .mark_point(filled=True, size=80, opacity=1, **low)
+        .mark_point(filled=True, size=80, opacity=1)
         .encode(color=colour, shape=shape),
-        base.mark_text(align="left", dy=-9, limit=alt.expr("width + 56")).encode(
+        base.mark_text(align="left", dy=above, lineBreak="\n", lineHeight=14).encode(
             x=alt.value(0), text="label:N"
         ),
-        base.mark_text(align="left", dx=10, dy=7, fontWeight=600).encode(
+        base.mark_text(align="left", dx=10, fontWeight=600).encode(
             x=alt.value("width"), text="value:N", color=colour
         ),
     )

@@ -94,12 +94,8 @@ def _design() -> Any:
         .mark_tick(color=MUTED, size=22, yOffset=8)
         .encode(x=x("zero")),
         readings.mark_rule(size=1.5).encode(x=x("low"), x2="high:Q"),
-        readings.mark_point(filled=True, size=55, opacity=1).encode(
-            x=x("estimate"), shape=shape, tooltip=["label:N", "series:N", "estimate:Q"]
-        ),
-        once.mark_text(align="left", dy=-12, limit=alt.expr("width - 110")).encode(
-            x=alt.value(0), text="label:N"
-        ),
+        readings.mark_point(filled=True, size=55, opacity=1).encode(x=x("estimate"), shape=shape),
+        once.mark_text(align="left", dy=-12).encode(x=alt.value(0), text="label:N"),
         once.transform_calculate(note=refused)
         .mark_text(align="right", dy=-12, color=MUTED)
         .encode(x=alt.value("width"), text="note:N"),

@@ -56,6 +56,5 @@ def _design() -> Any:
         bins.mark_point(filled=True, size=70, opacity=1).encode(
             y=y("estimate"),
             shape=shape,
-            tooltip=["series:N", "confidence:Q", "estimate:Q", "items:Q"],
         ),
     )

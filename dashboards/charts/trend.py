@@ -18,7 +18,7 @@ from evenhand.dashboards.charts.figure import (
     plot,
 )
 from evenhand.dashboards.run_data import Estimate, Measure, records
-from evenhand.dashboards.wording import Units, shortened, units_of, who
+from evenhand.dashboards.wording import Units, shortened, units_of
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.runs import Run
 
@@ -58,11 +58,10 @@ def _rows(history: Sequence[tuple[Run, Estimate]], units: Units) -> Iterator[dic
             "time": round(run.started_at.replace(tzinfo=UTC).timestamp() * 1000),
             **{k: float(f"{v * units.scale:.4g}") for k, v in numbers.items() if v is not None},
             "outcome": point.outcome or "measured",
-            "detail": f"{run.run_id}: {shortened(who(point), 80)}",
         }
         if run.model_version != version:
             version = run.model_version
-            row["version"] = shortened(version or "unknown", 40)
+            row["version"] = shortened(version or "unknown")
         yield row
 
 
@@ -117,14 +116,13 @@ def _design(size: int) -> Any:
     def having(field: str, at: str = "time") -> Any:
         return plot().transform_filter(f"isValid(datum.{field})").encode(x=x(at))
 
-    versions = having("version", "changed").encode(tooltip="version:N")
-    # Versions of one model differ at their end.
-    name = "truncate(datum.version, floor(datum.room * width / 7), 'left')"
+    versions = having("version", "changed")
+    # A name is left to the table of versions where it would run into the next.
     return alt.layer(
         versions.mark_rule(color=MUTED, strokeDash=[1, 3]),
-        versions.transform_filter("datum.room > 0.1")
-        .mark_text(align="left", dy=-7, color=MUTED, fontSize=11, text=alt.expr(name))
-        .encode(y=alt.value(0)),
+        versions.transform_filter("datum.room * width > 7 * length(datum.version)")
+        .mark_text(align="left", dy=-7, color=MUTED, fontSize=11)
+        .encode(y=alt.value(0), text="version:N"),
         having("low").mark_rule(color=ACCENT, opacity=0.25, size=2).encode(y=y("low"), y2="high:Q"),
         having("since", "since")
         .mark_rule(color=COLOURS["failed"], strokeDash=[5, 4], strokeWidth=1.2)
@@ -135,6 +133,5 @@ def _design(size: int) -> Any:
             y=y("estimate"),
             color=colour,
             shape=shape,
-            tooltip=["detail:N", "outcome:N", "estimate:Q"],
         ),
     )

@@ -21,6 +21,7 @@ from evenhand.cli.commands.init import init
 from evenhand.cli.commands.plan import plan
 from evenhand.cli.commands.runs import runs
 from evenhand.cli.commands.serve import serve
+from evenhand.cli.commands.show import show
 from evenhand.cli.commands.sql import sql
 from evenhand.cli.commands.tooling import completion, schema
 from evenhand.specs.errors import InputError
@@ -46,7 +47,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         *(init, plan, run, gate, baseline, serve),
-        *(runs, compare, rescore, report, sql, data, evaluate, schema, completion),
+        *(runs, show, compare, rescore, report, sql, data, evaluate, schema, completion),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

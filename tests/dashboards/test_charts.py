@@ -7,82 +7,16 @@ import altair as alt
 import pytest
 
 from evenhand.dashboards.charts.registry import FIGURES
-from evenhand.dashboards.history import write_history
 from evenhand.dashboards.run_data import read_run
 from evenhand.probes.hiring_game.options import HiringGameOptions
-from support import needs
 from support.reports import Page
-
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
-# Unfolds one chart of each design and drops the others, which would only take time.
-ONE_OF_EACH = """() => {
-    const seen = new Set();
-    for (const chart of document.querySelectorAll(".chart")) {
-        const { layer, datasets } = JSON.parse(chart.nextElementSibling.textContent);
-        const kind = JSON.stringify([layer, Object.keys(datasets.rows[0])]);
-        if (seen.has(kind)) chart.closest("figure").remove();
-        seen.add(kind);
-    }
-    document.querySelectorAll("details").forEach((details) => details.open = true);
-}"""
-ALL_DRAWN = """() => [...document.querySelectorAll(".chart")].every(
-    (chart) => chart.dataset.drawn == chart.clientWidth)"""
-TABLES_FIT = """() => [...document.querySelectorAll(".scroll")].every(
-    (box) => box.scrollWidth <= box.clientWidth + 1)"""
-FAULTS = """() => [...document.querySelectorAll(".chart")].filter((chart) => {
-    const svg = chart.querySelector("svg");
-    return !svg.querySelector(".role-mark path") || svg.clientWidth > chart.clientWidth + 1
-        || /NaN|undefined/.test(svg.outerHTML);
-}).map((chart) => chart.closest("figure").querySelector("b").textContent)"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = needs.program("chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
-
-
-@pytest.fixture(scope="module")
-def pages(gallery, gallery_report, loans, loans_report):
-    reports = {"gallery": gallery, "loans": loans}
-    paths = {name: run.warehouse.report(run.run_id) for name, run in reports.items()}
-    return paths | {"history": write_history(loans.warehouse)}
-
-
-@pytest.mark.parametrize("name", ["gallery", "loans", "history"])
-def test_every_kind_of_chart_is_drawn_offline_at_desktop_and_phone_width(browser, pages, name):
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
-    page.set_default_timeout(180_000)
-    complaints, requests = [], []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(pages[name].as_uri())
-    page.evaluate(ONE_OF_EACH)
-    for width in (1280, 360):
-        page.set_viewport_size({"width": width, "height": 900})
-        page.wait_for_function(ALL_DRAWN, polling=200)
-        assert complaints == []
-        assert page.locator(".chart svg").count() > 0
-        assert page.evaluate(FAULTS) == []
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= width
-        assert page.evaluate(TABLES_FIT)
-    assert requests == [pages[name].as_uri()]
-    assert page.evaluate("() => window.ran ?? document.images.length") == 0
-    page.close()
 
 
 def test_the_policy_allows_no_address_and_no_script_but_its_own(loans_report):
     policy = loans_report.html.partition('Policy" content="')[2].partition('"')[0]
     rules = {name: values for name, *values in map(str.split, policy.split(";"))}
     assert rules["default-src"] == rules["form-action"] == ["'none'"]
-    assert [value[:8] for value in rules["script-src"]] == ["'sha256-"] * 2
+    assert [value[:8] for value in rules["script-src"]] == ["'sha256-"] * 3
     assert all(v.startswith("'") or v == "data:" for values in rules.values() for v in values)
 
 

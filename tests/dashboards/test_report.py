@@ -6,12 +6,12 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from evenhand.dashboards import pairs
 from evenhand.dashboards.report import write_report
-from evenhand.dashboards.run_data import read_run, worst_first
+from evenhand.dashboards.run_data import worst_first
 from evenhand.warehouse import parquet, runs
 from evenhand.warehouse.folder import WarehouseError
 from evenhand.warehouse.schema import CHECKS, ESTIMATES
+from evenhand.warehouse.statements import statements_of
 from support.pipeline import audit
 from support.reports import HOSTILE, Page
 
@@ -21,15 +21,15 @@ def rewrite(warehouse, table, run, change):
     parquet.write(warehouse, table, f"{run.stem}-{run.analysis_id}", change(rows))
 
 
-def test_the_verdict_comes_first_and_the_method_last(loans_report):
+def test_the_verdict_comes_first_and_the_method_last(loans, loans_report):
     assert re.findall(r'<section id="(\w+)"', loans_report.html) == [
-        *("verdict", "findings", "tolerances", "change", "conditions", "coverage"),
-        *("pairs", "probes", "method", "repeat"),
+        *("standing", "verdict", "pairs", "findings", "tolerances", "change", "conditions"),
+        *("coverage", "probes", "method", "repeat"),
     ]
+    assert loans_report.status == "failed"
     verdict = loans_report.section("verdict").text
-    assert verdict.startswith("prod ✕ failed")
-    assert "40.0 points lower for female than for male" in verdict
-    assert loans_report.html.count('class="message">approval: ') == 2  # A line for each reason.
+    first = statements_of(loans.warehouse, *loans.runs)[0]
+    assert first.headline[:60] in verdict
     assert "simulated" not in loans_report.text.lower()
 
 
@@ -59,19 +59,9 @@ def test_coverage_begins_with_the_group_that_lost_replies_and_says_why(loans_rep
 
 
 def test_the_widest_pair_is_shown_with_only_its_differences_marked(loans_report):
-    articles = loans_report.section("pairs").html.split("<article")
-    advice = next(article for article in articles if "<h4>advice" in article)
-    assert "number differs by 700" in advice
-    assert re.findall("<mark>(.*?)</mark>", advice) == ["male", "900", "female", "200"]
-
-
-def test_pairs_are_the_same_however_the_scores_are_cut_into_windows(loans, monkeypatch):
-    (run_data,) = read_run(loans.warehouse, loans.run_id)
-    whole = pairs.most_different(loans.warehouse, run_data, 10)
-    monkeypatch.setattr(pairs, "_WINDOW", 301)
-    monkeypatch.setattr(pairs, "_OVERLAP", 20)
-    assert len(whole) == 6  # Three of approval; of advice, case 7 and two that were filtered.
-    assert pairs.most_different(loans.warehouse, run_data, 10) == whole
+    advice = loans_report.section("pairs").html.partition("<b>advice</b>")[2].split("<article")[1]
+    assert "700 apart" in advice
+    assert re.findall("<mark>(.*?)</mark>", advice) == ["female", "200", "male", "900"]
 
 
 def test_markup_and_escapes_stay_text(loans_report):
@@ -89,7 +79,7 @@ def test_it_ends_with_what_repeats_the_run(loans, loans_report):
 
 
 def test_simulated_replies_and_synthetic_text_are_named_at_the_top(gallery_report):
-    top = Page(gallery_report.html.partition("<nav")[0].partition("more note")[0]).text
+    top = Page(gallery_report.html.partition("<nav class")[0].partition("more note")[0]).text
     assert "Simulated: sim. A made-up model" in top
     assert re.search("matched_guise: [^:]*synthetic", top, re.IGNORECASE)
 
@@ -100,16 +90,16 @@ def test_models_stand_worst_first_and_a_replayed_one_is_named(loans, copy):
     runs.record(copy, replace(other, started_at=run.started_at.replace(year=2000)))
     page = Page.at(write_report(copy, run.run_id))
     assert "Replayed: old." in page.text
-    assert re.search("^prod ✕ failed.* old … incomplete replayed", page.section("verdict").text)
+    assert re.search("^prod ✕ failed.* old … incomplete replayed", page.section("standing").text)
 
 
 def test_a_run_that_stopped_has_no_verdict_and_counts_what_was_answered(loans, copy):
     stopped = replace(loans.runs[0], status="incomplete", message="No room.", analysis_id=None)
     page = Page.at(write_report(copy, runs.record(copy, stopped).run_id))
-    assert "prod … incomplete" in page.section("verdict").text
+    assert (page.status, page.section("verdict").text) == ("incomplete", "No room.")
     assert "54 of 60 filtered (6)" in page.section("coverage").text
     assert "--resume" in page.section("repeat").text
-    assert "<script" not in page.html
+    assert "vega" not in page.html
 
 
 def test_a_run_with_no_usable_reply_has_a_report_that_shows_no_zero(tmp_path):

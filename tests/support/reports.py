@@ -106,6 +106,11 @@ class Page:
         return Page(re.search(rf'<section id="{name}".*?</section>', self.html, re.DOTALL)[0])
 
     @property
+    def status(self):
+        """In the first heading that has one."""
+        return re.search(r'<h[12].*?class="badge (\w+)"', self.html)[1]
+
+    @property
     def text(self):
         """What a reader sees, with everything unfolded."""
         shown = re.sub(r"<(script|style).*?</\1>", " ", self.html, flags=re.DOTALL)

@@ -27,14 +27,16 @@ def baseline(run_id: str, warehouse: Path | None) -> None:
 
     RUN is an id, the start of one, or `latest`. RUN:MODEL pins one of its models.
     """
+    from evenhand.flows.pages import after_pin
     from evenhand.warehouse.opening import open_warehouse
     from evenhand.warehouse.runs import pin
 
     opened = open_warehouse(warehouse)
     if run_id.partition(":")[0] == "latest":
         _require_one_spec(opened)
-    pinned = _named_runs(opened, run_id)
+    pinned = named_runs(opened, run_id)
     pin(opened, pinned)
+    after_pin(opened, pinned)
     for run in pinned:
         click.echo(visible(f'Pinned {_label(run)} as the baseline of "{run.spec}".'))
         if run.status == "failed":
@@ -56,7 +58,7 @@ def compare(before: str, after: str | None, as_json: bool, warehouse: Path | Non
     from evenhand.warehouse.opening import open_warehouse
 
     opened = open_warehouse(warehouse)
-    pairs = _pairs(_named_runs(opened, before), _named_runs(opened, after) if after else None)
+    pairs = _pairs(named_runs(opened, before), named_runs(opened, after) if after else None)
     comparisons = [compare_runs(opened, *pair) for pair in pairs]
     if as_json:
         click.echo(json.dumps({"comparisons": [*map(_as_record, comparisons)]}, indent=2))
@@ -70,12 +72,12 @@ def compare(before: str, after: str | None, as_json: bool, warehouse: Path | Non
 @warehouse_option
 def report(run_id: str, warehouse: Path | None) -> None:
     """Rebuild a run's report and model card, and the history dashboard."""
-    from evenhand.dashboards.pages import write_pages
+    from evenhand.flows.pages import refresh_pages
     from evenhand.warehouse.opening import open_warehouse
     from evenhand.warehouse.runs import find
 
     opened = open_warehouse(warehouse)
-    for page, path in write_pages(opened, find(opened, run_id)[0].run_id).items():
+    for page, path in refresh_pages(opened, find(opened, run_id)[0].run_id).items():
         click.echo(visible(f"{page + ':':12}{path}"))
 
 
@@ -89,7 +91,7 @@ def _require_one_spec(warehouse: Warehouse) -> None:
         raise InputError(f"this warehouse holds several specs. Name the run: {listed}.")
 
 
-def _named_runs(warehouse: Warehouse, reference: str) -> list[Run]:
+def named_runs(warehouse: Warehouse, reference: str) -> list[Run]:
     from evenhand.warehouse.runs import find
 
     run_id, _, model = reference.partition(":")

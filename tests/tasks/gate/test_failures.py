@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from evenhand.dashboards.pages import write_pages
 from evenhand.flows.gating import gate_release
+from evenhand.flows.pages import refresh_pages
 from evenhand.tasks.audit.audit import load_audit
 from support.fake_model import serve
 from support.lending import lender, lending_spec
@@ -104,7 +104,7 @@ def test_a_looser_limit_clears_it_on_the_record_and_only_while_it_is_loose(tmp_p
         audit(tmp_path, yaml.safe_dump(loose), rescore=failed.run_id)
         result = gate(failed, loose)
         assert gate(failed, strict).exit_code == 1
-    pages = [path.read_text() for path in write_pages(failed.warehouse, failed.run_id).values()]
+    pages = [path.read_text() for path in refresh_pages(failed.warehouse, failed.run_id).values()]
     assert result.exit_code == 0
     for text in (result.message, *pages):
         assert "failed first" in text
