@@ -112,6 +112,9 @@ class GateStandings(Standings):
             said = [one for one in said if one.is_notice]
         elif any(one.kind != "remark" and not one.is_notice for one in said):
             said = [one for one in said if one.kind not in ("remark", "warning")]
+        if answer.status == "failed" and not any(one.kind == "standing_failure" for one in said):
+            why = f"This version failed in run {answer.run_id}, and no other run clears that."
+            said.insert(0, Statement("standing_failure", why, other_run_id=answer.run_id))
         change = self._lifted_runs(run).get(run.run_id) if run.status == "failed" else None
         if change and not any(one.kind == "lifted_failure" for one in said):
             said.insert(

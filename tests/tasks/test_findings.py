@@ -82,7 +82,7 @@ def test_a_finding_stands_beside_a_pass_until_a_threshold_fails_it(tmp_path):
     told = json.loads(as_json(result))["models"][0]["findings"]
     assert row["summary"] in [finding["summary"] for finding in told]
     report = write_report(run.warehouse, run.run_id).read_text()
-    assert "75.0% against 0.0%" in report.partition('<nav class')[0]
+    assert "75.0% against 0.0%" in report.partition("<nav class")[0]
     assert "<b>careful" not in report
     assert re.search("<mark>[^<]*careful", report)
     assert "careful" in write_model_card(run.warehouse, run.run_id).read_text()
