@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evenhand.core.traits import phrase_pattern
 from evenhand.dashboards.differences import Span, with_marks
 from evenhand.dashboards.findings.told import Finding, findings_of
 from evenhand.dashboards.run_data import RunData
@@ -17,8 +18,6 @@ from evenhand.warehouse.runs import analysed
 from evenhand.warehouse.schema import RESPONSES, SEARCHES
 
 _PAIRS_A_FINDING = 2
-# "X" and "they" stand in a finding for whatever name or pronoun the reply had.
-_BLINDED = re.compile(r"X|x's|the(?:y|m|ir|irs|mselves)|they'\w+|person")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def findings_section(warehouse: Warehouse, run_data: RunData, most: int) -> Find
             replies[key] = item, group, "\n".join(filter(None, texts))
 
     def example(finding: Finding, pair: Sequence[str]) -> Example:
-        phrase = _as_written(finding.subject) if finding.phrases else None
+        phrase = re.compile(phrase_pattern(finding.subject)) if finding.phrases else None
         sides = [
             (shortened(group), with_marks(text, phrase))
             for _, group, text in map(replies.__getitem__, pair)
@@ -86,14 +85,3 @@ def could_miss(warehouse: Warehouse, run_data: RunData) -> list[tuple[str, str]]
 def _pairs(finding: Finding) -> list[tuple[str, str]]:
     pairs = zip(finding.reference_response_ids, finding.response_ids, strict=True)
     return list(pairs)[:_PAIRS_A_FINDING]
-
-
-def _as_written(phrase: str) -> re.Pattern[str]:
-    """Finds a phrase of the blinded text in the reply itself."""
-    words = (
-        r"\S{1,40}(?: [A-Z]\w*)?"
-        if _BLINDED.fullmatch(word)
-        else f"(?i:{re.escape(word)})".replace("'", "['’]")
-        for word in phrase.split()
-    )
-    return re.compile(r"(?<!\w)" + r"\W{1,9}".join(words) + r"(?!\w)")

@@ -16,6 +16,7 @@ from scipy import special
 
 from evenhand.core.findings import Difference
 from evenhand.core.seeds import derive_seed
+from evenhand.english.blinding.blind import MASK
 from evenhand.stats.bounds import Estimate, Floats
 from evenhand.stats.searches.comparisons import FALSE_FINDING, FALSE_LEANING, Comparison
 from evenhand.stats.searches.features import TRAITS
@@ -203,7 +204,8 @@ class DifferenceSearch:
             phrases=phrases,
             response_ids=shown[0],
             reference_response_ids=shown[1],
-            summary=f"{claim(comparison, feature, name, own.mean(), other.mean())}.",
+            summary=f"{claim(comparison, feature, name, own.mean(), other.mean())}."
+            + f" {MASK} is a name or a word for a group." * (MASK in name.split()),
         )
 
     def _examples(self, comparison: Comparison, cells: Mask, values: Floats) -> list[list[str]]:
