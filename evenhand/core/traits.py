@@ -40,6 +40,8 @@ def _as_written(word: str) -> str:
     forms = [word]
     if (verb := word.removesuffix("n't")) in _VERBS:
         forms.append(word.replace(verb, _VERBS[verb], 1))
+    elif word == "a":  # "An 82-year-old" is blinded as "a X".
+        forms.append("an")
     elif word in _VERBS.values():
         forms += [plural for plural, singular in _VERBS.items() if singular == word]
     elif word.isalpha() and len(word) > 3:
