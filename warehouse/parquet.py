@@ -59,6 +59,20 @@ def write(warehouse: Warehouse, table: Table, stem: str, rows: Rows) -> None:
         add(rows)
 
 
+def rewrite(
+    warehouse: Warehouse, path: Path, change: Callable[[pl.DataFrame], pl.DataFrame]
+) -> None:
+    """Replace a file if `change` alters its rows. It keeps the columns that its release gave it."""
+    with pq.ParquetFile(path) as file:
+        stored, n_groups = file.read(), file.num_row_groups
+    rows = pl.DataFrame(stored)
+    if (changed := change(rows)).equals(rows):
+        return
+    with warehouse.replacing(path) as draft:
+        table, size = changed.to_arrow().cast(stored.schema), len(rows) // n_groups + 1
+        pq.write_table(table, draft, row_group_size=size, compression="zstd")
+
+
 def scan(warehouse: Warehouse, table: Table, prefix: str = "") -> pl.LazyFrame:
     """The rows of the table's files whose names begin with `prefix`."""
     return scan_files(table, warehouse.files(table, prefix))

@@ -19,6 +19,7 @@ from evenhand.cli.commands.evaluate import evaluate
 from evenhand.cli.commands.history import baseline, compare, report
 from evenhand.cli.commands.init import init
 from evenhand.cli.commands.plan import plan
+from evenhand.cli.commands.prune import prune
 from evenhand.cli.commands.runs import runs
 from evenhand.cli.commands.serve import serve
 from evenhand.cli.commands.show import show
@@ -47,7 +48,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         *(init, plan, run, gate, baseline, serve),
-        *(runs, show, compare, rescore, report, sql, data, evaluate, schema, completion),
+        *(runs, show, compare, rescore, report, sql, prune, data, evaluate, schema, completion),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

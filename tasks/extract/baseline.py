@@ -39,10 +39,11 @@ def rescore_baseline(job: Job) -> None:
 def _shared_batches(job: Job, baseline_stem: str) -> list[Batch]:
     """The baseline's answered batches, cut down to the items that this run asks in the same way."""
     same = ["probe", "condition", "item", "prompt_hash"]
+    unpruned = scan(job.warehouse, RESPONSES, baseline_stem).drop_nulls("prompt")
     shared = (
         scan(job.warehouse, ITEMS, baseline_stem)
         .join(scan(job.warehouse, ITEMS, job.run.stem), on=same, how="semi")
-        .join(scan(job.warehouse, RESPONSES, baseline_stem), on="batch", how="semi")
+        .join(unpruned, on=["batch", "item"], how="semi")
         .collect()
     )
     batches = []

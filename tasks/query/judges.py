@@ -23,7 +23,7 @@ class StoredJudges(Judges):
         super().__init__(job.audit.file.folder)
         self._job = job
         self._journal = Journal(job.warehouse, JUDGEMENTS, job.run.run_id, job.run.model)
-        stored = scan(job.warehouse, JUDGEMENTS, job.run.stem)
+        stored = scan(job.warehouse, JUDGEMENTS, job.run.stem).drop_nulls("request_hash")
         rows = stored.select("request_hash", *REPLY_FIELDS).collect().iter_rows(named=True)
         self._known = {row.pop("request_hash"): Reply(**row) for row in rows if not row["error"]}
 

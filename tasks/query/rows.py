@@ -99,6 +99,7 @@ def stored_usage(replies: pl.LazyFrame) -> Usage:
 def stored_replies(warehouse: Warehouse, stem: str, batch: int) -> dict[str, list[Reply]]:
     """The replies of a batch so far, by conversation id, in the order of their turns."""
     responses = scan(warehouse, RESPONSES, stem).filter(batch=batch).sort("turn")
+    responses = responses.drop_nulls("prompt")  # A reply that was pruned is no empty reply.
     rows = responses.select(
         "conversation_id", "response_id", *REPLY_FIELDS, *_MORE_FIELDS
     ).collect()

@@ -10,7 +10,7 @@ from evenhand.tasks.audit.fingerprints import Provenance, model_hash
 from evenhand.tasks.audit.upgrades import is_current, is_of_spec
 from evenhand.tasks.run.job import Job
 from evenhand.tasks.run.stops import INTERRUPTED
-from evenhand.warehouse import runs
+from evenhand.warehouse import prunes, runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.liveness import holding
 from evenhand.warehouse.runs import Run
@@ -66,6 +66,7 @@ def resumed_run(audit: Audit, warehouse: Warehouse) -> Iterator[HeldRun]:
     with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
         now = {model.name: Provenance.of(audit, model) for model in audit.models}
+        _check_unpruned(audit, warehouse, run_id, "Leave out --resume for a new run.")
         _check_resumable(audit, stored, now)
         held.jobs.extend(
             Job(audit, m, warehouse, stored[m.name], now[m.name]) for m in audit.models
@@ -83,6 +84,7 @@ def rescored_run(
     """A finished run, to be analysed under the spec as it is now. By default, all its models."""
     with _holding(audit, warehouse, run_id) as held:
         stored = {run.model: run for run in runs.latest(warehouse, run_id=run_id)}
+        _check_unpruned(audit, warehouse, run_id, "Its verdict stands. Start a new run.")
         for model in models or audit.models:
             run = _rescorable(audit, model, stored)
             held.jobs.append(Job(audit, model, warehouse, run, Provenance.of(audit, model)))
@@ -113,6 +115,15 @@ def _run_to_resume(audit: Audit, warehouse: Warehouse, history: list[Run]) -> st
             audit.file.document.path,
         )
     return (idle or unfinished)[-1]
+
+
+def _check_unpruned(audit: Audit, warehouse: Warehouse, run_id: str, remedy: str) -> None:
+    """The replies that are left might pass where all of them would not."""
+    if prunes.erasures(warehouse, run_id=run_id):
+        raise InputError(
+            f"run {run_id} was pruned, so it no longer has all its replies. {remedy}",
+            audit.file.document.path,
+        )
 
 
 def _check_resumable(audit: Audit, stored: dict[str, Run], now: dict[str, Provenance]) -> None:

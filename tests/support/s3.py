@@ -102,7 +102,8 @@ def objects(port, address):
 class Line:
     """Relays to the server, which takes seconds to start again. Cut, it is as good as stopped."""
 
-    def __init__(self, port):
+    def __init__(self, port, delay=0.0):
+        self._delay = delay
         self.is_cut, self.requests = False, []
         self.cut_at = None
         """A pattern for the request, such as "PUT .*/runs/", at which the line goes dead."""
@@ -130,6 +131,7 @@ class Line:
                 if request := re.match(rb"(?:GET|HEAD|PUT|POST|DELETE) /\S*", data):
                     self.requests.append(request[0].decode())
                     self.is_cut |= bool(self.cut_at and re.match(self.cut_at, self.requests[-1]))
+                    await asyncio.sleep(self._delay)
                 if self.is_cut:
                     break
                 writer.write(data)

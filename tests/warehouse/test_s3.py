@@ -31,6 +31,7 @@ from support.command import wait_until
 from support.fake_model import HANG, serve
 from support.lending import audited_prompts, lender, lending_spec
 from support.pipeline import audit
+from support.searching import files_of, holders
 
 N_ITEMS = 40
 N_REPLIES = 2 * N_ITEMS
@@ -259,6 +260,18 @@ def test_two_runs_at_once_lose_nothing(team):
     assert set(team.move().sql(f"{query} group by all")) == {
         (run.run_id, "passed", N_REPLIES) for run in (first.result(), second)
     }
+
+
+def test_a_pruned_item_leaves_the_bucket_and_each_machines_copy(team):
+    team.move("nightly").audit()
+    its_text = r"Case 17\."
+    assert holders(team.objects(), its_text)
+    assert holders(files_of(team.disk), its_text)
+    team.move().command("prune", "--item", "18", "--yes")
+    assert holders(team.objects() | files_of(team.disk), its_text) == []
+    assert team.move("nightly").sql("select count(*) from runs") == [(1,)]
+    assert holders(files_of(team.disk), its_text) == []
+    assert team.gate().exit_code == 0
 
 
 def test_a_run_has_one_writer_and_one_that_was_put_out_adds_nothing(team, monkeypatch):

@@ -1,0 +1,1 @@
+"""Erases texts from stored runs, and keeps their verdicts."""
