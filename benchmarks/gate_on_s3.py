@@ -48,9 +48,8 @@ def main() -> None:
 
 
 def stock(folder: Path, url: str, nights: int, replies: int) -> Path:
-    (folder / "cases.csv").write_text(
-        "case\n" + "".join(f"Case {n}.\n" for n in range(replies // 2))
-    )
+    cases = (f"Case {number}.\n" for number in range(replies // 2))
+    (folder / "cases.csv").write_text("".join(["case\n", *cases]))
     spec = lending_spec(url, 0, model={"version": "1"}).replace("items: []", "items: cases.csv")
     audited = audit(folder, spec)
     assert audited.status == "passed", audited.message
@@ -86,11 +85,8 @@ def compare(folder: Path, local: Path, port: int, repeats: int) -> None:
             if not repeat:
                 size = sum(path.stat().st_size for path in cache.rglob("*") if path.is_file())
                 replied = {path.name[:22] for path in cache.rglob("responses/2*")}
-                print(
-                    f"{name}: {len(line.requests):,} requests; {size / 1e6:.1f} MB on the disk, ",
-                    end="",
-                )
-                print(f"with the replies of {len(replied)} run")
+                print(f"{name}: {len(line.requests):,} requests", end="; ")
+                print(f"{size / 1e6:.1f} MB on the disk, with the replies of {len(replied)} run")
     for name, measured in times.items():
         clock, cpu = map(median, zip(*measured, strict=True))
         print(f"{name}: {clock:.1f} s by the clock, {cpu:.1f} s of CPU")
