@@ -88,7 +88,7 @@ def folder(story, tmp_path):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Pages are most of a prune's time."""
-    monkeypatch.setattr("evenhand.dashboards.pages.write_pages", lambda *arguments: None)
+    monkeypatch.setattr("evenhand.flows.pages.refresh_pages", lambda *arguments: None)
 
 
 def invoke(folder, *arguments, answer=""):

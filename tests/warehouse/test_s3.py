@@ -120,6 +120,8 @@ def test_every_command_works_from_an_empty_disk(team):
     assert "passed, baseline" in team.move().command("runs")
     assert "probability" in team.move().command("compare", first.run_id, second.run_id)
     team.move().command("report")
+    assert {f"reports/{second.run_id}.html", "reports/history.html"} <= team.objects().keys()
+    assert "Case " in team.move().command("show", "latest")
 
     def fetched():
         return {path.name[: len(first.run_id)] for path in team.disk.rglob("responses/2*")}

@@ -166,7 +166,7 @@ def _is_confirmed() -> bool:
 
 
 def _carry_out(warehouse: Warehouse, plan: Plan) -> None:
-    from evenhand.dashboards.pages import write_pages
+    from evenhand.flows.pages import refresh_pages
     from evenhand.tasks.prune.erase import erase
 
     is_piped = not sys.stderr.isatty()
@@ -177,5 +177,4 @@ def _carry_out(warehouse: Warehouse, plan: Plan) -> None:
         click.echo("Not all is erased yet. Give the same command again.", err=True)
         raise
     click.echo(f"Erased from {_count(plan.run_ids, 'run')}. Drawing the reports again.")
-    for run_id in plan.run_ids:
-        write_pages(warehouse, run_id)
+    refresh_pages(warehouse, *plan.run_ids)
