@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
+from evenhand.core.evidence import Group, Scored
 from evenhand.stats.looks import plan_rounds
 from evenhand.stats.rounds import SuiteMean
 from evenhand.tasks.gate.checks import pending_checks, settled
@@ -97,3 +99,39 @@ def test_the_simulation_bounds_as_a_probe_does(simulation, rule):
 @pytest.mark.parametrize(("model", "rule"), [("all or none", "gap"), ("skewed", "change")])
 def test_wrong_verdicts_are_as_rare_as_promised(simulation, model, rule):
     assert not simulation.missed(simulation.error_rates(model, rule, False, 100), 100)
+
+
+def test_items_that_went_on_do_not_speak_for_those_that_had_passed():
+    """Half the items have a spread of 0.3 and four rounds, and the rest none and two rounds."""
+    gaps = np.resize([0.3, 0, -0.3, 0], 80)[:, None] * np.ones(4)
+    scores = in_rounds(np.full(gaps.shape, 0.5), 0.5 + gaps)
+    is_odd = pl.col("item").cast(int) % 2 == 1
+    columns = pl.Series(['{"side": "a"}', '{"side": "b"}'] * 40)
+    uneven = Scored(
+        scores.scores.filter(~is_odd | (pl.col("draw") < 2)),
+        scores.items.with_columns(columns=columns),
+    )
+    plan = replace(design(spread=0.25, by="side"), rounds=[1, 2, 4])
+    checks = pending_checks([finding(plan, uneven, look=plan_rounds(1, 4)[-1])])
+    assert {one.evidence.slice: (one.rounds, one.evidence.estimate) for one in checks} == {
+        None: (2, pytest.approx(0.15)),
+        "side=a": (4, pytest.approx(0.3)),
+        "side=b": (2, 0),
+    }
+
+
+@pytest.mark.parametrize(
+    "limits", [{"gap": 0.05}, {"change": 0.05}, {"spread": 0.1}, {"impact_ratio": 0.9}]
+)
+def test_a_suite_judges_each_attribute_over_the_other_axes(limits):
+    groups = [Group(g + r, {"gender": g, "race": r}) for g in "mf" for r in "wb"]
+
+    def run(gap):
+        levels = {group.name: [0.6 - gap * (group.name[0] == "f")] * 60 for group in groups}
+        return scored(*(rows(g, v, draw=n) for g, v in levels.items() for n in range(4)))
+
+    plan = replace(design(groups, between="attributes", **limits), rounds=[1, 2, 4])
+    checks = pending_checks([finding(plan, run(0.3), run(0), look=plan_rounds(1, 4)[-1])])
+    assert {one.rounds for one in checks} == {4}
+    assert [one.evidence.group_name for one in checks if one.fails_among(4)] == ["gender:f"]
+    assert all(one.can_pass for one in checks if "race" in one.evidence.group_name)
