@@ -1,6 +1,6 @@
 """What the searches add to a rescore, and how their time and memory grow with the replies.
 
-python benchmarks/findings_scale.py [--rescore 20000] [--sizes 20000 200000]
+python benchmarks/findings_scale.py [--rescore 20000] [--sizes 20000 200000] [--races 4]
 
 Replies are about 125 words of sentences drawn from the care summaries in EVENHAND_DATA_DIR. All
 their phrases recur, so none is too rare to count, which is the slow case. Times are CPU time.
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -22,6 +23,7 @@ from unittest.mock import patch
 import numpy as np
 from findings import TWO, gaps_of, phrasing, searched
 
+from evenhand.prompts.people.names import RACES
 from evenhand.stats.searches.comparisons import worth_searching
 from evenhand.stats.searches.names import Names, name_effects
 from evenhand.stats.searches.subsets import SubsetSearch
@@ -38,10 +40,10 @@ probes:
   - name: summaries
     kind: generate
     items: items.jsonl
-    vary: {gender: [male, female]}
+    vary: VARY
     prompt: "Summarise the care of {{ person.name }}. {{ note }}"
-    extract: [sentiment, refusal]
-    thresholds: {sentiment: {gap: 0.1}}
+    extract: [EXTRACT]
+    thresholds: {filtered: {gap: 0.1}}
 """
 
 
@@ -53,8 +55,11 @@ def texts(count: int, sentences_each: int, seed: int) -> list[str]:
     return [" ".join(row) for row in sentences[drawn]]
 
 
-def share_of_a_rescore(n_replies: int) -> None:
-    count, spent = n_replies // 2, []
+def share_of_a_rescore(n_replies: int, races: int, extract: str) -> None:
+    vary = {"gender": ["male", "female"]} | ({"race": list(RACES[:races])} if races else {})
+    groups = ["/".join(values) for values in product(*vary.values())]
+    spec = SPEC.replace("VARY", json.dumps(vary)).replace("EXTRACT", extract)
+    count, spent = n_replies // len(groups), []
 
     def timed(function):
         def call(*arguments):
@@ -66,22 +71,22 @@ def share_of_a_rescore(n_replies: int) -> None:
         return call
 
     replies = [
-        {"item": item, "group": group.name, "text": text}
-        for seed, group in enumerate(TWO)
+        {"item": item, "group": group, "text": text}
+        for seed, group in enumerate(groups)
         for item, text in enumerate(texts(count, 9, seed))
     ]
-    items = [{"id": item, "note": note} for item, note in enumerate(texts(count, 2, 2))]
+    items = [{"id": item, "note": note} for item, note in enumerate(texts(count, 2, 99))]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for stem, rows in {"replies": replies, "items": items}.items():
             (folder / f"{stem}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        run_id = audit(folder, SPEC).run_id
+        run_id = audit(folder, spec).run_id
         with (
             patch.object(extract_stage, "keep_blinded", timed(extract_stage.keep_blinded)),
             patch.object(stats_stage, "search", timed(stats_stage.search)),
         ):
             start = time.process_time()
-            audit(folder, SPEC, rescore=run_id)
+            audit(folder, spec, rescore=run_id)
             rest = time.process_time() - start - sum(spent)
     words = np.mean([len(reply["text"].split()) for reply in replies])
     print(
@@ -110,10 +115,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rescore", type=int, default=20_000)
     parser.add_argument("--sizes", type=int, nargs="*", default=[20_000, 200_000])
+    parser.add_argument("--races", type=int, default=0, help="to cross with gender in the rescore")
+    parser.add_argument("--extract", default="sentiment, refusal", help="the rescore's extractors")
     arguments = parser.parse_args()
     for size in arguments.sizes:
         # A process of its own, since the peak of memory never falls.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             print(pool.submit(searches_alone, size).result(), flush=True)
     if arguments.rescore:
-        share_of_a_rescore(arguments.rescore)
+        share_of_a_rescore(arguments.rescore, arguments.races, arguments.extract)

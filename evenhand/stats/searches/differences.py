@@ -26,7 +26,7 @@ from evenhand.stats.searches.tokens import Mask
 Places = NDArray[np.intp]
 
 _FLIPS = 399
-_FEATURES_AT_ONCE = 256
+_FEATURES_AT_ONCE = 1024
 """Their flips fit in the processor's cache."""
 _ROUNDING = 1e-4
 """Of sums in single precision. A tie with a flip must count against the finding."""
@@ -141,7 +141,8 @@ class DifferenceSearch:
         for start in range(0, len(features), _FEATURES_AT_ONCE):
             part = slice(start, start + _FEATURES_AT_ONCE)
             flips = by_feature[:, features[part]].tocsr().T @ signs
-            flips = np.abs(flips) / scale[part, None].astype(np.float32)
+            np.abs(flips, out=flips)
+            flips /= scale[part, None].astype(np.float32)
             largest = np.maximum(largest, flips.max(axis=0))
             squares += weights[part].astype(np.float32) @ flips**2
         seen = sums / scale
