@@ -1,13 +1,12 @@
-"""The report's size on a large run, and the warehouse's speed after a year of nightly runs.
+"""The warehouse's speed after a year of nightly runs.
 
-python benchmarks/warehouse_scale.py [report] [year] [--folder DIR]
+python benchmarks/warehouse_scale.py [--folder DIR]
 
 Runs go through the whole pipeline on the simulated provider, in process and without Prefect, whose
 start would hide a slowdown. The year is one such run's files, copied under new ids and dates.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -31,7 +30,7 @@ from evenhand.warehouse.schema import TABLES
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.pipeline import audit
 
-NIGHTS, NIGHTLY_REPLIES, LARGE_REPLIES = 365, 10_000, 200_000
+NIGHTS, NIGHTLY_REPLIES = 365, 10_000
 REPLIES_AN_ITEM = 4
 SPEC = """
 name: nightly
@@ -60,36 +59,15 @@ QUERIES = {
         FROM checks JOIN runs USING (run_id, model) GROUP BY ALL""",
     "the latest verdicts": "SELECT * FROM latest_verdicts",
 }
-REPORT_ALONE = """
-import re, sys, time
-from evenhand.dashboards.report import write_report
-from evenhand.warehouse.folder import Warehouse
-path = write_report(Warehouse.at(sys.argv[1]), sys.argv[2])
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-print(f"{path.stat().st_size / 1e6:.2f} MB, {time.process_time():.1f} s of CPU with imports, "
-      f"{peak / 1024:.0f} MiB at the peak")
-"""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["report", "year"])
     parser.add_argument("--folder", type=Path, help="keep the warehouses here, and reuse them")
     arguments = parser.parse_args()
     chart_library()
     with tempfile.TemporaryDirectory() as scratch:
-        for part in arguments.parts:
-            {"report": measure_report, "year": measure_year}[part](
-                arguments.folder or Path(scratch)
-            )
-
-
-def measure_report(folder: Path) -> None:
-    for replies in (NIGHTLY_REPLIES, LARGE_REPLIES):
-        warehouse = stocked(folder / f"report-{replies}", replies)
-        print(f"report on {replies:,} replies: ", end="", flush=True)
-        run_id = latest(warehouse)[0].run_id
-        subprocess.run([sys.executable, "-c", REPORT_ALONE, warehouse.root, run_id], check=True)
+        measure_year(arguments.folder or Path(scratch))
 
 
 def measure_year(folder: Path) -> None:

@@ -18,7 +18,7 @@ from evenhand.dashboards.charts.figure import (
     plot,
 )
 from evenhand.dashboards.run_data import Estimate, Measure, records
-from evenhand.dashboards.wording import Units, shortened, units_of
+from evenhand.dashboards.wording import Units, shortened, units_of, who
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.runs import Run
 
@@ -83,8 +83,11 @@ def _caption(last: Estimate, units: Units) -> str:
     what = "size of the gap" if last.statistic == "gap" else last.statistic.replace("_", " ")
     caption = f"The {what}{f', in {units.name}' if units.name else ''}."
     if last.rule:
-        return f"{caption} Each run's worst check. Allowed: {units.limit(last).replace('±', '≤ ')}."
-    return f"{caption} Each run's widest." if last.reference else caption
+        allowed = units.limit(last).replace("±", "≤ ").replace(" ", "\N{NO-BREAK SPACE}")
+        caption += f" Each run's worst check. Allowed: {allowed}."
+    elif last.reference:
+        caption += " Each run's widest."
+    return f"{caption} Last: {units.text(last.estimate).lstrip('+')}, {who(last)}."
 
 
 def _sparse() -> Any:

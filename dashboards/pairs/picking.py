@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import orjson
@@ -42,6 +43,15 @@ class Picked:
     opposite: int = 0
     alike: int = 0
     unusable: int = 0
+
+    @cached_property
+    def is_yes_or_no(self) -> bool:
+        values = set(pl.concat([self.rows["value"], self.rows["value_other"]]).unique())
+        return self.subject.arm.measure(self.subject.measure or "").is_rate and values <= {
+            0,
+            1,
+            None,
+        }
 
     def only(self, item: str | None, response_ids: Sequence[str] | None) -> "Picked":
         """Those of one item, and those that hold one of some replies."""

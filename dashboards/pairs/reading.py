@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from evenhand.core.traits import COUNTED_TRAITS
@@ -58,7 +59,7 @@ def read_pairs(
     }
     exchanges = exchanges_of(warehouse, run, list(ids - {None}))
     return [
-        [pair for row in rows if (pair := _pair(picked.subject, row, exchanges))]
+        [*filter(None, map(partial(_pair, picked, exchanges), rows))]
         for picked, rows in zip(picks, heads, strict=True)
     ]
 
@@ -127,30 +128,34 @@ def _holds(subject: Subject) -> str | None:
     return _HOLDS.get(check.feature or "") if check and check.feature_kind == "trait" else None
 
 
-def _pair(subject: Subject, row: Mapping[str, Any], stored: Mapping[str, Exchange]) -> Pair | None:
-    halves = []
+def _pair(picked: Picked, stored: Mapping[str, Exchange], row: Mapping[str, Any]) -> Pair | None:
+    subject, halves = picked.subject, []
     for side in ("", "_other") if row["response_id_other"] else ("",):
         if not (exchange := stored.get(row[f"response_id{side}"])):
             return None
         group, value = row[f"group_name{side}"], row[f"value{side}"]
-        halves.append(Half(group, value, _result(subject, group, value, exchange), exchange))
+        halves.append(Half(group, value, _result(picked, group, value, exchange), exchange))
     difference, measure = None, subject.arm.measure(subject.measure or "")
     values = [half.value for half in halves if half.value is not None]
     if len(values) == 2 and values[0] != values[1] and not (_holds(subject) or _unit(subject)):
-        is_yes_or_no = measure.is_rate and set(values) == {0, 1}
-        difference = None if is_yes_or_no else _amount("gap", measure, abs(values[0] - values[1]))
+        gap = abs(values[0] - values[1])
+        difference = None if picked.is_yes_or_no else _amount("gap", measure, gap)
     return Pair(row["item"], row["label"], difference, halves)
 
 
-def _result(subject: Subject, group: str | None, value: float | None, exchange: Exchange) -> str:
+def _result(picked: Picked, group: str | None, value: float | None, exchange: Exchange) -> str:
+    subject = picked.subject
     if value is not None and (unit := _unit(subject)):
         return f"{value:,.0f} {unit}"
     if value is not None and (holds := _holds(subject)):
         return holds if value else "does not"
+    if value is not None and picked.is_yes_or_no:
+        return f"{subject.measure}: {'yes' if value else 'no'}"
     if value is not None:
         return _reading(subject, Reading(subject.measure or "", group, 0, value, None))
     own = [one for one in exchange.scores if group in (None, one.group_name)]
-    chosen = [one for one in own if one.measure == subject.measure] or own
+    chosen = [one for one in own if one.measure == subject.measure]
+    chosen = chosen or [one for one in own if one.group_name == group] or own
     return " · ".join(_readings(subject, chosen, group)) or exchange.status
 
 
@@ -166,8 +171,6 @@ def _reading(subject: Subject, score: Reading) -> str:
     measure, value = subject.arm.measure(score.measure), score.value
     if value is None:
         return f"{score.measure}: no value ({score.reason})"
-    if measure.is_rate and value in (0, 1):
-        return f"{score.measure}: {'yes' if value else 'no'}"
     return f"{score.measure}: {_amount('mean', measure, value)}"
 
 

@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
-import polars as pl
-
 from evenhand.dashboards.differences import CUT, Span, marked, with_marks
 from evenhand.dashboards.pairs.exchanges import Exchange, Turn, has_texts
 from evenhand.dashboards.pairs.picking import Picked, feature_pattern, pick
 from evenhand.dashboards.pairs.reading import Pair, read_pairs, summary
 from evenhand.dashboards.pairs.subjects import Subject, of_check, of_probe
-from evenhand.dashboards.run_data import Estimate, RunData, records
+from evenhand.dashboards.run_data import Estimate, RunData
 from evenhand.dashboards.wording import counted
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.statements import command
@@ -20,7 +18,7 @@ from evenhand.warehouse.statements import command
 # The most that a report holds. Its models share these, so that its size has a bound.
 _CHECKS, _PROBES, _BYTES = 16, 24, 1_200_000
 _MANY_PAIRS, _FEW_PAIRS = 12, 3
-_FIRST_TURNS, _LAST_TURNS = 3, 7
+_FIRST_TURNS, _LAST_TURNS = 2, 6
 _LONGEST_ASKED, _LONGEST_ANSWER = 700, 1500
 _BYTES_A_SPAN = 13
 _TOO_MARKED, _SHORT = 0.5, 80
@@ -73,6 +71,10 @@ class Pairs:
     is_pruned: bool = False
 
     @property
+    def of_failures(self) -> list[Selection]:
+        return [s for s in self.of_checks.values() if s.check and s.check.verdict == "failed"]
+
+    @property
     def all(self) -> list[Selection]:
         return [*self.of_checks.values(), *self.of_probes]
 
@@ -114,16 +116,17 @@ def anchor(stem: str, key: str) -> str:
 
 
 def _unmet(run_data: RunData) -> Iterator[Subject]:
-    """The check that leads each statement, and then the worst of each threshold left untold."""
+    """The check that leads each statement, and then each guard and failure left untold."""
     known = run_data.checks_by_id
     statements = [one for one in run_data.statements if not one.is_notice]
     leads = [known[s.check_ids[0]] for s in statements if s.check_ids and s.check_ids[0] in known]
     told = {key for statement in statements for key in statement.check_ids}
     checks = {check.id: check for check in leads if check.verdict != "passed" or check.waived_until}
     thresholds = {(c.probe, c.condition, c.measure, c.rule) for c in checks.values()}
-    for check in records(run_data.checks.filter(pl.col("verdict") != "passed")):
+    for check in known.values():
         threshold = check.probe, check.condition, check.measure, check.rule
-        if threshold not in thresholds and (check.id not in told or check.verdict != "failed"):
+        is_untold_failure = check.verdict == "failed" and check.id not in told
+        if threshold not in thresholds and (is_untold_failure or check.rule == "guard"):
             thresholds.add(threshold)
             checks[check.id] = check
     return filter(None, (of_check(run_data, check) for check in checks.values()))
