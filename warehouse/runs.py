@@ -114,7 +114,8 @@ def find(warehouse: Warehouse, reference: str) -> list[Run]:
 def analysed(warehouse: Warehouse, table: Table, run: Run) -> pl.LazyFrame:
     """The rows of the analysis that this state of the run stands on."""
     stem = f"{run.stem}-{run.analysis_id}"
-    files = warehouse.files(table, stem)
+    # A run that an outage stopped has none, and can still be told of.
+    files = warehouse.files(table, stem) if run.analysis_id else []
     if not files and table is CHECKS and run.status == "failed":  # Else no failure would stand.
         raise WarehouseError(
             f"{warehouse.address}: run {run.run_id} failed, and its file "

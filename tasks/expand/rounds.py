@@ -17,7 +17,7 @@ def expand_rounds(job: Job, batches: Sequence[Batch]) -> list[Batch]:
     """The prompts of a later round are written when it is due, since most never are."""
     for batch in batches:
         stem = f"{job.run.stem}-{batch.number}"
-        if batch.round and not job.warehouse.file(PROMPTS, stem).exists():
+        if batch.round and not job.warehouse.has(job.warehouse.file(PROMPTS, stem)):
             with job.audit.blaming(batch.arm.setup, job.model):
                 asked = [c for item in batch.items for c in conversations_of(batch.arm, item)]
             rows = [prompt_row(job, batch.arm, one, batch.number) for one in asked]

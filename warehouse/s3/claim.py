@@ -50,22 +50,22 @@ class Claim:
                 raise WarehouseError(f"run {self.run_id} is going on another machine. Wait for it.")
             time.sleep(random.uniform(0.5, 1.5))  # So that two who wait do not always collide.
 
-    def renew(self) -> None:
+    def confirm(self, after: float | None = None) -> None:
+        """Renew it if it is that old. After a long silence, a write might be a second writer's."""
+        # The wall clock, since the other one stands still while a laptop sleeps.
+        if time.time() - self._renewed_at > (after or SILENT_SECONDS / 2):
+            self._renew()
+
+    def release(self) -> None:
+        self._bucket.delete(self._key)
+
+    def _renew(self) -> None:
         if not self.is_on_record():
             raise TakenOverError(
                 f"{self._bucket.address}: another machine took over run {self.run_id} while this "
                 "one was out of touch"
             )
         self._write()
-
-    def confirm(self) -> None:
-        """Call before a write, which after a long silence might be a second writer's."""
-        # The wall clock, since the other one stands still while a laptop sleeps.
-        if time.time() - self._renewed_at > SILENT_SECONDS / 2:
-            self.renew()
-
-    def release(self) -> None:
-        self._bucket.delete(self._key)
 
     def _write(self) -> Stamp:
         began = time.time()

@@ -39,6 +39,7 @@ from evenhand.warehouse.views import bucket_script
 OUTAGE_SECONDS = 60
 """A run waits this long for its store, and then stops buying replies."""
 _LISTING_SECONDS = 10
+_BACKUP_SECONDS = 0.5
 
 logger = logging.getLogger("evenhand")
 
@@ -149,9 +150,9 @@ class Mirror(Warehouse):
         faults, done = self._known.faults, threading.Event()
 
         def keep_up() -> None:
-            while not done.wait(HEARTBEAT_SECONDS):
+            while not done.wait(_BACKUP_SECONDS):
                 try:
-                    claim.renew()
+                    claim.confirm(after=HEARTBEAT_SECONDS)
                     backup.send()
                     faults.pop(claim.run_id, None)
                 except OSError as error:
