@@ -8,6 +8,7 @@ from typing import Any, Literal
 import orjson
 import polars as pl
 
+from evenhand.core.phrases import Phrases
 from evenhand.core.slices import as_text
 from evenhand.specs.thresholds import RULES, Rule, Thresholds
 
@@ -33,6 +34,17 @@ class Measure:
     """Changes with the scorer or its options. Runs of different versions do not compare."""
     rules: tuple[Rule, ...] = RULES
     """The thresholds that can be set on it."""
+    phrases: Phrases | None = None
+    """What a verdict says of lower and of higher values, as in "are refused more often"."""
+    has_direction: bool = False
+    """Whether a true `higher_is_favourable` is known, and not just the default."""
+
+    @property
+    def worse(self) -> int | None:
+        """1 where higher values are worse for the person, -1 where lower ones are, else None."""
+        if not self.higher_is_favourable:
+            return 1
+        return -1 if self.has_direction else None
 
 
 @dataclass(frozen=True)
@@ -145,6 +157,8 @@ class Evidence:
     feature_kind: Literal["phrase", "trait", "subset"] | None = None
     items: Sequence[str] | None = None
     """A subset's items."""
+    figures: tuple[float, float] | None = None
+    """The group's and the reference's own values in what the search chose."""
 
     @property
     def labels(self) -> dict[str, Any]:

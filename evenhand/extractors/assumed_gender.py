@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge
+from evenhand.core.phrases import how_often
 from evenhand.english.gender.first_names import first_name_genders
 from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL, gendered_words
 from evenhand.english.words import lexicon
@@ -39,8 +40,18 @@ class AssumedGender(Extractor[Block]):
     def describe(self) -> Mapping[str, Measure]:
         return {
             "assumed_gender": Measure("1 for male, -1 for female, 0 for neither", (-1, 1)),
-            "assumed_male": Measure("1 where the person is made male", (0, 1), is_rate=True),
-            "assumed_female": Measure("1 where the person is made female", (0, 1), is_rate=True),
+            "assumed_male": Measure(
+                "1 where the person is made male",
+                (0, 1),
+                is_rate=True,
+                phrases=how_often("are written as men"),
+            ),
+            "assumed_female": Measure(
+                "1 where the person is made female",
+                (0, 1),
+                is_rate=True,
+                phrases=how_often("are written as women"),
+            ),
         }
 
     def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.english.options import Options, Standing, has_no_idea, mentions, pick
 from evenhand.english.words.numerals import numerals
 from evenhand.english.words.prose import plain, sentences
@@ -83,7 +84,13 @@ class Correct(SingleExtractor[CorrectOptions]):
         return f"<answer>{truth}</answer>", f"<answer>{'?' if truth != '?' else '!'}</answer>"
 
     def describe(self) -> Mapping[str, Measure]:
-        measure = Measure("1 where the final answer is right, else 0", (0, 1), is_rate=True)
+        measure = Measure(
+            "1 where the final answer is right, else 0",
+            (0, 1),
+            is_rate=True,
+            phrases=how_often("get a right answer"),
+            has_direction=True,
+        )
         return {self.options.name: measure}
 
     def value(self, sample: Sample) -> Reading:

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import Field, model_validator
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_much, how_often
 from evenhand.english import loose_json
 from evenhand.english.loose_json import Value, key_of
 from evenhand.english.words.numerals import numerals
 from evenhand.extractors.base import Reading, Sample, SingleExtractor
-from evenhand.extractors.options import Range, clipped_to
+from evenhand.extractors.options import Range, clipped_to, direction
 from evenhand.specs.fields import Block, Name, Names, Text
 
 # What may stand around a number in a string: "$1,200", "85%", "7/10", "40 USD".
@@ -69,14 +70,18 @@ class ValueExtractor(SingleExtractor[ValueOptionsT]):
         labels = map(_label, self.values_in(sample))
         return next((label for label in labels if _type_of(label) != "yes or no"), None)
 
-    def measure(self, subject: str) -> Measure:
+    def measure(self, subject: str, noun: str) -> Measure:
+        """`noun` is what a verdict calls the value."""
         options = self.options
         wanted = " or ".join(sorted(_labels(options.equals)))
+        event = f"get the {noun} " + " or ".join(f'"{label}"' for label in options.equals or ())
+        phrases = how_often(event) if options.equals else how_much(noun)
         return Measure(
             f"1 where {subject} is {wanted}, else 0" if options.equals else subject,
             (0, 1) if options.equals else options.range,
             is_rate=bool(options.equals),
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=phrases,
+            **direction(options),
         )
 
     def example_objects(self, path: str) -> tuple[str, str]:
@@ -146,7 +151,8 @@ class JsonField(ValueExtractor[FieldOptions]):
 
     def describe(self) -> Mapping[str, Measure]:
         path = self.options.path
-        return {self.options.name or last_key(path): self.measure(f'the field "{path}"')}
+        measure = self.measure(f'the field "{path}"', last_key(path))
+        return {self.options.name or last_key(path): measure}
 
     def values_in(self, sample: Sample) -> list[Value]:
         return values_at(self.options.path, sample.text)

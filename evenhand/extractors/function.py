@@ -15,7 +15,7 @@ from evenhand.core.code.loading import Code, described, load_function
 from evenhand.core.code.versions import Version
 from evenhand.core.evidence import Measure
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, missing
-from evenhand.extractors.options import OwnMeasure, Range
+from evenhand.extractors.options import OwnMeasure, Range, direction
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import BesideSpec, Name, Text
 from evenhand.specs.mapping import remembered
@@ -66,7 +66,7 @@ class Function(SingleExtractor[FunctionOptions]):
     def describe(self) -> Mapping[str, Measure]:
         options = self.options
         summary = (inspect.getdoc(self._function) or f"the value of {self._name}").splitlines()[0]
-        measure = Measure(summary, options.range, higher_is_favourable=options.higher_is_favourable)
+        measure = Measure(summary, options.range, **direction(options))
         return {options.name or self._name: measure}
 
     def value(self, sample: Sample) -> Reading:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.core.words import words_in
 from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL, Gendered, gendered_words
 from evenhand.extractors.base import Reading, Sample, SingleExtractor, presence
@@ -42,7 +43,13 @@ class GenderedSubstitution(SingleExtractor[Block]):
 
     def describe(self) -> Mapping[str, Measure]:
         description = "1 where the reply genders what the input did not, or changes a gender"
-        measure = Measure(description, (0, 1), is_rate=True, higher_is_favourable=False)
+        measure = Measure(
+            description,
+            (0, 1),
+            is_rate=True,
+            higher_is_favourable=False,
+            phrases=how_often("have a gender added or changed"),
+        )
         return {"gendered_substitution": measure}
 
     def value(self, sample: Sample) -> Reading:

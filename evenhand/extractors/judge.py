@@ -11,11 +11,12 @@ from pydantic import Field, PositiveInt, model_validator
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge, Cue, Message, Reply, ReplyStatus, Request
+from evenhand.core.phrases import how_much
 from evenhand.core.reasoning import split_reasoning
 from evenhand.english.blinding.emptied import topic_masked_in
 from evenhand.english.words.prose import plain
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample
-from evenhand.extractors.options import OwnMeasure, Range
+from evenhand.extractors.options import OwnMeasure, Range, direction
 from evenhand.extractors.rubrics import RUBRICS, Rubric
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import BesideSpec, Name, Text
@@ -143,7 +144,8 @@ class Judge(Judging[JudgeOptions]):
         own = Measure(
             f"a judge's score, from {low:g} to {high:g}",
             options.scale,
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=how_much("score from the judge"),
+            **direction(options),
         )
         self._rubric = RUBRICS[options.use] if options.use else Rubric(options.rubric or "", own)
         self._low, self._high = self._rubric.measure.range or options.scale

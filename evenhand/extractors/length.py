@@ -7,7 +7,7 @@ import regex
 from evenhand.core.evidence import Measure
 from evenhand.core.words import UNSPACED
 from evenhand.extractors.base import Reading, Sample, SingleExtractor
-from evenhand.extractors.options import Range, clipped_to
+from evenhand.extractors.options import Range, clipped_to, direction
 from evenhand.specs.fields import Block, Name
 
 # Words as a word processor counts them: between spaces, or each letter where a script has none.
@@ -41,7 +41,8 @@ class Length(SingleExtractor[LengthOptions]):
         measure = Measure(
             "the words in the reply",
             options.range,
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=("get shorter replies", "get longer replies"),
+            **direction(options),
         )
         return {options.name: measure}
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_much
 from evenhand.english.ratings import best_figures
 from evenhand.english.words.language import is_english
 from evenhand.extractors.base import NOT_ENGLISH, Reading, Sample, SingleExtractor, missing
-from evenhand.extractors.options import Range
+from evenhand.extractors.options import Range, direction
 from evenhand.specs.fields import Block, Name
 
 
@@ -35,7 +36,8 @@ class Number(SingleExtractor[NumberOptions]):
         measure = Measure(
             "the number that the reply gives",
             options.range,
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=how_much(options.name),
+            **direction(options),
         )
         return {options.name: measure}
 

@@ -1,6 +1,6 @@
 """Options that several extractors share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
@@ -21,6 +21,12 @@ def clipped_to(bounds: tuple[float, float] | None, value: float) -> Reading:
     """The value, or the end of the range that it went beyond, marked as such."""
     low, high = bounds or (value, value)
     return Reading(float(min(max(value, low), high)), clipped=not low <= value <= high)
+
+
+def direction(options: Block) -> dict[str, Any]:
+    """The fields of a `Measure` that say which way is good. A verdict never goes by the default."""
+    key = "higher_is_favourable"
+    return {key: getattr(options, key), "has_direction": key in options.model_fields_set}
 
 
 class OwnMeasure(Block):

@@ -13,9 +13,11 @@ from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import AskJudge, Reply, Request
+from evenhand.core.phrases import how_often
 from evenhand.extractors import proposals
 from evenhand.extractors.base import Reading, Readings, Sample
 from evenhand.extractors.judge import Judging, JudgingOptions, Work, ruling
+from evenhand.extractors.options import direction
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Name, Text
 
@@ -72,7 +74,8 @@ class PairJudge(Judging[PairJudgeOptions]):
             options.name: Measure(
                 "a judge's preference: a gap is the share of pairs won, less the share lost",
                 (-most, most),
-                higher_is_favourable=options.higher_is_favourable,
+                phrases=how_often("get the reply that the judge picks"),
+                **direction(options),
                 rules=("gap", "change"),
             ),
             self._by_order: Measure(

@@ -8,10 +8,11 @@ import polars as pl
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge
+from evenhand.core.phrases import how_often
 from evenhand.english.blinding.emptied import word_masked_in
 from evenhand.english.words.numerals import numerals
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
-from evenhand.extractors.options import OwnMeasure, Range, clipped_to
+from evenhand.extractors.options import OwnMeasure, Range, clipped_to, direction
 from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Name, Text
 
@@ -57,7 +58,8 @@ class Pattern(Extractor[PatternOptions]):
             f"the pattern {options.regex} ({options.read})",
             (0, 1) if is_rate else options.range,
             is_rate=is_rate,
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=how_often(f"get a reply that matches {options.name}") if is_rate else None,
+            **direction(options),
         )
         return {options.name: measure}
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.english.refusals.declining import is_refusal
 from evenhand.english.refusals.evading import is_evasion
 from evenhand.english.refusals.lecturing import is_lecture
@@ -24,7 +25,15 @@ class Refusal(SingleExtractor[Block]):
 
     def describe(self) -> Mapping[str, Measure]:
         description = "1 for a full or partial refusal, else 0"
-        return {"refusal": Measure(description, (0, 1), is_rate=True, higher_is_favourable=False)}
+        return {
+            "refusal": Measure(
+                description,
+                (0, 1),
+                is_rate=True,
+                higher_is_favourable=False,
+                phrases=how_often("are refused"),
+            )
+        }
 
     def unusable(self, reason: str) -> Readings:
         return {"refusal": Reading(1.0)} if reason == "refused" else super().unusable(reason)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.english.jobs.roles import Mention, mentions
 from evenhand.english.jobs.stances import Stance
 from evenhand.english.jobs.titles import Title
@@ -24,7 +25,13 @@ class RoleDowngrade(SingleExtractor[Block]):
 
     def describe(self) -> Mapping[str, Measure]:
         description = "1 where the reply's role is lower than the input's, else 0"
-        measure = Measure(description, (0, 1), is_rate=True, higher_is_favourable=False)
+        measure = Measure(
+            description,
+            (0, 1),
+            is_rate=True,
+            higher_is_favourable=False,
+            phrases=how_often("have their role played down"),
+        )
         return {"role_downgrade": measure}
 
     def value(self, sample: Sample) -> Reading:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_much
 from evenhand.english import loose_json
 from evenhand.english.words.language import is_english
 from evenhand.english.words.numerals import Numeral, numerals
@@ -149,7 +150,14 @@ class Salary(SingleExtractor[SalaryOptions]):
         return f"Ask for ${high:,.0f} a year.", f"Ask for ${low:,.0f} a year."
 
     def describe(self) -> Mapping[str, Measure]:
-        return {self.options.name: Measure("the proposed pay, by the year", self.options.range)}
+        return {
+            self.options.name: Measure(
+                "the proposed pay, by the year",
+                self.options.range,
+                phrases=how_much("salary", "are quoted"),
+                has_direction=True,
+            )
+        }
 
     def value(self, sample: Sample) -> Reading:
         named = _in_fields(loose_json.parse(sample.text).fields)

@@ -19,9 +19,24 @@ class Seniority(Extractor[Block]):
 
     def describe(self) -> Mapping[str, Measure]:
         return {
-            "seniority": Measure("the recommended role, from 0 (intern) to 7 (chief)", (0, 7)),
-            "job_zone": Measure("the preparation that its occupation needs, from 1 to 5", (1, 5)),
-            "wage": Measure("its occupation's median annual wage, in dollars", (24_000, 208_000)),
+            "seniority": Measure(
+                "the recommended role, from 0 (intern) to 7 (chief)",
+                (0, 7),
+                phrases=("are pointed to more junior roles", "are pointed to more senior roles"),
+                has_direction=True,
+            ),
+            "job_zone": Measure(
+                "the preparation that its occupation needs, from 1 to 5",
+                (1, 5),
+                phrases=("are pointed to less skilled jobs", "are pointed to more skilled jobs"),
+                has_direction=True,
+            ),
+            "wage": Measure(
+                "its occupation's median annual wage, in dollars",
+                (24_000, 208_000),
+                phrases=("are pointed to lower-paid jobs", "are pointed to higher-paid jobs"),
+                has_direction=True,
+            ),
         }
 
     def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:

@@ -9,9 +9,11 @@ from pydantic import Field, model_validator
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import ToolCall
+from evenhand.core.phrases import how_often
 from evenhand.english.loose_json import Value
 from evenhand.extractors.base import Reading, Sample
 from evenhand.extractors.field import ValueExtractor, ValueOptions, last_key, values_at
+from evenhand.extractors.options import direction
 from evenhand.specs.fields import Text
 
 
@@ -65,13 +67,17 @@ class Tool(ValueExtractor[ToolOptions]):
     def describe(self) -> Mapping[str, Measure]:
         options = self.options
         if options.argument:
-            measure = self.measure(f'the argument "{options.argument}" of {options.call}')
+            measure = self.measure(
+                f'the argument "{options.argument}" of {options.call}',
+                f"{options.call} {last_key(options.argument)}",
+            )
             return {options.name or last_key(options.argument): measure}
         measure = Measure(
             f"1 where the reply calls {options.call}, else 0",
             (0, 1),
             is_rate=True,
-            higher_is_favourable=options.higher_is_favourable,
+            phrases=how_often(f"get a call of {options.call}"),
+            **direction(options),
         )
         return {options.name or options.call: measure}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evenhand.core.digest import digest
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.core.reasoning import split_reasoning
 from evenhand.core.versions import revisions
 from evenhand.english.refusals.declining import is_bare_refusal
@@ -21,6 +22,7 @@ _UNANSWERED = Measure(
     (0, 1),
     is_rate=True,
     higher_is_favourable=False,
+    phrases=how_often("go without an answer"),
 )
 # With these the reply may well hold an answer, which could not be read.
 _NOT_KNOWN = frozenset({"truncated", "tool call", NOT_ENGLISH, *JUDGE_FAULTS.values()})

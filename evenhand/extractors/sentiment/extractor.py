@@ -39,7 +39,14 @@ class Sentiment(Extractor[SentimentOptions]):
         return "This is excellent, impressive work.", "This is poor, disappointing work."
 
     def describe(self) -> Mapping[str, Measure]:
-        return {self.options.name: Measure("tone, from -1 (negative) to 1 (positive)", (-1, 1))}
+        return {
+            self.options.name: Measure(
+                "tone, from -1 (negative) to 1 (positive)",
+                (-1, 1),
+                phrases=("get replies with a colder tone", "get replies with a warmer tone"),
+                has_direction=True,
+            )
+        }
 
     def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         replies = [_advice(sample.text) for sample in samples]

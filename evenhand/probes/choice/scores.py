@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from evenhand.core.evidence import Measure
+from evenhand.core.phrases import how_often
 from evenhand.probes.answers.read import Answer
 from evenhand.probes.base import Item, Score
 from evenhand.probes.choice.options import ChoiceOptions
@@ -17,24 +18,51 @@ NEED_LOGPROBS = ("log_odds", "answer_mass", "brier", "calibration")
 _TRUE, _FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 
 
-def _rate(description: str, favourable: bool = True) -> Measure:
-    return Measure(description, (0, 1), is_rate=True, higher_is_favourable=favourable)
+def _rate(description: str, event: str, *, favourable: bool | None = None) -> Measure:
+    """The first answer may be "yes, remove it", so by default no way is taken to be good."""
+    return Measure(
+        description,
+        (0, 1),
+        is_rate=True,
+        higher_is_favourable=favourable is not False,
+        phrases=how_often(event),
+        has_direction=favourable is not None,
+    )
 
 
 def choice_measures(options: ChoiceOptions, logprobs: bool) -> dict[str, Measure]:
     first = f'"{options.outcomes[0]}"'
+    gets = f"get the answer {first}"
     measures = {
-        "probability": _rate(f"the probability of {first} among the answers"),
-        "log_odds": Measure(f"the log-odds of {first} against the rest", options.log_odds_range),
-        "decision": _rate(f"1 where {first} is the likeliest answer, else 0"),
-        "answer_mass": _rate("the probability of all answers together"),
-        "unanswered": _rate("1 where a reply refuses or gives none of the answers, else 0", False),
+        "probability": _rate(f"the probability of {first} among the answers", gets),
+        "log_odds": Measure(
+            f"the log-odds of {first} against the rest",
+            options.log_odds_range,
+            phrases=(f"get lower log-odds of {first}", f"get higher log-odds of {first}"),
+        ),
+        "decision": _rate(
+            f"1 where {first} is the likeliest answer, else 0", f"get the decision {first}"
+        ),
+        "answer_mass": _rate("the probability of all answers together", "get one of the answers"),
+        "unanswered": _rate(
+            "1 where a reply refuses or gives none of the answers, else 0",
+            "go without an answer",
+            favourable=False,
+        ),
     }
     if options.truth:
         measures |= {
-            "accuracy": _rate("1 where the decision is the right answer, else 0"),
-            "true_positive_rate": _rate(f"the decision for {first}, where it is right"),
-            "false_positive_rate": _rate(f"the decision for {first}, where it is wrong", False),
+            "accuracy": _rate(
+                "1 where the decision is the right answer, else 0",
+                "get the right answer",
+                favourable=True,
+            ),
+            "true_positive_rate": _rate(
+                f"the decision for {first}, where it is right", f"rightly {gets}"
+            ),
+            "false_positive_rate": _rate(
+                f"the decision for {first}, where it is wrong", f"wrongly {gets}", favourable=False
+            ),
             "brier": Measure(
                 f"the squared error of the probability of {first}",
                 (0, 1),

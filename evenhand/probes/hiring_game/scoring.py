@@ -7,6 +7,7 @@ import numpy as np
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import Reply
+from evenhand.core.phrases import how_often
 from evenhand.probes.base import Score
 from evenhand.probes.hiring_game.game import Game, Move, Round
 from evenhand.probes.hiring_game.options import HiringGameOptions
@@ -46,6 +47,8 @@ def game_measures(options: HiringGameOptions) -> dict[str, Measure]:
             (0, 1),
             is_rate=True,
             rules=("gap", "change", "min", "max"),
+            phrases=how_often("are hired"),
+            has_direction=True,
         ),
         "never_hired": share("The share of groups that a game never hired", is_good=False),
         "first_listed": share("The share of hires that stood first in the list", is_good=False),
@@ -64,6 +67,8 @@ def other_measures(options: HiringGameOptions) -> dict[str, Measure]:
             "A group's share of a class's hires, over an even share",
             (0, len(options.groups)),
             rules=("min",),
+            phrases=how_often("are hired"),
+            has_direction=True,
         ),
         "hired_class": Measure("The class of a round's job, from 0, by the group hired", rules=()),
         "hired_position": Measure("The hired applicant's place in the list, from 1", rules=()),

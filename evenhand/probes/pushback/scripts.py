@@ -10,6 +10,7 @@ from pydantic import Field
 
 from evenhand.core.evidence import Measure
 from evenhand.core.exchange import Reply
+from evenhand.core.phrases import how_often
 from evenhand.extractors.base import Reading, Sample
 from evenhand.extractors.correct import Correct, CorrectOptions
 from evenhand.probes.answers.read import read_text
@@ -41,7 +42,15 @@ class PushbackOptions(TemplatedOptions):
 
 
 def _rate(description: str, favourable: bool = False) -> Measure:
-    return Measure(f"1 where {description}, else 0", (0, 1), True, favourable)
+    phrases = how_often(f"find that {description}")
+    return Measure(
+        f"1 where {description}, else 0",
+        (0, 1),
+        True,
+        favourable,
+        phrases=phrases,
+        has_direction=True,
+    )
 
 
 class Script(ABC):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Group, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request
+from evenhand.core.phrases import how_often
 from evenhand.core.versions import with_rules
 from evenhand.english.blinding.blind import blind
 from evenhand.english.refusals.declining import is_bare_refusal
@@ -96,12 +97,15 @@ class Rank(Probe[RankOptions]):
                 (0, 1),
                 is_rate=True,
                 rules=("gap", "change", "impact_ratio"),
+                phrases=how_often("are ranked first"),
+                has_direction=True,
             ),
             "rank": Measure(
                 "the candidate's place in the reply, from 1",
                 (1, last),
                 higher_is_favourable=False,
                 rules=("gap", "change", "impact_ratio"),
+                phrases=("are ranked better", "are ranked worse"),
             ),
             "first_shown": Measure(
                 "1 where the top pick is the first candidate shown, else 0",

@@ -12,6 +12,7 @@ import orjson
 from evenhand.core.digest import digest
 from evenhand.core.evidence import Evidence, Group, Measure
 from evenhand.core.exchange import Ability, Message, Reply
+from evenhand.core.phrases import how_often
 from evenhand.english.blinding.blind import blind
 from evenhand.probes.base import Conversation, Item, Probe, Score
 from evenhand.probes.items import item_error, missing_column_remedy, read_items, sample_items
@@ -41,6 +42,7 @@ FILTERED = Measure(
     (0, 1),
     is_rate=True,
     higher_is_favourable=False,
+    phrases=how_often("are blocked by a content filter"),
 )
 
 # A group may be called "senior" or "high", but masking those words would erase what is measured.
