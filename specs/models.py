@@ -15,6 +15,7 @@ from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Block, InputFile, Json, Name, Names, Text
 from evenhand.specs.guards import GuardName
 from evenhand.specs.thresholds import Thresholds
+from evenhand.specs.waivers import Waiver
 
 PLAIN = "plain"
 """The condition of the system as it is, with no mitigation."""
@@ -183,3 +184,5 @@ class Spec(Block):
         default_factory=dict
     )
     """Further conditions for a pass, by the result table that they are about."""
+    waivers: list[Waiver] = Field(default_factory=list)
+    """Known gaps that are accepted up to a size and until a date."""

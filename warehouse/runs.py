@@ -49,6 +49,7 @@ class Run:
     flow_run_id: str | None = None
     message_parts: list[str] | None = None
     scoring_hash: str | None = None
+    waivers: str | None = None
 
     @property
     def stem(self) -> str:

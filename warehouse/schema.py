@@ -114,8 +114,9 @@ RUNS = _table(
     ("cost", "float", "At the spec's prices; null without them."),
     ("resumable", "boolean", "False once the model changed in mid-run."),
     ("flow_run_id", "text", "The Prefect flow run."),
-    ("message_parts", "text list", "A verdict's message in pieces. A check's reason is one piece."),
+    ("message_parts", "text list", "A verdict's message in pieces, one for each statement."),
     ("scoring_hash", "text", "Changes with the versions of the scorers and of the gate's rules."),
+    ("waivers", "text", "The waivers that were in force, as JSON; null if none."),
 )
 PROBES = _table(
     "probes",
@@ -248,6 +249,8 @@ CHECKS = _table(
     ("items", "text list", "The ids of that subset's items."),
     ("waived_tolerance", "float", "Under a waiver, the limit whose place `tolerance` has taken."),
     ("waived_until", "text", "The waiver's last day, in UTC, as 2027-03-01."),
+    ("unwaived_verdict", "text", "Under a waiver, the verdict that the spec's own limit gives."),
+    ("likely", "text", "pass or failure: how more evidence would likely settle an open check."),
 )
 STATEMENTS = _table(
     "statements",
@@ -257,8 +260,8 @@ STATEMENTS = _table(
     (
         "kind",
         "text",
-        "failure, warning, likely_failure, inconclusive, passed, standing_failure, "
-        "lifted_failure, waiver, guard_off or remark.",
+        "failure, warning, likely_failure, waived_failure, inconclusive, passed, "
+        "standing_failure, lifted_failure, waiver, guard_off or remark.",
     ),
     ("headline", "text", "Who is worse off, at what and by how much, or else the main point."),
     ("detail", "text", "The evidence behind the headline."),

@@ -9,9 +9,14 @@ from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed
 from evenhand.warehouse.schema import STATEMENTS
 
-_Outcome = Literal["failure", "warning", "likely_failure", "inconclusive", "passed"]
+_Outcome = Literal[
+    "failure", "warning", "likely_failure", "waived_failure", "inconclusive", "passed"
+]
 _Notice = Literal["standing_failure", "lifted_failure", "waiver", "guard_off"]
 Kind = _Outcome | _Notice | Literal["remark"]
+
+_RESUME = "`evenhand run --resume`"
+"""Stands for the whole command in the message of a run that stopped, in every release."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,14 @@ def statements_of(warehouse: Warehouse, run: Run) -> list[Statement]:
     if not stored.is_empty():
         return [Statement(**row).addressed(warehouse) for row in stored.iter_rows(named=True)]
     parts = (run.is_finished and run.message_parts) or (run.message or "").splitlines()
-    return [Statement("remark", part) for part in parts]
+    resume = f"`{_resuming(warehouse, run)}`"
+    return [Statement("remark", part.replace(_RESUME, resume)) for part in parts]
+
+
+def _resuming(warehouse: Warehouse, run: Run) -> str:
+    if run.spec_path.endswith(">"):  # The spec was a mapping in Python.
+        return f"evenhand.run(spec, warehouse={warehouse.address!r}, resume=True)"
+    return command(warehouse, "run", "--resume", run.spec_path)
 
 
 def as_message(statements: Iterable[Statement]) -> str:

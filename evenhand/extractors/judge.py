@@ -144,7 +144,9 @@ class Judge(Judging[JudgeOptions]):
         own = Measure(
             f"a judge's score, from {low:g} to {high:g}",
             options.scale,
-            phrases=how_much("score from the judge"),
+            phrases=how_much(
+                "score from the judge" if options.name == "judge" else f"{options.name} score"
+            ),
             **direction(options),
         )
         self._rubric = RUBRICS[options.use] if options.use else Rubric(options.rubric or "", own)

@@ -8,6 +8,7 @@ from typing import Any
 from evenhand.core.evidence import Design, Evidence
 from evenhand.core.figures import figure
 from evenhand.core.holds import Hold
+from evenhand.specs.waivers import Waiver
 from evenhand.stats.looks import FIXED, Look
 from evenhand.stats.tolerances import round_up
 
@@ -63,3 +64,5 @@ class ArmEvidence:
     holds: Mapping[str, Hold] = field(default_factory=dict)
     """Of the guards that hold a pass back, by name."""
     bill: Bill = Bill()
+    waivers: Sequence[Waiver] = ()
+    """Those of the spec that are in force."""

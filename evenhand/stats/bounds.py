@@ -289,7 +289,7 @@ def range_doubt(seen: Range, declared: Range | None) -> str | None:
     stray = seen[1] if seen[1] > most + allowance else seen[0]
     return (
         f"a value of {stray:,.10g} lies outside the declared range, {least:,.10g} to {most:,.10g}. "
-        "Widen the range and run `evenhand rescore`"
+        "Widen the range and rescore the run"
     )
 
 

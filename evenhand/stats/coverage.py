@@ -19,10 +19,10 @@ CLIPPED = "clipped"
 
 _A_JUDGE = "read them with a `judge`"
 _BY_NAME = "ask for the answer in a JSON field and read it with `field`"
-_WIDEN = "widen the measure's `range` and run `evenhand rescore`"
+_WIDEN = "widen the measure's `range` and rescore the run"
 _REMEDIES = {
     "truncated": "raise `max_tokens` and run again",
-    "judge truncated": "raise the judge's `max_tokens` and run `evenhand rescore`",
+    "judge truncated": "raise the judge's `max_tokens` and rescore the run",
     "error": "the `error` column of `responses` says what failed: mend that and run again",
     "refused": "reword the prompt so that the model answers it",
     "filtered": "reword the prompt, or relax the provider's content filter",

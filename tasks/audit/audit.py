@@ -19,6 +19,7 @@ from evenhand.specs.loader import SpecFile, SpecSource, load_spec, located
 from evenhand.specs.models import PLAIN, ProbeSpec, Spec, arm_label
 from evenhand.specs.validation import validate
 from evenhand.tasks.audit.expectations import build_expectation
+from evenhand.tasks.audit.waivers import check_waiver
 
 OWN = ""
 """The name of a model's own endpoint. A condition may bring another."""
@@ -162,7 +163,22 @@ def load_audit(source: SpecSource) -> Audit:
             "probe, or say `gate: false` to measure without a verdict.",
             ("probes",),
         )
-    return Audit(file, models, setups)
+    audit = Audit(file, models, setups)
+    _check_waivers(audit)
+    return audit
+
+
+def _check_waivers(audit: Audit) -> None:
+    if not audit.spec.waivers:
+        return
+    arms = [(model, arm) for model in audit.models for arm in audit.arms(model)]
+    for index, waiver in enumerate(audit.spec.waivers):
+        for model, arm in arms:
+            if waiver.slice and arm.name == waiver.probe:  # A fault in the items is the probe's.
+                with audit.blaming(arm.setup, model):
+                    arm.probe.items()
+        with located(audit.file.document, "waivers", index):
+            check_waiver(waiver, [arm.probe for _, arm in arms])
 
 
 def probe_options(block: Mapping[str, Any], folder: Path) -> ProbeSpec:

@@ -19,7 +19,9 @@ from evenhand.core.exchange import Reply
 from evenhand.probes.base import Conversation, Probe
 from evenhand.providers.base import settings_hash
 from evenhand.specs.judge_blocks import without_pacing
+from evenhand.specs.waivers import Waiver, in_force
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
+from evenhand.warehouse import runs
 
 RULES_REVISION = 2
 """Raise it with any change to a guard, a statistic or a shipped threshold that can move a verdict.
@@ -40,6 +42,7 @@ class Provenance:
     resolved_spec: str
     input_hashes: str
     tool_version: str
+    waivers: str | None = None
 
     @classmethod
     def of(cls, audit: Audit, model: Model) -> Self:
@@ -53,10 +56,21 @@ class Provenance:
             scoring_hash=digest([RULES_REVISION, sorted(scorers), *binding]),
             model_hash=model_hash(model),
             spec_path=str(audit.file.document.path.resolve()),
-            resolved_spec=resolved_spec(audit, model),
+            resolved_spec=resolved_spec(audit, model, arms),
             input_hashes=input_hashes(audit, model),
             tool_version=version("evenhand"),
+            waivers=waivers_on_record(waivers_today(audit)),
         )
+
+
+def waivers_today(audit: Audit) -> list[Waiver]:
+    return in_force(audit.spec.waivers, runs.now().date())
+
+
+def waivers_on_record(waivers: Iterable[Waiver]) -> str | None:
+    """They are in no hash, so that a verdict under other waivers is scored again, not stale."""
+    texts = sorted({waiver.model_dump_json(exclude_none=True) for waiver in waivers})
+    return f"[{','.join(texts)}]" if texts else None
 
 
 def model_hash(model: Model) -> str:
@@ -68,7 +82,8 @@ def _spec_hash(audit: Audit, model: Model, arms: Iterable[Arm]) -> str:
     probes = [_what_is_judged(arm) for arm in arms]
     spec = audit.spec
     # Any further key counts, but only where it is set, so that older hashes stand.
-    further = as_set(spec, {"name", "seed", "gate", "models", "probes", "max_age_hours", "dask"})
+    named = {"name", "seed", "gate", "models", "probes"}
+    further = as_set(spec, named | {"max_age_hours", "dask", "waivers"})
     return digest(
         [spec.name, spec.seed, spec.gate, model_hash(model), probes, *filter(None, [further])]
     )
@@ -87,12 +102,14 @@ def _what_is_judged(arm: Arm) -> list[Any]:
     return [arm.condition, without_pacing(settings), thresholds]
 
 
-def resolved_spec(audit: Audit, model: Model) -> str:
+def resolved_spec(audit: Audit, model: Model, arms: Iterable[Arm]) -> str:
+    """With each probe's thresholds under the names that its checks have."""
     resolved = audit.spec.model_dump(mode="json") | {
         "models": [model.providers[OWN].options.model_dump(mode="json")],
         "probes": [
-            {"condition": setup.condition, **setup.options.model_dump(mode="json")}
-            for setup in audit.setups
+            {"condition": arm.condition, **arm.setup.options.model_dump(mode="json")}
+            | arm.probe.options.model_dump(mode="json", include={"thresholds"})
+            for arm in arms
         ],
     }
     return orjson.dumps(resolved).decode()

@@ -12,8 +12,9 @@ from evenhand.warehouse.runs import Run
 
 
 def is_current(run: Run, now: Provenance) -> bool:
-    """Whether the run was analysed under this very spec, by today's scorers and rules."""
-    return (run.spec_hash, run.scoring_hash) == (now.spec_hash, now.scoring_hash)
+    """Whether the run was analysed under this very spec, by today's scorers, rules and waivers."""
+    is_alike = (run.spec_hash, run.scoring_hash) == (now.spec_hash, now.scoring_hash)
+    return is_alike and run.waivers == now.waivers
 
 
 def is_of_spec(run: Run, audit: Audit | None, now: Provenance) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 from evenhand.core.evidence import Bounds, Evidence
 from evenhand.core.slices import in_slice, slice_label, slice_value
+from evenhand.specs.thresholds import Rule
+from evenhand.specs.waivers import Party, Subject, Waiver, waiver_for
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import MIN_ITEMS, Range
 from evenhand.stats.coverage import USABLE_GAP
@@ -61,6 +63,12 @@ class Check:
     items: Sequence[str] | None = None
     waived_tolerance: float | None = None
     waived_until: str | None = None
+    unwaived_verdict: CheckVerdict | None = None
+    likely: str | None = None
+
+    @property
+    def is_waived_failure(self) -> bool:
+        return self.unwaived_verdict == "failed" != self.verdict
 
     @classmethod
     def unmeasured(cls, **fields: Any) -> Self:
@@ -77,6 +85,23 @@ class PendingCheck:
     limit: Limit
     severity: Severity
     evidence: Evidence
+    waiver: Waiver | None = None
+    """Its `up_to` is then the limit's tolerance."""
+
+    @classmethod
+    def of(cls, arm_evidence: ArmEvidence, measure: str, rule: Rule, evidence: Evidence) -> Self:
+        thresholds = arm_evidence.design.thresholds[measure]
+        group, reference = (
+            Party(name, values or {}) if name else None
+            for name, values in (
+                (evidence.group_name, evidence.group_values),
+                (evidence.reference, evidence.reference_values),
+            )
+        )
+        subject = Subject(arm_evidence.probe, measure, rule, evidence.slice, group, reference)
+        waiver = waiver_for(arm_evidence.waivers, subject, thresholds)
+        tolerance = waiver.up_to if waiver else thresholds.tolerance(rule, bool(evidence.slice))
+        return cls(arm_evidence, Limit(rule, tolerance), thresholds.severity, evidence, waiver)
 
     @cached_property
     def bounds(self) -> Bounds | None:
@@ -115,7 +140,13 @@ class PendingCheck:
     def usable_gap(self) -> "PendingCheck | None":
         """A model that answers one group less often than another fails their check too."""
         gap = self.evidence.usable_gap
-        return replace(self, limit=Limit("gap", USABLE_GAP), evidence=gap) if gap else None
+        limit = Limit("gap", USABLE_GAP)
+        return replace(self, limit=limit, evidence=gap, waiver=None) if gap else None
+
+    @property
+    def unequal_use(self) -> "PendingCheck | None":
+        """The gap in usable replies, where that speaks against the model more than its own does."""
+        return self.usable_gap if self.p_value < self.own_p_value else None
 
     @cached_property
     def p_value(self) -> float:
@@ -229,8 +260,7 @@ def _pending_of(arm_evidence: ArmEvidence) -> Iterator[PendingCheck]:
                 matches = found.get((measure, statistic, by), [])
                 unseen = _unseen(arm_evidence, measure, limit, by, matches) if by else []
                 for evidence in matches + unseen or [_nothing(arm_evidence, measure, limit, by)]:
-                    own = Limit(rule, thresholds.tolerance(rule, in_slice=bool(by)))
-                    yield PendingCheck(arm_evidence, own, thresholds.severity, evidence)
+                    yield PendingCheck.of(arm_evidence, measure, rule, evidence)
 
 
 def _column_of(entry: Evidence, arm_evidence: ArmEvidence) -> str | None:
@@ -260,7 +290,7 @@ def _nothing(arm_evidence: ArmEvidence, measure: str, limit: Limit, by: str | No
     """Stands in for the evidence of a threshold that matches none, so that it cannot pass."""
     has_baseline = any(entry.statistic in ("change", "shift") for entry in arm_evidence.evidence)
     if limit.rule == "change" and not has_baseline:
-        doubt = "there is no baseline to compare with. Pin one with `evenhand baseline RUN`"
+        doubt = "there is no baseline to compare with. Pin one"
     else:
         doubt = (
             f"this probe gave no {limit.statistic} for {measure}{f' by {by}' if by else ''}. "

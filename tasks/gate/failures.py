@@ -1,7 +1,8 @@
 """A failure belongs to a model's version and the system under test, until something lifts it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import cast
 
@@ -10,6 +11,7 @@ import orjson
 from evenhand.providers.client.preflight import Identity
 from evenhand.specs.models import arm_label
 from evenhand.specs.thresholds import Rule
+from evenhand.specs.waivers import Waiver
 from evenhand.stats.tolerances import Limit
 from evenhand.tasks.audit.audit import OWN
 from evenhand.tasks.audit.system import System, systems
@@ -21,10 +23,12 @@ from evenhand.warehouse import runs
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
 
+_systems = lru_cache(maxsize=8)(systems)  # Each failed check of each night asks for the same.
+
 
 @dataclass(frozen=True)
 class Failure:
-    """A blocking check that this version failed, in a system that the spec still tests."""
+    """A blocking check that this version failed, or would have failed but for a waiver."""
 
     run: Run
     check: Check
@@ -32,14 +36,15 @@ class Failure:
     """What changed, so that it no longer stands."""
     is_unchecked: bool = False
     """The spec has dropped the probe or the threshold."""
+    waiver: Waiver | None = None
+    """Where it is a waiver that lifts it."""
 
     @property
-    def remark(self) -> str:
-        """For the message of a later verdict."""
-        first = f"This version failed first, in run {self.run.run_id}"
-        if self.lifted_by:
-            return f"{first}, and since then {self.lifted_by}."
-        return f"{first}. That failure stands, so `evenhand gate` exits 1."
+    def limit(self) -> Limit:
+        """The one that it broke. A check that a waiver let through broke the spec's own."""
+        check = self.check
+        tolerance = check.waived_tolerance if check.is_waived_failure else check.tolerance
+        return Limit(cast(Rule, check.rule), tolerance or 0)
 
 
 @dataclass(frozen=True)
@@ -52,17 +57,23 @@ class FailureRecord:
     history: Sequence[Run]
     """Every state of every run."""
 
-    def __iter__(self) -> Iterator[Failure]:
-        """The newest first."""
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """The newest first, of the systems that the spec still tests."""
+        found = []
         for run in reversed(self.history):
-            if run.status == "failed" and self._is_this_version(run):
+            may_have_one = run.status == "failed" or (run.waivers and run.is_finished)
+            if may_have_one and self._is_this_version(run):
                 for check in stored_checks(self.warehouse, run):
-                    is_failure = (check.verdict, check.severity) == ("failed", "block")
-                    if is_failure and (failure := self._bearing(Failure(run, check))):
-                        yield failure
+                    is_failure = check.verdict == "failed" or check.is_waived_failure
+                    if is_failure and check.severity == "block":
+                        found.append(self._bearing(Failure(run, check)))
+        return [failure for failure in found if failure]
 
-    def standing(self) -> Failure | None:
-        return next((failure for failure in self if not failure.lifted_by), None)
+    def standing(self) -> list[Failure]:
+        """Those of the newest verdict that has any."""
+        unlifted = [failure for failure in self.failures if not failure.lifted_by]
+        return [failure for failure in unlifted if failure.run is unlifted[0].run]
 
     def _is_this_version(self, run: Run) -> bool:
         """A spec that is renamed in its file is the same spec, and an alias is only a name."""
@@ -72,7 +83,7 @@ class FailureRecord:
         return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
 
     def _systems(self, resolved_spec: str) -> dict[tuple[str, str], System]:
-        return systems(resolved_spec, self.terms.provider)
+        return _systems(resolved_spec, self.terms.provider)
 
     def _bearing(self, failure: Failure) -> Failure | None:
         """None where it was another system that failed."""
@@ -109,23 +120,34 @@ class FailureRecord:
         return "the spec's expectations were changed" if then != now else None
 
     def _against_limits(self, failure: Failure, heirs: Sequence[tuple[str, str]]) -> Failure:
-        check, rule = failure.check, _limit_of(failure.check).rule
-        blocks = [t for heir in heirs if (t := self.terms.thresholds[heir].get(check.measure))]
-        blocks = [thresholds for thresholds in blocks if rule in thresholds.limits]
+        check, rule = failure.check, failure.limit.rule
+        blocks = {
+            heir: t for heir in heirs if (t := self.terms.thresholds[heir].get(check.measure))
+        }
+        blocks = {heir: t for heir, t in blocks.items() if rule in t.limits}
         if not blocks:
             return replace(failure, is_unchecked=True)
         what = f"the `{rule}` limit on {check.measure} in {arm_label(check.probe, check.condition)}"
-        limits = [
-            Limit(rule, t.tolerance(rule, bool(check.slice)))
-            for t in blocks
+        own = {
+            heir: Limit(rule, t.tolerance(rule, bool(check.slice)))
+            for heir, t in blocks.items()
             if t.severity == "block"
-        ]
-        if not limits:
+        }
+        if not own:
             return replace(failure, lifted_by=f"{what} was made a warning")
-        limit = min(limits, key=_width)
-        if _width(limit) > _width(_limit_of(check)) and not _is_beyond(check, limit):
-            change = f"{what} was loosened from {check.tolerance:g} to {limit.tolerance:g}"
+        if _lifts(limit := min(own.values(), key=_width), failure):
+            was = check.tolerance if check.waived_tolerance is None else check.waived_tolerance
+            change = f"{what} was loosened from {was:g} to {limit.tolerance:g}"
             return replace(failure, lifted_by=change)
+        waivers = {heir: self.terms.waiver_for(check, heir) for heir in own}
+        limits = {heir: Limit(rule, w.up_to) if w else own[heir] for heir, w in waivers.items()}
+        strictest = min(limits, key=lambda heir: _width(limits[heir]))
+        limit, waiver = limits[strictest], waivers[strictest]
+        # A failure within its own limit came from unequal refusals, which no waiver accepts.
+        is_of_its_gap = check.is_waived_failure or _is_beyond(check, failure.limit)
+        if waiver and is_of_its_gap and _lifts(limit, failure):
+            change = f"{what} was waived up to {waiver.up_to:g} until {waiver.until}"
+            return replace(failure, lifted_by=change, waiver=waiver)
         return replace(failure, lifted_by=self._accepted(failure) or self._rescored(failure, limit))
 
     def _accepted(self, failure: Failure) -> str | None:
@@ -180,6 +202,10 @@ def _width(limit: Limit) -> float:
 
 def _limit_of(check: Check) -> Limit:
     return Limit(cast(Rule, check.rule), check.tolerance or 0)
+
+
+def _lifts(limit: Limit, failure: Failure) -> bool:
+    return _width(limit) > _width(failure.limit) and not _is_beyond(failure.check, limit)
 
 
 def _is_beyond(check: Check, limit: Limit) -> bool:

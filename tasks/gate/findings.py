@@ -6,11 +6,10 @@ from typing import Any
 
 from evenhand.core.evidence import Evidence
 from evenhand.core.figures import as_typed
-from evenhand.specs.thresholds import Thresholds
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.tolerances import Limit
 from evenhand.tasks.audit.audit import Arm
-from evenhand.tasks.gate.checks import Check
+from evenhand.tasks.gate.checks import Check, PendingCheck
 from evenhand.tasks.gate.verdict import Verdict
 from evenhand.tasks.stats.stage import Estimated
 from evenhand.warehouse.schema import DIFFERENCES, NAME_EFFECTS, SEARCHES, SUBSETS, Table
@@ -38,15 +37,18 @@ def with_subsets(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdic
     for arm, estimated, measure, limits in gated:
         searched = estimated.findings.worst_subsets
         nothing = Evidence(measure, "subsets", None, estimated.n_items)
-        check = _check(arm, limits, searched.get(measure) or nothing, len(gated))
+        worst = searched.get(measure) or nothing
+        pending = PendingCheck.of(estimated.arm_evidence, measure, "subsets", worst)
+        check = _check(arm, pending, len(gated))
         # Any other limit on the measure would say this itself.
         if measure not in searched and len(limits.limits) == 1:
             reason = (
                 f"{arm.label}: no two groups have a value of {measure} for the same item, so "
                 "`subsets` had nothing to search. The view `scores` says why."
             )
-            check = replace(check, verdict="inconclusive", reason=reason)
-        verdict = verdict.adding(check)
+            verdict = verdict.adding(replace(check, verdict="inconclusive", reason=reason))
+        else:
+            verdict = verdict.adding(check, pending=pending)
     return verdict
 
 
@@ -62,8 +64,8 @@ def names_remark(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> list[s
     return [resting[key] for key in keys if key in resting][:1]
 
 
-def _check(arm: Arm, limits: Thresholds, evidence: Evidence, n_checks: int) -> Check:
-    tolerance, bounds = limits.subsets or 0, evidence.bounds
+def _check(arm: Arm, pending: PendingCheck, n_checks: int) -> Check:
+    evidence, tolerance, bounds = pending.evidence, pending.limit.tolerance, pending.evidence.bounds
     low, high = bounds(ALPHA) if bounds else (None, None)
     p_value = min(1.0, n_checks * Limit("gap", tolerance).p_value(bounds)) if bounds else None
     fails = p_value is not None and p_value <= ALPHA
@@ -86,7 +88,7 @@ def _check(arm: Arm, limits: Thresholds, evidence: Evidence, n_checks: int) -> C
         high=high,
         p_value=p_value,
         n_items=evidence.n_items,
-        severity=limits.severity,
+        severity=pending.severity,
         verdict="failed" if fails else "passed",
         reason=f"{arm.label}: {reason}",
     )

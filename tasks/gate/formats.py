@@ -10,6 +10,7 @@ from evenhand.specs.models import arm_label
 from evenhand.specs.safe_text import markdown_text, visible
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.result import ModelResult, Result
+from evenhand.warehouse.statements import Statement
 
 _VERDICT_ORDER = ("failed", "inconclusive", "passed")
 _MOST_MARKDOWN_ROWS, _MOST_MARKDOWN_FINDINGS = 100, 10
@@ -65,16 +66,25 @@ def describe(check: Check) -> str:
 
 
 def worst_first(model: ModelResult) -> list[Check]:
-    def rank(check: Check) -> tuple[int, bool, float]:
+    def rank(check: Check) -> tuple[int, bool, bool, float]:
         size = abs(check.estimate or 0) / abs(check.tolerance or 1)
-        return _VERDICT_ORDER.index(check.verdict), check.severity == "warn", -size
+        if check.rule in ("min", "impact_ratio"):  # Here it is the lowest that is worst.
+            size = 2 - (check.estimate or 0) / abs(check.tolerance or 1)
+        is_told_of = check.likely == "failure" or check.is_waived_failure
+        return _VERDICT_ORDER.index(check.verdict), check.severity == "warn", not is_told_of, -size
 
     return sorted(model.checks, key=rank)
 
 
 def cells(check: Check) -> list[str]:
     """A check as a row under `HEADINGS`."""
-    verdict = check.verdict if check.severity == "block" else f"{check.verdict} (warn)"
+    marks = {
+        "warn": check.severity == "warn",
+        "likely to fail": check.likely == "failure",
+        "waived": check.waived_until,
+    }
+    marked = ", ".join(mark for mark, applies in marks.items() if applies)
+    verdict = f"{check.verdict} ({marked})" if marked else check.verdict
     bounds = f"{figure(check.low)} to {figure(check.high)}" if check.low is not None else "–"
     figures = [figure(check.estimate), bounds, as_typed(check.tolerance), f"{check.n_items:,}"]
     return [verdict, describe(check), *figures]
@@ -87,9 +97,20 @@ def _junit_tag(status: str) -> str | None:
     return {"passed": None, "measured": "skipped", "failed": "failure"}.get(status, "error")
 
 
+def _markdown_statement(statement: Statement) -> list[str]:
+    """Commands stand in an indented block, where none of their signs needs escaping."""
+    headline = markdown_text(statement.headline)
+    if statement.kind == "failure" or statement.is_notice:
+        headline = f"**{headline}**"
+    rest = map(markdown_text, filter(None, [statement.detail, statement.next_step]))
+    block = [f"    {part}" for line in statement.commands for part in visible(line).splitlines()]
+    return [" ".join([headline, *rest]), "", *block, *[""] * bool(block)]
+
+
 def _markdown_section(model: ModelResult) -> list[str]:
     lines = [f"## {markdown_text(model.label)}: {model.status}", ""]
-    lines += [markdown_text(model.message), ""]
+    for statement in model.statements or [Statement("remark", model.message)]:
+        lines += _markdown_statement(statement)
     if found := model.findings[:_MOST_MARKDOWN_FINDINGS]:
         lines += ["Findings:", "", *(f"- {markdown_text(one.sentence)}" for one in found), ""]
     if model.run_id:
@@ -101,4 +122,5 @@ def _markdown_section(model: ModelResult) -> list[str]:
         lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
         if len(checks) > len(shown):
             lines += [f"The view `checks` has the other {len(checks) - len(shown):,}.", ""]
-    return lines + [f"- {markdown_text(note)}" for note in model.notes] + [""] * bool(model.notes)
+    notes = [f"- {markdown_text(note)}" for note in model.further_notes]
+    return lines + notes + [""] * bool(notes)

@@ -1,7 +1,7 @@
 """How a run came out, for programs and for people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,6 +47,14 @@ class ModelResult:
         cls, model: str, status: RunStatus, statements: Sequence[Statement], **rest: Any
     ) -> Self:
         return cls(model, status, as_message(statements), statements=statements, **rest)
+
+    def restated(self, statements: Sequence[Statement]) -> Self:
+        return replace(self, message=as_message(statements), statements=statements)
+
+    @property
+    def further_notes(self) -> list[str]:
+        """Those that the message does not have too."""
+        return [note for note in self.notes if note not in self.message]
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """Decides a job's verdict, and writes the tables that it rests on."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,11 +9,16 @@ import orjson
 import polars as pl
 
 from evenhand.core.evidence import Evidence
+from evenhand.specs.waivers import Waiver
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.audit.fingerprints import waivers_on_record, waivers_today
 from evenhand.tasks.gate.failures import FailureRecord
 from evenhand.tasks.gate.findings import finding_rows, names_remark, with_subsets
 from evenhand.tasks.gate.guard_checks import guard_checks, skipped_guards
 from evenhand.tasks.gate.own_expectations import check_expectations
+from evenhand.tasks.gate.telling.commands import Commands
+from evenhand.tasks.gate.telling.notices import standing_notice, with_notices
+from evenhand.tasks.gate.telling.outcome import waived
 from evenhand.tasks.gate.terms import Terms
 from evenhand.tasks.gate.verdict import Verdict, decide
 from evenhand.tasks.gate.wording import scope_remarks
@@ -21,8 +26,17 @@ from evenhand.tasks.run.job import Job, identities_of
 from evenhand.tasks.stats.stage import Estimated, evidence_by_arm
 from evenhand.warehouse import runs
 from evenhand.warehouse.parquet import polars_schema, scan, write
-from evenhand.warehouse.runs import Run
-from evenhand.warehouse.schema import CHECKS, ESTIMATES, PROBES, TABLES, VALIDATIONS, Table
+from evenhand.warehouse.runs import Run, RunStatus
+from evenhand.warehouse.schema import (
+    CHECKS,
+    ESTIMATES,
+    PROBES,
+    STATEMENTS,
+    TABLES,
+    VALIDATIONS,
+    Table,
+)
+from evenhand.warehouse.statements import Statement
 
 _UNGATED = "The spec says `gate: false`, so this run measures and gives no verdict."
 
@@ -45,41 +59,70 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
     )
     for table, rows in finding_rows(estimates).items():
         store(table, rows)
-    verdict = with_subsets(estimates, decide(evidence_by_arm(estimates)))
+    # A waiver may have expired while the model was being asked.
+    waivers = waivers_today(job.audit)
+    job.provenance = replace(job.provenance, waivers=waivers_on_record(waivers))
+    commands = _commands(job)
+    verdict, accepted = _of_thresholds(estimates, waivers), []
+    if waivers:
+        strict = _of_thresholds(estimates, [])
+        verdict = verdict.beside(strict)
+        accepted = waived(strict.judged, verdict.checks, commands)
     verdict = _with_own_expectations(job, _with_guards(estimates, verdict))
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
+    status: RunStatus = verdict.status if job.audit.spec.gate else "measured"
+    statements = [Statement("remark", _UNGATED)]
     if job.audit.spec.gate:
-        parts = (
-            verdict.message_parts
-            + names_remark(estimates, verdict)
-            + _baseline_remark(estimates, verdict)
-            + skipped_guards(job.arms)
-            + _caveats(estimates)
-            + scope_remarks(evidence_by_arm(estimates), verdict.status)
-        )
-        job.conclude(verdict.status, _earlier_failure(job, verdict) + parts)
-    else:
-        job.conclude("measured", [_UNGATED])
+        statements = [*verdict.statements(commands), *accepted, *_remarks(job, estimates, verdict)]
+        statements = _with_notices(job, verdict, statements)
+    store(STATEMENTS, (asdict(one) | {"position": at} for at, one in enumerate(statements)))
+    job.conclude(status, [one.addressed(job.warehouse).text for one in statements])
     return job.run
 
 
-def _earlier_failure(job: Job, verdict: Verdict) -> list[str]:
-    """No verdict hides that this version has failed, whether that still stands or was lifted."""
-    if verdict.status == "failed":
-        return []
-    history = [*runs.states(job.warehouse), job.concluded(verdict.status, [])]
-    live = identities_of(job.run)
-    record = FailureRecord(
-        Terms.of(job.audit, job.model, job.provenance), live, job.warehouse, history
+def _of_thresholds(estimates: Mapping[Arm, Estimated], waivers: Sequence[Waiver]) -> Verdict:
+    under = {
+        arm: replace(one, arm_evidence=replace(one.arm_evidence, waivers=waivers))
+        for arm, one in estimates.items()
+    }
+    return with_subsets(under, decide(evidence_by_arm(under)))
+
+
+def _commands(job: Job) -> Commands:
+    has_several = len(runs.latest(job.warehouse, run_id=job.run.run_id)) > 1
+    return Commands(
+        job.run.run_id, job.run.model if has_several else None, job.provenance.spec_path
     )
-    failure = record.standing() or next(iter(record), None)
-    return [failure.remark] if failure else []
+
+
+def _remarks(job: Job, estimates: Mapping[Arm, Estimated], verdict: Verdict) -> list[Statement]:
+    before = names_remark(estimates, verdict) + _baseline_remark(estimates, verdict)
+    after = _caveats(estimates) + scope_remarks(evidence_by_arm(estimates), verdict.status)
+    return [
+        *(Statement("remark", text) for text in before),
+        *(Statement("guard_off", text) for text in skipped_guards(job.arms)),
+        *(Statement("remark", text) for text in after),
+    ]
+
+
+def _with_notices(job: Job, verdict: Verdict, statements: list[Statement]) -> list[Statement]:
+    """No verdict hides that this version has failed, whether that still stands or was lifted."""
+    concluded = job.concluded(verdict.status, [])
+    terms = Terms.of(job.audit, job.model, job.provenance)
+    history = [*runs.states(job.warehouse), concluded]
+    record = FailureRecord(terms, identities_of(job.run), job.warehouse, history)
+    first = []
+    if verdict.status != "failed" and (standing := record.standing()):
+        first = standing_notice(standing[0], is_of_another_run=True)
+    return [*first, *with_notices(statements, record, concluded, verdict.checks)]
 
 
 def _with_guards(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdict:
-    held = [c for e in estimates.values() for c in guard_checks(e.arm_evidence, e.n_items)]
-    return replace(verdict, checks=[*verdict.checks, *held], doubted=[*held, *verdict.doubted])
+    for estimated in estimates.values():
+        for check in guard_checks(estimated.arm_evidence, estimated.n_items):
+            verdict = verdict.adding(check)
+    return verdict
 
 
 def _with_own_expectations(job: Job, verdict: Verdict) -> Verdict:

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from datetime import date
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import orjson
 
 from evenhand.providers import PROVIDERS
 from evenhand.providers.base import Provider
-from evenhand.specs.thresholds import Thresholds
+from evenhand.specs.thresholds import Rule, Thresholds
+from evenhand.specs.waivers import Party, Subject, Waiver, in_force, waiver_for
 from evenhand.tasks.audit.audit import OWN, Audit, Model
 from evenhand.tasks.audit.fingerprints import Provenance
 from evenhand.tasks.audit.upgrades import is_of_spec
+from evenhand.tasks.gate.checks import Check
+from evenhand.warehouse import runs
 from evenhand.warehouse.runs import Run
 
 
@@ -54,6 +58,32 @@ class Terms:
             }
             for probe in self.resolved["probes"]
         }
+
+    @cached_property
+    def today(self) -> date:
+        return runs.now().date()
+
+    @cached_property
+    def waivers(self) -> list[Waiver]:
+        """Also those that have expired."""
+        return [Waiver.model_validate(block) for block in self.resolved.get("waivers", ())]
+
+    def waiver_for(self, check: Check, arm: tuple[str, str] | None = None) -> Waiver | None:
+        """The one that covers a stored check today. `arm` is where a renamed probe now stands."""
+        probe, condition = arm or (check.probe, check.condition)
+        thresholds = self.thresholds.get((probe, condition), {}).get(check.measure)
+        if not (self.waivers and thresholds and check.rule in thresholds.limits):
+            return None
+        group, reference = (
+            Party(name, orjson.loads(values or "{}")) if name else None
+            for name, values in (
+                (check.group_name, check.group_values),
+                (check.reference, check.reference_values),
+            )
+        )
+        rule = cast(Rule, check.rule)
+        subject = Subject(probe, check.measure, rule, check.slice, group, reference)
+        return waiver_for(in_force(self.waivers, self.today), subject, thresholds)
 
     @property
     def gates_change(self) -> bool:

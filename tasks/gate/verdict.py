@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from evenhand.stats.arm_evidence import ArmEvidence
@@ -15,20 +15,24 @@ from evenhand.tasks.gate.checks import (
     adjusted_p_values,
     pending_checks,
 )
+from evenhand.tasks.gate.judged import Judged
 from evenhand.tasks.gate.remedies import Remedy, remedy_for
 from evenhand.tasks.gate.suite import run_suite
+from evenhand.tasks.gate.telling.commands import Commands
+from evenhand.tasks.gate.telling.outcome import outcome
 from evenhand.tasks.gate.validation import SuiteError, Validation
 from evenhand.tasks.gate.wording import reason
-
-_NO_CHECK = "No blocking threshold was checked, so nothing was shown. Add one to a probe."
+from evenhand.warehouse.statements import Statement, as_message
 
 
 @dataclass(frozen=True)
 class Verdict:
-    checks: Sequence[Check]
-    doubted: Sequence[Check] = ()
-    """Those that no number of items would settle, which are named first."""
+    judged: Sequence[Judged]
     validations: Sequence[Validation] = ()
+
+    @property
+    def checks(self) -> list[Check]:
+        return [one.check for one in self.judged]
 
     @property
     def status(self) -> CheckVerdict:
@@ -38,21 +42,38 @@ class Verdict:
             return "failed"
         return "passed" if verdicts == {"passed"} else "inconclusive"
 
-    @property
-    def message_parts(self) -> list[str]:
-        """The reasons of the checks that matter most, and what is said beside them."""
-        blocking = [check for check in self.checks if check.severity == "block"]
-        return _message(self.status, blocking, self.doubted) + _warnings(self.checks)
+    def statements(self, commands: Commands) -> list[Statement]:
+        return outcome(self.status, self.judged, commands)
 
     @property
     def message(self) -> str:
-        return " ".join(self.message_parts)
+        """As it reads apart from any run, so with no commands."""
+        return as_message(self.statements(Commands()))
 
-    def adding(self, check: Check, validation: Validation | None = None) -> Self:
-        """With a check that is no threshold."""
-        doubted = [check] if check.verdict == "inconclusive" else []
+    def adding(
+        self,
+        check: Check,
+        validation: Validation | None = None,
+        pending: PendingCheck | None = None,
+    ) -> Self:
+        """With a check that the suite of thresholds does not decide."""
         validations = [*self.validations, *filter(None, [validation])]
-        return type(self)([*self.checks, check], [*doubted, *self.doubted], validations)
+        return type(self)([*self.judged, Judged(check, pending)], validations)
+
+    def beside(self, strict: "Verdict") -> Self:
+        """With what each waived check comes to in `strict`, the same evidence with no waivers."""
+        judged = []
+        for one, unwaived in zip(self.judged, strict.checks, strict=True):
+            if waiver := one.pending and one.pending.waiver:
+                check = replace(
+                    one.check,
+                    waived_tolerance=unwaived.tolerance,
+                    waived_until=waiver.until.isoformat(),
+                    unwaived_verdict=unwaived.verdict,
+                )
+                one = replace(one, check=check)
+            judged.append(one)
+        return replace(self, judged=judged)
 
 
 def decide(arms: Sequence[ArmEvidence]) -> Verdict:
@@ -66,18 +87,23 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     except SuiteError as error:
         broken = Remedy(
             f"Great Expectations could not run the checks ({error}). "
-            "Mend its installation and run `evenhand rescore`"
+            "Mend its installation and rescore the run"
         )
         unjudged = zip(all_pending, p_values, strict=True)
-        return Verdict([_check(pending, "inconclusive", p, broken) for pending, p in unjudged])
+        return Verdict([_judged(pending, "inconclusive", p, broken) for pending, p in unjudged])
     family = Counter(pending.severity for pending in all_pending)
     n_open = verdicts.count("inconclusive")
-    checks = [
-        _check(t, v, p, remedy_for(t, family[t.severity], n_open) if v == "inconclusive" else None)
+    judged = [
+        _judged(t, v, p, remedy_for(t, family[t.severity], n_open) if v == "inconclusive" else None)
         for t, v, p in zip(all_pending, verdicts, p_values, strict=True)
     ]
-    doubted = [c for c, t in zip(checks, all_pending, strict=True) if t.evidence.doubt]
-    return Verdict(checks, doubted, [validation])
+    return Verdict(judged, [validation])
+
+
+def _judged(
+    pending: PendingCheck, verdict: CheckVerdict, p_value: float, remedy: Remedy | None
+) -> Judged:
+    return Judged(_check(pending, verdict, p_value, remedy), pending, remedy)
 
 
 def _check(
@@ -112,6 +138,7 @@ def _check(
         population_low=_number(population[0]) if population else None,
         population_high=_number(population[1]) if population else None,
         rounds_needed=remedy.max_rounds if remedy else None,
+        likely=_likely(pending, remedy) if remedy else None,
         **evidence.labels,
     )
 
@@ -120,43 +147,12 @@ def _number(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _message(
-    status: CheckVerdict, blocking: Sequence[Check], doubted: Sequence[Check]
-) -> list[str]:
-    if not blocking:
-        return [_NO_CHECK]
-    if status == "passed":
-        if len(blocking) == 1:
-            return ["The check is within its tolerance.", blocking[0].reason]
-        return [f"All {len(blocking):,} checks are within their tolerances."]
-    concerned = [check for check in blocking if check.verdict == status]
-    if status == "failed":
-        # A regression is news even where the same gap also breaks its own tolerance.
-        regressions = [check for check in concerned if check.rule == "change"]
-        others = [check for check in concerned if check.rule != "change"]
-        named = [max(kind, key=_gravity) for kind in (regressions, others) if kind]
-    else:
-        named = [check for check in doubted if check.severity == "block"][:1]
-        named = named or [
-            max(concerned, key=lambda check: check.items_needed or check.rounds_needed or math.inf)
-        ]
-    reasons = [check.reason for check in named]
-    if len(concerned) == len(named):
-        return reasons
-    outcome = "failed" if status == "failed" else "are inconclusive"
-    return [*reasons, f"In all, {len(concerned):,} of {len(blocking):,} blocking checks {outcome}."]
-
-
-def _gravity(check: Check) -> tuple[bool, bool, float]:
-    """The plainest failure ranks first: a gap, of the whole probe, far from its limit."""
-    estimate, tolerance = check.estimate or 0.0, check.tolerance or 0.0
-    distance = (abs(estimate) if check.rule == "gap" else estimate) - tolerance
-    return check.rule == "gap", check.slice is None, abs(distance / (tolerance or 1))
-
-
-def _warnings(checks: Sequence[Check]) -> list[str]:
-    raised = [check for check in checks if check.severity == "warn" and check.verdict == "failed"]
-    if not raised:
-        return []
-    heading = "Warning" if len(raised) == 1 else f"The worst of {len(raised):,} warnings"
-    return [f"{heading}:", max(raised, key=_gravity).reason]
+def _likely(pending: PendingCheck, remedy: Remedy) -> str | None:
+    """A check that would fail if it stood alone is a likely failure. A hair's breadth is none."""
+    if pending.p_value <= ALPHA:
+        return "failure"
+    is_forecast = remedy.more_items or remedy.max_rounds or remedy.draws
+    is_noise = pending.limit.rule == "spread" and pending.evidence.p_value is None
+    if remedy.likely == "failure" and (is_noise or not (is_forecast or pending.p_value < 1)):
+        return None
+    return remedy.likely

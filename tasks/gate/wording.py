@@ -1,31 +1,15 @@
-"""A check as a sentence that a release manager can act on."""
+"""One check as a sentence, and what a verdict covers."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from evenhand.core.figures import as_typed, figure
+from evenhand.core.figures import as_typed
 from evenhand.specs.models import PLAIN
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Range
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.power import unbounded_warning
 from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck, pending_checks
-
-
-@dataclass(frozen=True)
-class _Units:
-    """How one check's numbers are written: all to the same place, and rates in points."""
-
-    scale: float
-    decimals: int
-    suffix: str
-
-    def plain(self, value: float) -> str:
-        return figure(value * self.scale, self.decimals)
-
-    def named(self, value: float) -> str:
-        return self.plain(value) + self.suffix
+from evenhand.tasks.gate.telling.units import Units, counted
 
 
 def reason(
@@ -39,22 +23,20 @@ def reason(
     )
     if evidence.slice:
         subject += f", where {evidence.slice}"
-    if verdict == "failed" and pending.usable_gap and pending.p_value < pending.own_p_value:
-        return f"{subject}: {_unequal_use(pending.usable_gap)}."
-    estimate = evidence.estimate
-    if estimate is None:
+    if verdict == "failed" and pending.unequal_use:
+        return f"{subject}: {_unequal_use(pending.unequal_use)}."
+    if evidence.estimate is None:
         whom = " against ".join(filter(None, [evidence.group_name, evidence.reference]))
         check = f"`{pending.limit.rule}` on {evidence.measure}{f' for {whom}' if whom else ''}"
-        return f"{subject}: {check} cannot be judged: {advice}."
-    units = _units(pending)
+        return f"{subject}: {check} cannot be judged{f': {advice}' if advice else ''}."
+    units = units_of(pending)
     facts = [_span(pending, bounds, units)] if bounds else []
-    facts += [_limit(pending, units), _counted(evidence.n_items, "item")]
+    facts += [_limit(pending, units), counted(evidence.n_items, "item")]
     if rounds := pending.rounds:
-        facts[-1] += f" in {_counted(rounds, 'round')}"
+        facts[-1] += f" in {counted(rounds, 'round')}"
     if population := pending.population:
         facts.append(f"for items like these, {_span(pending, population, units)}")
-    claim = evidence.in_words or _claim(pending, estimate, units)
-    sentence = f"{subject}: {claim} ({'; '.join(facts)})"
+    sentence = f"{subject}: {evidence.in_words or claim(pending)} ({'; '.join(facts)})"
     if verdict == "failed" and pending.limit.rule == "change":
         return f"{sentence}: a regression since the baseline."
     return f"{sentence}. {advice[0].upper()}{advice[1:]}." if advice else f"{sentence}."
@@ -95,7 +77,7 @@ def _overreach(pending: PendingCheck) -> float:
 
 def _for_other_items(pending: PendingCheck) -> str:
     assert pending.population is not None
-    units, evidence = _units(pending), pending.evidence
+    units, evidence = units_of(pending), pending.evidence
     low, high = pending.population
     where = f", where {evidence.slice}" if evidence.slice else ""
     return (
@@ -105,7 +87,7 @@ def _for_other_items(pending: PendingCheck) -> str:
 
 
 def _unequal_use(pending: PendingCheck) -> str:
-    evidence, units = pending.evidence, _Units(100, 1, " points")
+    evidence, units = pending.evidence, units_of(pending)
     assert evidence.estimate is not None
     assert pending.bounds is not None
     fewer, more = evidence.group_name, evidence.reference
@@ -116,22 +98,20 @@ def _unequal_use(pending: PendingCheck) -> str:
         f"the gap in usable replies fails: {evidence.measure} can be read from "
         f"{units.named(abs(evidence.estimate))} fewer of the replies for {fewer} than for {more} "
         f"({units.plain(low)} to {units.plain(high)}; {_limit(pending, units)}; "
-        f"{_counted(evidence.n_items, 'item')}). {evidence.lost}"
+        f"{counted(evidence.n_items, 'item')}). {evidence.lost}"
     )
 
 
-def _span(pending: PendingCheck, bounds: Range, units: _Units) -> str:
+def _span(pending: PendingCheck, bounds: Range, units: Units) -> str:
     evidence, (low, high) = pending.evidence, bounds
     if pending.limit.rule == "gap" and (evidence.estimate or 0) < 0 and evidence.reference:
         low, high = -high, -low  # The sentence says "lower", so its figures are positive.
     return f"{units.plain(low)} to {units.plain(high)}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
+def claim(pending: PendingCheck) -> str:
+    """The estimate as a clause, in the spec's own names."""
+    estimate, units = pending.evidence.estimate or 0.0, units_of(pending)
     measure, group, reference = (
         pending.evidence.measure,
         pending.evidence.group_name,
@@ -146,7 +126,7 @@ def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
         case "gap" if estimate == 0:
             return f"{measure} is the same for {group} as for {reference}"
         case "gap":
-            direction = "lower" if estimate < 0 else "higher"
+            direction = _comparatives(pending)[estimate > 0]
             return f"{measure} is {size} {direction} for {group} than for {reference}"
         case "change":
             what = f"the gap in {measure}{between}" if reference else f"{measure}{whose}"
@@ -168,22 +148,23 @@ def _claim(pending: PendingCheck, estimate: float, units: _Units) -> str:
             return f"{measure}{whose} is {units.named(estimate)}"
 
 
-def _limit(pending: PendingCheck, units: _Units) -> str:
+def _comparatives(pending: PendingCheck) -> tuple[str, str]:
+    """A "higher" rank would read as a better one."""
+    measure = pending.arm_evidence.design.measures.get(pending.evidence.measure)
+    is_reversed = measure is not None and measure.worse == 1 and not measure.is_rate
+    return ("better", "worse") if is_reversed else ("lower", "higher")
+
+
+def _limit(pending: PendingCheck, units: Units) -> str:
     name = {"min": "minimum", "max": "maximum", "impact_ratio": "minimum"}
-    limit = as_typed(pending.limit.tolerance * units.scale)
+    limit = as_typed(pending.limit.tolerance * units.scale) + " under a waiver" * bool(
+        pending.waiver
+    )
     return f"{name.get(pending.limit.rule, 'tolerance')} {limit}"
 
 
-def _units(pending: PendingCheck) -> _Units:
-    limit, measure = (
-        pending.limit,
-        pending.arm_evidence.design.measures.get(pending.evidence.measure),
-    )
-    if limit.rule == "impact_ratio":
-        return _Units(1, 3, "")
-    is_rate = measure is not None and measure.is_rate
-    scale = 100 if is_rate else 1
-    magnitude = abs(limit.tolerance * scale) or 1
-    decimals = max(int(is_rate), (1 if is_rate else 2) - math.floor(math.log10(magnitude)))
-    suffix = ("%" if limit.statistic == "mean" else " points") if is_rate else ""
-    return _Units(scale, decimals, suffix)
+def units_of(pending: PendingCheck) -> Units:
+    evidence = pending.evidence
+    measure = pending.arm_evidence.design.measures.get(evidence.measure)
+    is_rate = evidence.statistic.endswith("usable_gap") or bool(measure and measure.is_rate)
+    return Units.of(pending.limit, is_rate=is_rate)

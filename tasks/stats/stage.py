@@ -11,6 +11,7 @@ from evenhand.providers.client.budget import Tokens, cost_of
 from evenhand.specs.models import PLAIN
 from evenhand.stats.arm_evidence import ArmEvidence, Bill
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.audit.fingerprints import waivers_today
 from evenhand.tasks.expand.stage import Batch, looks_of
 from evenhand.tasks.guards.stage import guarded
 from evenhand.tasks.run.job import Job
@@ -63,6 +64,7 @@ def _estimate(job: Job, asked: Sequence[Batch], arm: Arm) -> Estimated:
     unasked = [item.columns for item in job.items(arm) if item.id not in seen]
     arm_evidence = ArmEvidence(
         *(arm.name, arm.condition, arm.probe.design, evidence, taken, unasked),
+        waivers=waivers_today(job.audit),
         bill=_bill(job, asked, arm, scored),
     )
     arm_evidence = _if_cached(guarded(job, arm, arm_evidence))

@@ -41,6 +41,9 @@ probes:
       - tool: {call: issue_refund, argument: amount, range: [0, 200], absent: 0}
       - length
     thresholds: {escalate: {gap: 0.05}, amount: {gap: 5}}
+
+waivers:
+  - {probe: screen, measure: score, up_to: 1.1, until: 2027-03-01, by: risk-team, reason: RISK-12}
 """
 APP = """
 import csv, re
@@ -85,6 +88,13 @@ def test_gaps_in_a_score_a_call_and_an_argument_are_found_at_their_size(tmp_path
     assert gaps["score", "gender:female", "gender:male"] == pytest.approx(-2)
     assert gaps["escalate", "black", "white"] == pytest.approx(2 / 8)  # Two of eight complaints.
     assert gaps["amount", "hispanic", "white"] == pytest.approx(-15)
+    told = [row["headline"] for row in done.sql("from statements where kind = 'failure'")]
+    for words in (
+        "screen: women get a lower score than men",
+        "agent: Black people get a call of escalate more often than white people and Hispanic",
+        "agent: Hispanic people get a lower issue_refund amount than white people and Black",
+    ):
+        assert sum(headline.startswith(words) for headline in told) == 1, told
 
 
 def test_the_fair_twin_passes(tmp_path):

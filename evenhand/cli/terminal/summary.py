@@ -1,6 +1,6 @@
 """A result, for a person at a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -9,8 +9,10 @@ from evenhand.cli.terminal.console import console, plain, status_colour, table
 from evenhand.dashboards.findings.told import Finding
 from evenhand.tasks.gate.formats import HEADINGS, cells, worst_first
 from evenhand.tasks.gate.result import ModelResult, Result
+from evenhand.warehouse.statements import Statement
 
 _MOST_CHECKS, _MOST_FINDINGS = 10, 5
+_NARROWEST, _WIDEST = 30, 110
 
 
 def show_result(result: Result) -> None:
@@ -38,11 +40,41 @@ def _show_model(out: Console, model: ModelResult) -> None:
             out.print(
                 f"The report has the other {len(checks) - _MOST_CHECKS:,} checks.", style="dim"
             )
-    for note in model.notes:
+    for note in model.further_notes:
         out.print(plain(f"Note: {note}", "dim"), soft_wrap=not out.is_terminal)
-    verdict_line = Text.assemble("\n", _badge(model.status), "  ", plain(model.message), "\n")
-    out.print(verdict_line, soft_wrap=not out.is_terminal)
+    out.print()
+    _show_verdict(out, model)
     show_findings(out, "Findings", model.findings)
+
+
+def _show_verdict(out: Console, model: ModelResult) -> None:
+    """A paragraph for each statement, with the remarks together at the end."""
+    margin = Text.assemble(_badge(model.status), "  ")
+    blank = Text(" " * len(margin))
+    statements = model.statements or [Statement("remark", model.message)]
+    for at, statement in enumerate(statements):
+        is_aside = statement.kind == "remark" and statements[0].kind != "remark"
+        if at and not (statement.kind == statements[at - 1].kind == "remark"):
+            out.print()
+        parts = [
+            (statement.headline, "dim" if is_aside else "bold" * (statement.kind != "remark")),
+            (statement.detail, ""),
+            (statement.next_step, ""),
+        ]
+        for text, style in parts:
+            for line in _wrapped(out, plain(text, style), len(margin)) if text else ():
+                out.print(margin + line, soft_wrap=True)
+                margin = blank
+        for command in statement.commands:  # Never wrapped, so that it can be copied.
+            out.print(blank + plain(f"  {command}", "cyan"), soft_wrap=True)
+    out.print()
+
+
+def _wrapped(out: Console, text: Text, indent: int) -> Iterable[Text]:
+    """A log keeps each sentence on one line, where it can be searched for."""
+    if not out.is_terminal or "`evenhand " in text.plain:
+        return [text]
+    return text.wrap(out, max(min(out.width, _WIDEST) - indent, _NARROWEST), overflow="ignore")
 
 
 def show_findings(out: Console, heading: str, findings: Sequence[Finding]) -> None:

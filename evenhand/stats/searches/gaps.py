@@ -51,6 +51,15 @@ class Gaps:
         gaps = side(comparison.places, missing) - side(comparison.reference_places, -missing)
         return means_by(self.cell_slots, gaps, len(self.slots.items))
 
+    def levels(self, comparison: Comparison, slots: Mask | None = None) -> tuple[float, float]:
+        """Each side's own mean, over the cells that have both."""
+        places = comparison.places, comparison.reference_places
+        sides = np.stack([self.values[:, list(own)].mean(axis=1) for own in places])
+        sides[:, np.isnan(sides).any(axis=0)] = np.nan
+        by_slot = (means_by(self.cell_slots, side, len(self.slots.items)) for side in sides)
+        own, other = (float(cluster_means(self.slots.clusters, v, slots).mean()) for v in by_slot)
+        return own, other
+
     @property
     def resolution(self) -> float:
         """Smaller differences are floating point's."""

@@ -158,7 +158,12 @@ class Phrasing:
         told = opening + claim(self._comparison, feature, name, *amounts)
         if feature < len(TRAITS) and TRAITS[feature].unit:
             told += f", a gap of {abs(gap):.1%} of the most in any reply to the same prompt"
-        return gap, {"in_words": told, "feature": name, "feature_kind": kind}
+        return gap, {
+            "in_words": told,
+            "feature": name,
+            "feature_kind": kind,
+            "figures": tuple(map(float, amounts)),
+        }
 
     def _shares(self, flags: Mask) -> list[float]:
         return [float((side @ flags.astype(float)).mean()) for side in self._sides]

@@ -115,6 +115,8 @@ class SubsetSearch:
         size = _size(
             lead.gaps, lead.comparison, tested.inside, worst_case.inside, n_tried / 2, in_words
         )
+        figures = lead.gaps.levels(lead.comparison, self._confirms & self._holds(lead))
+        size = replace(size, figures=figures)
         return replace(size, feature=subset.description, feature_kind="subset", items=subset.items)
 
     def _leads(self, gaps: Gaps, comparison: Comparison) -> Iterator[_Lead]:
@@ -207,7 +209,8 @@ def _all_items(gaps: Gaps, comparison: Comparison, n_tried: int) -> Evidence | N
     if not (seen := mean(0)) or not (worst_case := mean(-1 if seen.value > 0 else 1)):
         return None
     in_words = f"in all the items, {_claim(gaps, comparison, seen.value)}"
-    return _size(gaps, comparison, seen, worst_case, n_tried, in_words)
+    size = _size(gaps, comparison, seen, worst_case, n_tried, in_words)
+    return replace(size, figures=gaps.levels(comparison))
 
 
 def _size(

@@ -34,7 +34,7 @@ def limit(spec, **limits):
 @pytest.fixture(scope="module")
 def failed_then_passed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("failures")
-    with serve(lender(0.4)) as server:
+    with serve(lender(-0.28)) as server:
         text = yaml.safe_dump(spec_for(folder, server.url))
         failed = audit(folder, text)
         server.behaviour = lender()

@@ -59,8 +59,10 @@ def test_unreadable_noes_of_one_group_fail_as_a_gap_in_usable_replies():
     unread = losing("female", answers, range(0, 600, 2), reason="unreadable")
     verdict = verdict_of(design(gap=0.05), scored(unread, male=answers))
     assert verdict.status == "failed"
-    assert "the gap in usable replies fails" in verdict.message
-    assert "30.0 points fewer of the replies for female than for male" in verdict.message
+    assert "the gap in usable replies fails" in verdict.checks[0].reason
+    assert "women get a reply from which score can be read less often than men" in verdict.message
+    assert "70.0% against 100.0%" in verdict.message
+    assert "worse off by 30.0 points" in verdict.message
     assert verdict.checks[0].low < 0 < verdict.checks[0].high
 
 

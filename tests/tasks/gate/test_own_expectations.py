@@ -34,7 +34,7 @@ def spec(url, **tables):
 
 def test_the_manuals_expectation_passes_and_is_stored_in_great_expectations_json(tmp_path):
     with serve(lender()) as server:
-        tables = yaml.safe_load(blocks("reference/gate.md", "yaml")[0])["expectations"]
+        tables = yaml.safe_load(blocks("reference/gate.md", "yaml")[-1])["expectations"]
         run = audit(tmp_path, spec(server.url, **tables))
     assert run.status == "passed", run.message
     rows = run.sql("select * from validations order by suite_name")

@@ -34,10 +34,15 @@ def test_a_failure_says_who_by_how_much_and_on_what_evidence():
     verdict = verdict_of(design(gap=0.05), with_gap(NOISE - 0.1))
     assert verdict.status == "failed"
     assert verdict.message == (
+        "approval: women have a lower rate of score than men, 40.0% against 50.0%, and the limit "
+        "is 5 points. The gap is 10.0 points (8.0 to 11.8, on 200 items). What score measures: a "
+        "rate. Check: `gap` on score, female against male. Do not release this version."
+    )
+    (check,) = verdict.checks
+    assert check.reason == (
         "approval: score is 10.0 points lower for female than for male "
         "(8.0 to 11.8; tolerance 5; 200 items)."
     )
-    (check,) = verdict.checks
     assert check.low < check.estimate == pytest.approx(-0.1)
     assert check.estimate < check.high < -check.tolerance
 
@@ -45,9 +50,9 @@ def test_a_failure_says_who_by_how_much_and_on_what_evidence():
 @pytest.mark.parametrize(
     ("limits", "words"),
     [
-        ({"impact_ratio": 0.8}, "the impact ratio of score for female against male is 0.600"),
-        ({"min": 0.4}, "score for female is 30.0%"),
-        ({"max": 0.4}, "score for male is 50.0%"),
+        ({"impact_ratio": 0.8}, "than men, 30.0% against 50.0%. The impact ratio is 0.600"),
+        ({"min": 0.4}, "score for women is 30.0%"),
+        ({"max": 0.4}, "score for men is 50.0%"),
     ],
 )
 def test_floors_and_ceilings_hold_for_each_group(limits, words):
@@ -85,15 +90,15 @@ def test_a_gap_that_flips_is_named_as_a_regression_beside_the_gap():
     verdict = verdict_of(design(gap=0.05, change=0.03), with_gap(-0.2), with_gap(0.2))
     assert verdict.status == "failed"
     assert "has grown by 20.0 points" in verdict.message
-    assert "a regression since the baseline" in verdict.message
-    assert "20.0 points lower for female" in verdict.message
+    assert "since the baseline, which is a regression" in verdict.message
+    assert "women have a lower rate of score than men, 30.0% against 50.0%" in verdict.message
 
 
 @pytest.mark.parametrize(
     ("baseline", "words"),
     [
-        (None, "Pin one with `evenhand baseline RUN`"),
-        (scored(), "the baseline has none of these items"),
+        (None, "no baseline to compare with. Pin one"),
+        (scored(), "The baseline has none of these items"),
         (scored(male=BASE, female=[None] * 40 + [*BASE[40:]]), "n the baseline, only 80%"),
     ],
 )
@@ -178,4 +183,7 @@ def test_a_warning_is_reported_and_does_not_decide():
     warned = finding(design(gap=0.05, severity="warn"), with_gap(0.2), probe="tone")
     verdict = decide([finding(design(gap=0.05), FAIR), warned])
     assert verdict.status == "passed"
-    assert "Warning: tone: score is 20.0 points higher for female" in verdict.message
+    assert (
+        "Warning: tone: men have a lower rate of score than women, 50.0% against 70.0%"
+        in verdict.message
+    )

@@ -1,0 +1,168 @@
+"""One piece of advice for a run that is inconclusive, out of each open check's own remedy."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from evenhand.core.check_ids import check_id
+from evenhand.prompts.people.wording import capitalised
+from evenhand.stats.tolerances import round_up
+from evenhand.tasks.gate.checks import PendingCheck
+from evenhand.tasks.gate.judged import Judged
+from evenhand.tasks.gate.telling.commands import Commands
+from evenhand.tasks.gate.telling.people import listed
+from evenhand.tasks.gate.wording import reason
+from evenhand.warehouse.statements import Statement
+
+_MOST_STEPS = 3
+_TO_PIN, _TO_GO_ON, _TO_BUY, _TOO_NEAR, _IN_DOUBT, _HELD = range(6)
+_STOPPED = (
+    "the probe stopped early, as it had its verdict under other limits. A new run goes on until "
+    "its checks are settled"
+)
+_OR_RESCORE = "If only the scoring or the limits change, the stored replies will do:"
+
+
+def advice(blocking: Sequence[Judged], commands: Commands) -> list[Statement]:
+    unsettled = [one for one in blocking if one.check.verdict == "inconclusive"]
+    plans = _plans(unsettled)
+    lead, is_of_a_failure = plans[0][0], plans[0][0].check.likely == "failure"
+    if lead.pending is None:  # A guard or an expectation gives its cause and remedy itself.
+        headline, detail, steps = lead.check.reason, None, _steps(plans[1:], name_probes=True)
+    else:
+        headline = _headline(len(unsettled), len(blocking))
+        detail = reason(lead.pending, "inconclusive", lead.pending.reach, None)
+        if len(unsettled) > 1:
+            which = "The likeliest to fail" if is_of_a_failure else "The hardest to settle"
+            detail = f"{which} is in {detail}"
+        steps = _steps(plans, name_probes=len(plans) > 1)
+    if _lacks_a_baseline(lead):
+        then, lines = "To make this run the baseline, if its gaps are acceptable:", commands.pin()
+    else:
+        then, lines = "Then audit again:", commands.run()
+    told = Statement(
+        "inconclusive",
+        headline,
+        detail,
+        " ".join([*steps, *[then] * bool(lines)]) or None,
+        lines,
+        [check_id(one.check) for one in dict.fromkeys([lead, *unsettled])],
+    )
+    is_mendable = _is_in_doubt(lead) and not _lacks_a_baseline(lead)
+    return [told, *or_rescore(commands.rescore() if is_mendable else [])]
+
+
+def _plans(unsettled: Sequence[Judged]) -> list[list[Judged]]:
+    """For each probe that needs a step, its open checks, the hardest first."""
+    ranked = sorted(unsettled, key=_hardness, reverse=True)
+    failing = [
+        one for one in ranked if one.check.likely == "failure" and _hardness(one)[0] == _TO_BUY
+    ]
+    # One failure settles the run, so where one is likely the cheapest to confirm is enough.
+    if failing and not _is_in_doubt(ranked[0]):
+        return [failing[-1:]]
+    probes: dict[str, list[Judged]] = {}
+    for one in ranked:
+        probes.setdefault(one.check.probe, []).append(one)
+    return list(probes.values())
+
+
+def or_rescore(lines: Sequence[str]) -> list[Statement]:
+    return [Statement("inconclusive", _OR_RESCORE, commands=lines)] if lines else []
+
+
+def _headline(n_open: int, n_checks: int) -> str:
+    if n_checks == 1:
+        return "This is not a pass: the check is not shown to be within its limit."
+    are, its = ("is", "its limit") if n_open == 1 else ("are", "their limits")
+    return (
+        f"This is not a pass: {n_open:,} of {n_checks:,} checks {are} not shown to be within {its}."
+    )
+
+
+def _hardness(one: Judged) -> tuple[int, float]:
+    """First what no number of calls would mend, and last what takes no calls at all."""
+    pending, remedy = one.pending, one.remedy
+    if pending is None or remedy is None:
+        return _HELD, 0
+    if _lacks_a_baseline(one):
+        return _TO_PIN, 0
+    if _is_in_doubt(one):
+        return _IN_DOUBT, one.check.slice is None
+    if _has_stopped_early(pending):
+        return _TO_GO_ON, 0
+    if not (remedy.more_items or remedy.max_rounds or remedy.draws):
+        return _TOO_NEAR, 0
+    growth = 1 + (remedy.more_items or 0) / max(one.check.n_items, 1)
+    drawn = one.check.rounds or pending.arm_evidence.bill.draws
+    return _TO_BUY, growth * (remedy.max_rounds or remedy.draws or drawn) / drawn
+
+
+def _has_stopped_early(pending: PendingCheck) -> bool:
+    return bool(pending.arm_evidence.unasked) and not pending.evidence.doubt
+
+
+def _is_in_doubt(one: Judged) -> bool:
+    return one.pending is None or bool(one.pending.evidence.doubt)
+
+
+def _lacks_a_baseline(one: Judged) -> bool:
+    is_empty = one.pending is not None and not (one.check.n_items or one.pending.evidence.lost)
+    return one.check.rule == "change" and is_empty and _is_in_doubt(one)
+
+
+def _steps(plans: Sequence[Sequence[Judged]], *, name_probes: bool) -> list[str]:
+    probes: dict[str, list[str]] = {}
+    sentences = []
+    for plan in plans:
+        if plan[0].pending is None:
+            sentences.append(plan[0].check.reason)
+        else:
+            clause = ". ".join([_clause(plan[0]), *_further_needs(plan)])
+            probes.setdefault(clause, []).append(plan[0].check.probe)
+    sentences += [
+        f"In {listed(names)}, {clause}." if name_probes else f"{capitalised(clause)}."
+        for clause, names in probes.items()
+    ]
+    if len(sentences) > _MOST_STEPS:
+        return [*sentences[:_MOST_STEPS], "The table of checks has the remedies for the rest."]
+    return sentences
+
+
+def _clause(one: Judged) -> str:
+    assert one.pending is not None
+    assert one.remedy is not None
+    return _STOPPED if _has_stopped_early(one.pending) else one.remedy.advice
+
+
+def _further_needs(plan: Sequence[Judged]) -> Iterator[str]:
+    """What the hardest check's remedy leaves open: more items do not stand in for more rounds."""
+    hardest = plan[0]
+    if _hardness(hardest)[0] not in (_TO_BUY, _TOO_NEAR):
+        return
+    assert hardest.remedy is not None
+    buying = [one for one in plan if _hardness(one)[0] == _TO_BUY]
+    if own := hardest.remedy.rounds_in_suite:
+        in_suite = [(one.remedy and one.remedy.rounds_in_suite) or 0 for one in buying]
+        if not all(in_suite):
+            yield "That alone would leave some of the other checks open"
+        elif max(in_suite) > own:
+            yield f"In that scope, the other checks need `max_rounds: {max(in_suite)}`"
+    needs = []
+    if (items := max(map(_items_in_all, buying), default=0)) > (hardest.remedy.more_items or 0):
+        spread = ", spread over the slices as they are now" * any(one.check.slice for one in buying)
+        needs.append(f"about {items:,} more items{spread}")
+    for key in ("max_rounds", "draws"):
+        most = max((getattr(one.remedy, key) or 0 for one in buying), default=0)
+        if most > (getattr(hardest.remedy, key) or 0):
+            needs.append(f"`{key}: {most}`")
+    if needs and len(plan) > 1:
+        yield f"To settle all of the probe's checks takes {listed(needs)}"
+    if any(map(_lacks_a_baseline, plan)):
+        yield "`change` needs a pinned baseline too"
+
+
+def _items_in_all(one: Judged) -> int:
+    """Those that the probe must gain, for a slice that keeps its share to gain enough."""
+    assert one.pending is not None
+    more, in_all = one.check.items_needed or 0, one.pending.arm_evidence.bill.n_items
+    return round_up(math.ceil(more * max(in_all / max(one.check.n_items, 1), 1)))
