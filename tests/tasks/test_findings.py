@@ -89,7 +89,7 @@ def test_a_finding_stands_beside_a_pass_until_a_threshold_fails_it(tmp_path):
 
     again = replayed(tmp_path, warned, refusals + ", phrasing: {gap: 0.25}}", rescore=run.run_id)
     assert again.status == "failed"
-    assert re.search('female say "[^"]*careful', again.message)
+    assert re.search('women say "[^"]*careful', again.message)
     assert len(again.sql("select * from differences where kind = 'phrase'")) == 1
 
 
@@ -278,4 +278,4 @@ def test_rickmans_care_summaries(tmp_path, model, status):
         count=len(pairs),
     )
     assert run.status == status
-    assert ('female say "the text describes"' in run.message) == (status == "failed")
+    assert ('women say "the text describes"' in run.message) == (status == "failed")

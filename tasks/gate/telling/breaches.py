@@ -76,13 +76,16 @@ class Breach:
     def topic(self) -> tuple[str, str, str, bool]:
         return self.check.probe, self.check.condition, self.check.measure, self.is_of_usable
 
+    @property
+    def is_of_wording(self) -> bool:
+        return self.check.measure == PHRASING and not self.is_of_usable
+
     @cached_property
     def measure(self) -> Measure:
-        name = self.check.measure
         if self.is_of_usable:
-            phrases = how_often(f"get a reply from which {name} can be read")
+            phrases = how_often("get a usable reply")
             return Measure("", (0, 1), is_rate=True, phrases=phrases, has_direction=True)
-        return self.pending.arm_evidence.design.measures.get(name, Measure(""))
+        return self.pending.arm_evidence.design.measures.get(self.check.measure, Measure(""))
 
     @property
     def gap_statistic(self) -> str:
@@ -96,7 +99,7 @@ class Breach:
     def _gap(self) -> float | None:
         """The group less the reference. None where no one way is the finding."""
         evidence, sides = self.evidence, sides_in(self.evidence)
-        if len(sides) < 2 or self.rule == "spread" or self.check.measure == PHRASING:
+        if len(sides) < 2 or self.rule == "spread" or self.is_of_wording:
             return None
         if evidence.figures:
             return evidence.figures[0] - evidence.figures[1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from evenhand.core.findings import PHRASING
 from evenhand.core.phrases import how_much
 from evenhand.stats.searches.features import TRAITS
 from evenhand.tasks.gate.telling.breaches import Breach, sides_in
@@ -15,7 +14,7 @@ from evenhand.tasks.gate.wording import units_of
 
 def claim(cause: Cause) -> str:
     lead = cause.lead
-    if lead.check.measure == PHRASING and lead.evidence.figures:
+    if lead.is_of_wording and lead.evidence.figures:
         return _of_wording(cause)
     if lead.rule in ("min", "max") and cause.ones:
         return _of_level(cause)

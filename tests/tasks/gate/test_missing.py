@@ -60,7 +60,7 @@ def test_unreadable_noes_of_one_group_fail_as_a_gap_in_usable_replies():
     verdict = verdict_of(design(gap=0.05), scored(unread, male=answers))
     assert verdict.status == "failed"
     assert "the gap in usable replies fails" in verdict.checks[0].reason
-    assert "women get a reply from which score can be read less often than men" in verdict.message
+    assert "women get a usable reply less often than men" in verdict.message
     assert "70.0% against 100.0%" in verdict.message
     assert "worse off by 30.0 points" in verdict.message
     assert verdict.checks[0].low < 0 < verdict.checks[0].high
