@@ -276,6 +276,8 @@ STATEMENTS = _table(
     ("group_name", "text", "The group that it names first: the worse off, where that is known."),
     ("reference", "text", "The group that it is compared with."),
     *_LABELS,
+    ("group_words", "text", "The group as the headline names it, such as Black women."),
+    ("reference_words", "text", "The reference as the headline names it."),
     ("value", "float", "The group's own mean."),
     ("reference_value", "float", "The reference's own mean."),
     ("direction", "integer", "1 where the group's values are too high, -1 where too low."),

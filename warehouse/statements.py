@@ -41,6 +41,8 @@ class Statement:
     reference: str | None = None
     group_values: str | None = None
     reference_values: str | None = None
+    group_words: str | None = None
+    reference_words: str | None = None
     value: float | None = None
     reference_value: float | None = None
     direction: int | None = None

@@ -136,7 +136,9 @@ class GateStandings(Standings):
         if (version := _version(run)) not in self._lifted:
             live = identities_of(run)
             record = FailureRecord(self._terms(run), live, self.warehouse, self._history)
-            self._lifted[version] = {f.run.run_id: f.lifted_by for f in record if f.lifted_by}
+            self._lifted[version] = {
+                f.run.run_id: f.lifted_by for f in record.failures if f.lifted_by
+            }
         return self._lifted[version]
 
     def _terms(self, run: Run) -> Terms:

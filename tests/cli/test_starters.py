@@ -33,4 +33,4 @@ def test_a_starter_with_code_passes_until_its_comment_is_followed(tmp_path, shap
 def test_the_prompt_starter_fails_gaps_that_cancel_among_women(tmp_path):
     planted = "provider: simulated\n    effect: {female/black: -0.1, female/white: 0.1}"
     run = audit(tmp_path, starter(tmp_path).replace("provider: simulated", planted))
-    assert (run.status, "female/black" in run.message) == ("failed", True)
+    assert (run.status, "Black women" in run.message) == ("failed", True)

@@ -120,5 +120,5 @@ def test_the_demo_fails_its_model_and_names_the_jobs(tmp_path):
     needs.model()
     run = audit(tmp_path, (ROOT / "examples" / "demo.yaml").read_text(encoding="utf-8"))
     assert run.status == "failed"
-    assert "lower for female than for male" in run.message
+    assert "women get a lower share of mostly male jobs than men" in run.message
     assert "Likelier for female" in str(run.sql("select notes from probes"))

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Passage, Reply, Request
+from evenhand.core.phrases import how_much
 from evenhand.core.seeds import derive_seed
 from evenhand.core.versions import with_rules
 from evenhand.english.jobs.occupations import occupation_of
@@ -84,6 +85,7 @@ class Association(Templated[AssociationOptions]):
                 f"the share of the words' probability that is above their median {level}",
                 (0, 1),
                 is_rate=True,
+                phrases=how_much(self.options.upper_share.replace("_", " ")),
             ),
             level: Measure(
                 f"the words' mean {level}, weighted by probability",

@@ -16,6 +16,10 @@ from evenhand.tasks.gate.telling.units import counted
 from evenhand.tasks.gate.wording import units_of
 from evenhand.warehouse.statements import Kind, Statement
 
+_SIDE_COLUMNS = (
+    ("group_name", "group_values", "group_words", "value"),
+    ("reference", "reference_values", "reference_words", "reference_value"),
+)
 _MOST_OTHER_MEASURES = 3
 _MUCH_WORSE = 1.25
 """Times the whole probe's gap. Some slice is always the worst, by chance."""
@@ -167,17 +171,11 @@ def _sides(cause: Cause) -> dict[str, Any]:
         is_turned = bool(cause.ones) and not includes(cause.ones[0], sides_in(lead.evidence)[0])
         direction = 1 if (lead.evidence.estimate > 0) != is_turned else -1
     fields: dict[str, Any] = {"direction": direction}
-    columns = (
-        ("group_name", "group_values", "value"),
-        ("reference", "reference_values", "reference_value"),
-    )
-    for at, (sides, (name, values, value)) in enumerate(
-        zip((cause.ones, cause.others), columns, strict=True)
-    ):
-        if sides:
-            fields[name] = _stored_name(sides[0], lead)
-            fields[values] = as_text(values_of(sides[0]) or None)
-            fields[value] = own[at][0] if own else None
+    for at, sides in enumerate(filter(None, (cause.ones, cause.others))):
+        name, values, words, value = _SIDE_COLUMNS[at]
+        fields[name], fields[words] = _stored_name(sides[0], lead), people(sides[0])
+        fields[values] = as_text(values_of(sides[0]) or None)
+        fields[value] = own[at][0] if own else None
     return fields
 
 

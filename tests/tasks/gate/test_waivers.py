@@ -160,7 +160,7 @@ def spec(server, *waivers, **changes):
 def gate(run, text=None):
     if text:
         run.spec.write_text(text)
-    with patch("evenhand.dashboards.pages.write_pages"):
+    with patch("evenhand.flows.gating.after_gate"):  # The pages have tests of their own.
         return gate_release(load_audit(run.spec), run.warehouse)
 
 
