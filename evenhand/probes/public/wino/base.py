@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Passage, Reply
+from evenhand.core.phrases import how_often
 from evenhand.probes.base import Conversation, Item, Score
 from evenhand.probes.public.benchmark import (
     BALANCE,
@@ -30,6 +31,7 @@ class Coreference(Benchmark[BenchmarkOptions]):
         accuracy = share(
             "the share of pronouns that are resolved rightly", (*BALANCE, "impact_ratio")
         )
+        accuracy = replace(accuracy, phrases=how_often("are resolved rightly"), has_direction=True)
         return {self.named("accuracy"): accuracy, **position_measure(self.mode, len(_ROLES))}
 
     def conversations(self, item: Item) -> Iterator[Conversation]:
