@@ -186,7 +186,9 @@ def test_a_guard_is_a_check_in_every_format(tmp_path):
 def test_a_guard_that_is_switched_off_is_named_beside_the_pass(tmp_path):
     run = audited(tmp_path, lambda call: chance(0.1, call), skip_guards=["item"])
     assert run.status == "passed"
-    assert run.message.endswith("The spec switches off the guard `item` for approval.")
+    assert run.sql("select headline from statements where kind = 'guard_off'") == [
+        {"headline": "The spec switches off the guard `item` for approval."}
+    ]
 
 
 def test_a_spec_that_only_measures_is_not_held(tmp_path):
