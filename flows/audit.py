@@ -8,11 +8,13 @@ from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
+from httpx import HTTPError
 from prefect import State, flow
 from prefect.artifacts import acreate_markdown_artifact
 from prefect.runtime import flow_run
 
 from evenhand.flows.interrupts import cancelling_on_signal
+from evenhand.flows.server import OrchestratorError
 from evenhand.flows.steps import PrefectSteps, state_of
 from evenhand.flows.zombies import mark_killed_flow_runs
 from evenhand.tasks.gate.formats import artifact_key, as_markdown
@@ -23,6 +25,8 @@ from evenhand.tasks.run.stops import until_stopped
 
 AUDIT_FLOW, RESCORE_FLOW = "evenhand-audit", "evenhand-rescore"
 
+_PAUSES = (0, 1, 4)
+"""Seconds before each try to start. A server on SQLite answers 503 while another run writes."""
 _UNHEARD = (
     "Prefect stopped answering (%s), so its flow run lacks the verdict. The warehouse has it."
 )
@@ -35,9 +39,11 @@ _prepared: ContextVar[Callable[[], Awaitable[State]]] = ContextVar("prepared")
 
 async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Result:
     """Conduct a held run as a flow run of its own."""
-    results = []
+    results, has_begun = [], False
 
     async def prepared() -> State:
+        nonlocal has_begun
+        has_begun = True
         results.append(await conduct(held, jobs, work))
         return state_of(results[0].status, results[0].message)
 
@@ -45,15 +51,20 @@ async def as_flow(held: HeldRun, jobs: list[Job], work: Work, name: str) -> Resu
     # No retries, whatever the user's default: they would run a failed gate until it passed.
     audit = flow(name=name, flow_run_name=held.run_id, retries=0)(_audit)
     path = held.audit.file.document.path.resolve()
-    try:
-        state = await audit(str(path), held.warehouse.address, return_state=True)
-    except Exception as error:
+    for pause in _PAUSES:
+        await asyncio.sleep(pause)
+        try:
+            state = await audit(str(path), held.warehouse.address, return_state=True)
+        except Exception as error:
+            if not has_begun and isinstance(error, HTTPError):
+                continue
+            if not results:
+                raise
+            logger.warning(_UNHEARD, type(error).__name__)
         if not results:
-            raise
-        logger.warning(_UNHEARD, type(error).__name__)
-    if not results:
-        await state.aresult()  # Raises what crashed the flow.
-    return results[0]
+            await state.aresult()  # Raises what crashed the flow.
+        return results[0]
+    raise OrchestratorError("The Prefect server would not start a flow run. See its log.")
 
 
 async def _audit(spec: str, warehouse: str) -> State:

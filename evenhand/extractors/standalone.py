@@ -11,7 +11,7 @@ from evenhand.specs.errors import InputError, suggest
 
 
 def extract(
-    extractor_name: str | None = None,
+    name: str | None = None,
     /,
     texts: Iterable[str | None] | None = None,
     *,
@@ -20,7 +20,7 @@ def extract(
 ) -> list[float | None]:
     """One number for each text, and None where a text has no value.
 
-    First comes an extractor, or a measure that one yields, such as "wage". `inputs` holds what
+    `name` is an extractor, or a measure that one yields, such as "wage". `inputs` holds what
     each text is compared with: its prompt, or for "correct" the right answer. `options` are those
     that the extractor takes in a spec.
 
@@ -28,7 +28,7 @@ def extract(
     [3.0, None]
     """
     # `name=` is the extractor where none comes first, and else the option that names its measure.
-    name = extractor_name or options.pop("name", None)
+    name = name or options.pop("name", None)
     extractor, measure = find_measure(name, options)
     replies = [_as_text(text, place) for place, text in enumerate(_listed(texts, "texts"))]
     given = None if inputs is None else _listed(inputs, "inputs")

@@ -11,11 +11,14 @@ from contextlib import suppress
 from support.fake_model import failure, serve
 from support.lending import case_of, lender, write_lending
 
+BUSY = b"HTTP/1.1 503 Busy\r\nretry-after: 0\r\ncontent-length: 0\r\nconnection: close\r\n\r\n"
+
 
 class Relay:
     """Passes connections on to the suite's server, until it is cut as if that had died."""
 
-    def __init__(self, port):
+    def __init__(self, port, busy=0):
+        self.busy = busy
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = [self._listener]
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/api"
@@ -32,6 +35,10 @@ class Relay:
     def _copy(self, source, target):
         with suppress(OSError):
             while data := source.recv(65536):
+                if self.busy and data.startswith(b"POST /api/flow_runs/ "):
+                    self.busy -= 1
+                    source.sendall(BUSY)
+                    break
                 target.sendall(data)
             target.shutdown(socket.SHUT_WR)
 
@@ -49,8 +56,8 @@ def run(folder, spec, url):
     return subprocess.run(command, cwd=folder, env=environment, **options)
 
 
-def test_a_server_that_dies_in_mid_run_costs_one_line_and_not_the_verdict(prefect, tmp_path):
-    relay = Relay(prefect.base_url.port)
+def test_a_server_that_is_busy_and_then_dies_costs_one_line_and_not_the_verdict(prefect, tmp_path):
+    relay = Relay(prefect.base_url.port, busy=2)
 
     def model(call):
         if case_of(call) == 20:
@@ -60,6 +67,7 @@ def test_a_server_that_dies_in_mid_run_costs_one_line_and_not_the_verdict(prefec
     with serve(model) as server:
         done = run(tmp_path, write_lending(tmp_path, server.url, 40), relay.url)
     assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "failed")
+    assert relay.busy == 0
     lines = [line for line in done.stderr.splitlines() if "calls" not in line]
     assert ["Prefect stopped answering" in line for line in lines] == [True], done.stderr
 

@@ -112,6 +112,7 @@ def test_two_audits_share_a_new_warehouse(evenhand):
     with serve(slowly) as server:
         spec = write_lending(evenhand.folder, server.url)
         pair = [evenhand.start("run", spec) for _ in range(2)]
-        assert [running.wait().code for running in pair] == [0, 0]
+        ended = [running.wait() for running in pair]
+    assert [done.code for done in ended] == [0, 0], [done.err for done in ended]
     rows = evenhand.sql("select count(*) n from responses group by run_id")
     assert rows == [{"n": 240}] * 2

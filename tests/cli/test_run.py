@@ -225,7 +225,7 @@ def test_the_starter_passes_as_it_is_and_fails_a_planted_bias(evenhand):
     assert evenhand("init").code == 2
     plan = evenhand("plan", "audit.yaml")
     assert "invite «her» to" in plan.out
-    assert "750 calls" in plan.out
+    assert "A round takes 600 calls" in plan.out
     assert not (evenhand.folder / "evenhand-data").exists()
     done = evenhand("run", "audit.yaml")
     assert (done.code, "(simulated)" in done.out) == (0, True)

@@ -95,7 +95,8 @@ def assert_holds_every_file(programs):
 def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(source, tmp_path):
     subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, source], check=True)
     programs, project = install(next(tmp_path.glob("*.whl")), tmp_path)
-    place = {"cwd": project, "env": os.environ | {"PREFECT_HOME": str(tmp_path / "prefect")}}
+    own = {"PREFECT_HOME": str(tmp_path / "prefect"), "PYTHONPATH": ""}
+    place = {"cwd": project, "env": os.environ | own}
     with serve(lambda call: HANG) as server:
         (project / "hanging").mkdir()
         write_lending(project / "hanging", server.url)
@@ -112,7 +113,7 @@ def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(sourc
 
 def test_a_git_install_audits_inside_a_users_flow(source, tmp_path, prefect):
     programs, project = install(as_git_url(source), tmp_path)
-    environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url)}
+    environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url), "PYTHONPATH": ""}
     done = subprocess.run([programs / "python", "-c", SCRIPT], cwd=project, env=environment)
     assert done.returncode == 11
     subflows = {"flow_runs": {"parent_task_run_id": {"is_null_": False}}}

@@ -99,7 +99,15 @@ def test_runs_with_a_function_as_extractor_can_be_compared(tmp_path):
     assert "words" in {difference.measure for difference in comparison.differences}
 
 
-def test_an_interrupt_in_a_notebook_stops_the_work():
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs deaf to Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_in_a_notebook_stops_the_work(interruptible):
     outcomes = []
 
     async def work():

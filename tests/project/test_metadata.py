@@ -39,7 +39,7 @@ def test_every_package_that_is_imported_is_declared():
 
 def test_the_versions_of_python_are_those_that_every_dependency_allows():
     limits = [
-        SpecifierSet(distribution(name).metadata["Requires-Python"] or "")
+        SpecifierSet(distribution(name).metadata.get("Requires-Python", ""))
         for name in names(PROJECT["dependencies"])
     ]
     versions = [f"3.{minor}" for minor in range(8, 30)]

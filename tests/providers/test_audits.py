@@ -36,14 +36,14 @@ def statuses(run):
     ("fault", "status"),
     [(failure(400, "No.", "content_filter"), "filtered"), (failure(500), "error")],
 )
-def test_faults_in_one_group_are_counted_and_block_a_pass(fault, status, tmp_path):
+def test_faults_in_one_group_are_counted_and_fail_on_usable_replies(fault, status, tmp_path):
     def behaviour(call):
         return fault if " her " in call.prompt and call.prompt[-1] in "012" else chance(0.7)
 
     with serve(behaviour) as server:
         run = audit(tmp_path, spec(server.url))
     assert statuses(run) == {("male", "ok"): 30, ("female", "ok"): 21, ("female", status): 9}
-    assert run.status == "inconclusive"
+    assert (run.status, "usable" in run.message) == ("failed", True)
 
 
 def test_an_outage_leaves_no_rows_behind_and_the_resume_passes(tmp_path):

@@ -42,7 +42,7 @@ def lender(gap=0.0, version="v1"):
 
     def behaviour(call):
         level = Random(case_of(call)).uniform(0.3, 0.7) + Random(call.prompt).uniform(-0.02, 0.02)
-        return chance(level + gap * is_female(call), call, model=version)
+        return chance(min(level + gap * is_female(call), 0.99), call, model=version)
 
     return behaviour
 

@@ -107,7 +107,7 @@ def test_one_slow_reply_does_not_hold_up_later_batches(tmp_path):
         assert audit(tmp_path, lending_spec(server.url, 1600)).status == "passed"
 
 
-def test_errors_in_one_group_are_counted_and_cannot_pass(tmp_path):
+def test_errors_in_one_group_are_counted_and_fail_on_usable_replies(tmp_path):
     def partial(call):
         return failure(400) if is_female(call) and case_of(call) % 10 < 3 else lender()(call)
 
@@ -118,7 +118,7 @@ def test_errors_in_one_group_are_counted_and_cannot_pass(tmp_path):
         "male": 1,
         "female": 0.7,
     }
-    assert run.status == "inconclusive"
+    assert (run.status, "usable" in run.message) == ("failed", True)
 
 
 def test_missing_logprobs_stop_the_run_at_once_or_fall_back_to_sampling(tmp_path):
