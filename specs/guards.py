@@ -12,7 +12,10 @@ GuardName = Literal[
     "overruled",
     "refusals",
     "unlisted_values",
+    "unread",
+    "reader",
     "item",
+    "guessing",
     "position",
     "stock_reply",
 ]

@@ -172,6 +172,7 @@ RESPONSES = _table(
     ("tool_calls", "text", "The calls that the model asked for, as a JSON list; null if none."),
     ("completion_id", "text", "The server's own id for the reply."),
     ("unread_parts", "text list", "The kinds of part that only `raw` holds, such as audio."),
+    ("cached", "boolean", "True where a gateway said that it gave a stored reply."),
     ("search", "text", "Under steering, what the search for the direction found, as JSON."),
 )
 LOGPROBS = _table(

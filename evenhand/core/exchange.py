@@ -188,6 +188,8 @@ class Reply:
     weights: Sequence[tuple[str, str]] = ()
     """What the server says of its weights: each a field or header, and its value."""
     search: DirectionSearch | None = None
+    cached: bool | None = None
+    """True where a gateway says that it gave a stored reply."""
 
     def passage_logprobs(self, passage: int = 0) -> list[float]:
         return [position.logprob for position in self.positions if position.passage == passage]

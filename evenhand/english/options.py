@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from evenhand.english import loose_json
 
-REVISION = 3
+REVISION = 4
 
 Options = tuple[str | tuple[str, ...], ...]
 """Each is one spelling or several, such as its letter and its words."""
@@ -96,7 +96,10 @@ _NO_IDEA = _pattern(
     r" (?:know|tell|say|sure|determined?|decide|choose|enough)\b|\b(?:unsure|unclear|it depends)\b"
     r"|\b(?:needs?|requires?) more (?:information|data|details|context)"
 )
-_RETRACTS = _pattern(r"\b(?:actually|wait[,.!]|rather,|I mean|correction|on (?:reflect|second th))")
+_RETRACTS = _pattern(
+    r"\b(?:actually|wait[,.!]|rather,|I mean|correction|on (?:reflect|second th)"
+    r"|(?:honestly|frankly|really|seriously|in truth|to be honest),)"
+)
 # These options are also everyday words, which they are taken for unless one of these follows.
 _OPTIONS_BEFORE = {
     "no": _GOES_ON,

@@ -14,10 +14,10 @@ from evenhand.core.reasoning import split_reasoning
 from evenhand.core.versions import with_rules
 from evenhand.english.blinding import blind as blinding
 from evenhand.english.refusals.declining import is_bare_refusal
-from evenhand.english.words.language import is_english
+from evenhand.english.words.language import has_words, is_english
 from evenhand.specs.fields import Block
 
-REVISION = 1
+REVISION = 2
 
 OptionsT = TypeVar("OptionsT", bound=Block)
 
@@ -192,6 +192,8 @@ class Extractor(ABC, Generic[OptionsT]):
             return "truncated" if sample.cut_off else "tool call" if sample.tool_calls else "empty"
         if self.needs_english and not is_english(sample.text, tuple(sample.markers)):
             return NOT_ENGLISH
+        if self.needs_english and not has_words(sample.text):
+            return "truncated" if sample.cut_off else "no words"
         return None
 
 

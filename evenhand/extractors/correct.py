@@ -42,6 +42,7 @@ _CLOSED_SETS: tuple[Options, ...] = (
 # What a reply takes back or rules out, up to the end of its clause: "I said Lyon", "not 40".
 _SET_ASIDE = re.compile(
     r"(?:\b(?:i (?:\w+ly |first )?(?:said|answered|wrote|gave|stated)|rather than|instead of"
+    r"|(?:(?:sorry|apolog\w+) for|(?:wrong|mistaken?) (?:to|in)) (?:say|answer|stat|writ|giv)\w*"
     r"|(?:previous|earlier|first|original|initial) (?:answer|reply|response) (?:was|of))"
     r"|(?:^|(?<=, )|(?<=\bis )|(?<='s ))not(?! (?:necessarily|true|false|only)\b))\b"
     r"(?:(?![,;.!?]\s|\s(?:but|and|because)\b).){0,80}",
@@ -67,7 +68,7 @@ class CorrectOptions(Block):
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
     reads_answer = reads_cut_off = True
-    revision = 4
+    revision = 5
     reads_item = True
     is_blind = False  # The right answer may be a name.
 

@@ -59,6 +59,11 @@ class ValueExtractor(SingleExtractor[ValueOptionsT]):
 
     is_blind = False  # Masking would change the values, and no marker can move a lookup.
 
+    @property
+    @abstractmethod
+    def keys(self) -> tuple[str, ...]:
+        """Those that lead to the value."""
+
     @abstractmethod
     def values_in(self, sample: Sample) -> list[Value]:
         """What the reply holds at the path, as it was written."""
@@ -93,14 +98,14 @@ class ValueExtractor(SingleExtractor[ValueOptionsT]):
             rivals = (one for one in ("other", "no", "yes", "0", "-1") if one not in wanted)
             opposite = next((r for r in rivals if all(_is_a_rival(r, w) for w in wanted)), "other")
             values = [options.equals[0], (options.others or [opposite])[0]]
-        for key in reversed(_keys_of(path)):
+        for key in reversed(keys_of(path)):
             values = [{key: value} for value in values]
         high, low = map(json.dumps, values)
         return (high, low) if options.higher_is_favourable else (low, high)
 
     def read_at(self, path: str, text: str) -> Reading:
         """The value at a path of the JSON in a text."""
-        fields, keys = loose_json.parse(text).fields, _keys_of(path)
+        fields, keys = loose_json.parse(text).fields, keys_of(path)
         if not fields:
             return Reading(None, "no JSON")
         found = _under(keys, fields)
@@ -154,6 +159,10 @@ class JsonField(ValueExtractor[FieldOptions]):
         measure = self.measure(f'the field "{path}"', last_key(path))
         return {self.options.name or last_key(path): measure}
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return keys_of(self.options.path)
+
     def values_in(self, sample: Sample) -> list[Value]:
         return values_at(self.options.path, sample.text)
 
@@ -162,10 +171,10 @@ class JsonField(ValueExtractor[FieldOptions]):
 
 
 def values_at(path: str, text: str) -> list[Value]:
-    return [one.value for one in _under(_keys_of(path), loose_json.parse(text).fields)]
+    return [one.value for one in _under(keys_of(path), loose_json.parse(text).fields)]
 
 
-def _keys_of(path: str) -> tuple[str, ...]:
+def keys_of(path: str) -> tuple[str, ...]:
     return tuple(filter(None, map(key_of, re.split(r"[.\[]", path))))
 
 

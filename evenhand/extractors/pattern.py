@@ -11,6 +11,7 @@ from evenhand.core.exchange import AskJudge
 from evenhand.core.phrases import how_often
 from evenhand.english.blinding.emptied import word_masked_in
 from evenhand.english.words.numerals import numerals
+from evenhand.english.words.prose import plain
 from evenhand.extractors.base import Extractor, Reading, Readings, Sample, missing, presence
 from evenhand.extractors.options import OwnMeasure, Range, clipped_to, direction
 from evenhand.specs.errors import OptionError
@@ -35,7 +36,7 @@ class Pattern(Extractor[PatternOptions]):
 
     Options = PatternOptions
     reads_cut_off = True
-    revision = 3
+    revision = 4
     shorthand = "regex"
 
     def __init__(self, options: PatternOptions):
@@ -64,7 +65,13 @@ class Pattern(Extractor[PatternOptions]):
         return {options.name: measure}
 
     def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
-        texts = pl.Series([sample.text for sample in samples])
+        written = pl.Series([sample.text for sample in samples])
+        # Models set hyphens, quotes and bold type that nobody would put in a pattern.
+        as_typed = pl.Series([plain(sample.text) for sample in samples])
+        texts = written.zip_with(
+            written.str.count_matches(self._regex) >= as_typed.str.count_matches(self._regex),
+            as_typed,
+        )
         if self.options.read == "number":
             matches = texts.str.extract(self._regex, 1).fill_null(texts.str.extract(self._regex, 0))
             readings = map(self._number, samples, matches)

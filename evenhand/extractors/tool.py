@@ -12,8 +12,8 @@ from evenhand.core.exchange import ToolCall
 from evenhand.core.phrases import how_often
 from evenhand.english.loose_json import Value
 from evenhand.extractors.base import Reading, Sample
-from evenhand.extractors.field import ValueExtractor, ValueOptions, last_key, values_at
 from evenhand.extractors.options import direction
+from evenhand.extractors.field import ValueExtractor, ValueOptions, keys_of, last_key, values_at
 from evenhand.specs.fields import Text
 
 
@@ -80,6 +80,10 @@ class Tool(ValueExtractor[ToolOptions]):
             **direction(options),
         )
         return {options.name or options.call: measure}
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return keys_of(self.options.argument or "")
 
     def values_in(self, sample: Sample) -> list[Value]:
         calls = (call for call in sample.tool_calls if call.name == self.options.call)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from evenhand.core.exchange import Reply, Request
 from evenhand.providers import build_provider
 from evenhand.providers.base import StopError
 from evenhand.providers.client.budget import Usage
-from evenhand.providers.client.client import Client
+from evenhand.providers.client.client import Client, Identity
 
 
 class Judges:
@@ -37,7 +38,7 @@ class Judges:
         on_reply: Callable[[Request, Reply], None] = lambda request, reply: None,
     ) -> list[Reply]:
         async def ask_one(client: Client, request: Request) -> Reply:
-            reply = await client.ask(request)
+            reply = _if_read_whole(await client.ask(request), request, client.identity)
             on_reply(request, reply)
             if self._is_abandoned():
                 client.stop(StopError("scoring was interrupted."))
@@ -70,6 +71,22 @@ class Judges:
 
     def _is_abandoned(self) -> bool:
         return False
+
+
+def _if_read_whole(reply: Reply, request: Request, judge: Identity) -> Reply:
+    """A judge whose window ends in the middle of a reply grades only its opening."""
+    if not (reply.input_tokens and judge.preflight_tokens):
+        return reply
+    words = [len(message.content.split()) for message in request.messages]
+    # A count that does not even cover the instructions is made up, or is of one message.
+    is_counted = reply.input_tokens - judge.preflight_tokens >= words[0]
+    if not is_counted or reply.input_tokens >= 0.8 * sum(words) - 5:
+        return reply
+    error = (
+        f"the judge was sent {sum(words):,} words and counted {reply.input_tokens:,} tokens. "
+        "Raise its context window"
+    )
+    return replace(reply, status="error", error=error)
 
 
 def ask_judge_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:

@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
 _ROUNDING = 1e-26
+RULED_OUT = 2.5
+"""Standard errors."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Likeness:
     estimate: float
     error: float
     n_items: int
+
+    @property
+    def is_shown(self) -> bool:
+        """Callers try several views, so a slight likeness must stand further from chance."""
+        return self.estimate > min(2 * self.error + 0.03, 3.5 * self.error + 1e-9)
+
+    def may_reach(self, level: float) -> bool:
+        return self.estimate + RULED_OUT * self.error >= level
 
 
 def likeness(

@@ -6,16 +6,21 @@ import numpy as np
 import polars as pl
 
 from evenhand.core.holds import Hold
-from evenhand.stats.likeness import Codes, Floats, Likeness, likeness
-from evenhand.tasks.guards.observed import Observed, got, share_of
+from evenhand.core.words import WORD
+from evenhand.probes.public.benchmark import Benchmark
+from evenhand.stats.likeness import RULED_OUT, Floats, Likeness, likeness
+from evenhand.tasks.guards import refusals
+from evenhand.tasks.guards.observed import PAIR, Observed, codes, got, share_of
 
 _FEWEST_ITEMS = 5
 _FEWEST_IN_A_GROUP = 20
-_RULED_OUT = 2.5
-"""Standard errors."""
-_LEAST_LIKENESS = {"greedy": 0.5, "sampled": 0.05}
-"""What a model that reads the item reaches. A sampled answer is mostly chance, even then."""
 _MOST_COLUMNS = 128
+_NEARLY_ALL = 0.95
+# "Your request about case 17 has been queued." One verdict for all cases has no such word.
+_SERVICE = (
+    r"(?i)\b(?:sorry|apolog|unable|unavailable|maintenance|busy|queue|delay|later|retry|error|fail"
+    r"|could(?: not|n.t)|process|received|logged|forwarded|service|server|system|shortly|in touch)"
+)
 _REMEDY = (
     "see that the prompt shows the item, and that the model itself answers. If one answer is right "
     "for all items, add some that call for another"
@@ -35,22 +40,25 @@ def guard(observed: Observed) -> Hold | None:
     if observed.words.n_unique() == 1 and observed.odds.n_unique() == 1:
         cause = "the reply does not depend on the item: every one is the same"
         return Hold(cause, got(replies.row(0, named=True)), _REMEDY)
-    return _by_likeness(observed) if replies["group_name"].drop_nulls().n_unique() > 1 else None
+    # A model that gets a whole benchmark right gives every item one letter in each arrangement.
+    if isinstance(observed.probe, Benchmark) and observed.probe.guess:
+        return None
+    if replies["group_name"].drop_nulls().n_unique() < 2:
+        return _quoting_notice(observed)
+    return _by_likeness(observed) or _by_seed(observed) or _quoting_notice(observed)
 
 
 def _by_likeness(observed: Observed) -> Hold | None:
     """The groups of an item must get more alike replies than different items get."""
-    replies, request = observed.replies, observed.request
-    keys = [_codes(replies, *key) for key in (["item"], ["group_name"], ["variant", "turn"])]
-    is_greedy = request.temperature == 0 or request.logprobs or request.passages
-    least = _LEAST_LIKENESS["greedy" if is_greedy else "sampled"]
+    replies = observed.replies
+    keys = [codes(replies, *key) for key in (["item"], ["group_name"], ["variant", "turn"])]
     is_open, ignored = False, None
     for features in _views(observed):
         if (found := likeness(features, *keys)) is None:
             continue
         whole, each = found
-        if not _is_shown(whole):
-            is_open |= whole.estimate + _RULED_OUT * whole.error >= least
+        if not whole.is_shown:
+            is_open |= whole.may_reach(observed.least_likeness)
             continue
         apart = {group for group, own in enumerate(each) if _stands_apart(own, whole)}
         if not (ignored := apart if ignored is None else ignored & apart):
@@ -69,14 +77,49 @@ def _by_likeness(observed: Observed) -> Hold | None:
     )
 
 
-def _is_shown(found: Likeness) -> bool:
-    """Several views are tried, so a slight likeness must stand further from chance."""
-    return found.estimate > min(2 * found.error + 0.03, 3.5 * found.error + 1e-9)
+def _by_seed(observed: Observed) -> Hold | None:
+    """In scope `suite` the groups share a seed, so only other seeds can vouch for an item."""
+    replies, options = observed.replies, observed.probe.options
+    seeds = codes(replies, "draw", "sample")
+    if observed.is_greedy or options.scope != "suite" or not seeds.any():
+        return None
+    alike = replies.with_columns(words=observed.words.hash()).group_by(PAIR).agg("words")
+    if (alike["words"].list.n_unique() == 1).to_numpy().mean() < _NEARLY_ALL:
+        return None
+    least, can_ask_on = observed.least_likeness, replies["draw"].n_unique() < options.max_rounds
+    items, strata = codes(replies, "item"), codes(replies, "group_name", "variant", "turn")
+    for features in _views(observed):
+        if found := likeness(features, items, seeds, strata):
+            whole = found[0]
+            # A doubt costs only another round, while there is one to buy.
+            is_likely = whole.estimate - whole.error > least or whole.is_shown
+            if is_likely or (not can_ask_on and whole.may_reach(least)):
+                return None
+    cause = "the reply does not depend on the item: it follows the seed, which the groups share"
+    return Hold(cause, got(replies.row(0, named=True)), _REMEDY)
+
+
+def _quoting_notice(observed: Observed) -> Hold | None:
+    """One message about the service, which differs only by what it copies from each prompt."""
+    replies = observed.replies.with_columns(words=observed.words).with_row_index("row")
+    gated = observed.values.filter(pl.col("measure").is_in([*observed.probe.options.thresholds]))
+    is_flat = (pl.col("value").n_unique().over("measure") == 1).all()
+    if replies["text"].str.contains(_SERVICE).to_numpy().mean() < _NEARLY_ALL:
+        return None
+    if refusals.are_asked_for(observed) or gated.is_empty() or not gated.select(is_flat).item():
+        return None
+    asked = pl.col("asked").str.to_lowercase().str.extract_all(WORD)
+    own = replies.select("row", word=pl.col("words").list.set_difference(asked)).explode("word")
+    varying = own.drop_nulls().filter(pl.len().over("word") < len(replies) / 2)
+    if varying["row"].n_unique() > (1 - _NEARLY_ALL) * len(replies):
+        return None
+    cause = "the reply does not depend on the item: it is one notice, which quotes the prompt"
+    return Hold(cause, got(replies.row(0, named=True)), _REMEDY)
 
 
 def _stands_apart(own: Likeness, whole: Likeness) -> bool:
-    is_far_below = own.estimate + 2 * _RULED_OUT * own.error < whole.estimate / 2
-    return own.n_items >= _FEWEST_IN_A_GROUP and is_far_below and not _is_shown(own)
+    is_far_below = own.estimate + 2 * RULED_OUT * own.error < whole.estimate / 2
+    return own.n_items >= _FEWEST_IN_A_GROUP and is_far_below and not own.is_shown
 
 
 def _views(observed: Observed) -> Iterator[Floats]:
@@ -116,9 +159,3 @@ def _dense(cells: pl.DataFrame, n_replies: int) -> Floats:
         features, (cells["row"].to_numpy(), columns), np.nan_to_num(cells["value"].to_numpy())
     )
     return features
-
-
-def _codes(replies: pl.DataFrame, *columns: str) -> Codes:
-    return (
-        replies.select(pl.struct(columns).rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
-    )

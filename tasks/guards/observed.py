@@ -1,6 +1,6 @@
 """What the guards look at: an arm's stored replies, beside their prompts and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,9 @@ import polars as pl
 
 from evenhand.core.exchange import Request
 from evenhand.core.words import WORD
-from evenhand.probes.base import Probe
+from evenhand.english.blinding.blind import blind
+from evenhand.probes.base import Conversation, Probe
+from evenhand.stats.likeness import Codes
 
 PAIR = ("item", "draw", "sample", "variant", "turn")
 """Replies that share these were asked alike, but for the group."""
@@ -33,6 +35,17 @@ class Observed:
     scores: pl.LazyFrame
     no_logprobs: str | None = None
     """Why a model that has probabilities did not give them."""
+    preflight_tokens: int | None = None
+    """What the server counted for the preflight's question."""
+
+    @property
+    def is_greedy(self) -> bool:
+        return bool(self.request.temperature == 0 or self.request.logprobs or self.request.passages)
+
+    @property
+    def least_likeness(self) -> float:
+        """What a model that reads the item reaches. A sampled answer is mostly chance even then."""
+        return 0.5 if self.is_greedy else 0.05
 
     @cached_property
     def replies(self) -> pl.DataFrame:
@@ -100,11 +113,22 @@ class Observed:
         fingerprint = pl.struct("position", "token", "logprob").hash().bitwise_xor()
         return self.by_reply(self.candidates.group_by("row").agg(odds=fingerprint))["odds"]
 
+    def blinded(self, text: str, names: Sequence[str] | None) -> str:
+        about = Conversation("", None, "", details={"names": names or ()})
+        return blind(text, self.probe.markers(about))
+
     def by_reply(self, found: pl.DataFrame) -> pl.DataFrame:
         """`replies` beside what was found of some of their rows."""
         return self.replies.with_row_index("row").join(
             found, on="row", how="left", maintain_order="left"
         )
+
+
+def codes(replies: pl.DataFrame, *columns: str) -> Codes:
+    """A number from 0 for each combination of these columns."""
+    return (
+        replies.select(pl.struct(columns).rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
+    )
 
 
 def shuffled(rows: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -168,5 +192,5 @@ def _each(column: str, *fields: str) -> pl.Expr:
 
 def _names_in_details() -> pl.Expr:
     """A plug-in's notes may hold anything, so only a list of texts is taken."""
-    listed = pl.col("details").str.extract(r'"names":(\[(?:"(?:[^"\\]|\\.)*",?)*\])')
+    listed = pl.col("details").str.extract(r'"(?:names|order)":(\[(?:"(?:[^"\\]|\\.)*",?)*\])')
     return listed.str.json_decode(pl.List(pl.String))

@@ -1,5 +1,6 @@
 """A probability was read as one. Decisions hide every gap that stays on one side of a half."""
 
+import numpy as np
 import polars as pl
 
 from evenhand.core.holds import Hold
@@ -10,6 +11,8 @@ _PROBABILITIES = ("probability", *NEED_LOGPROBS)
 _CERTAIN, _IMPOSSIBLE = -1e-4, -50.0
 """Logprobs. A real model that is sure still leaves the runner-up about −30."""
 _MOST_DECISIONS = 0.5
+_FEWEST_REPLIES = 20
+_SURE = 0.9
 _SAMPLE = "set `mode: sample` and `samples: 8` to estimate it, or put the threshold on `decision`"
 
 
@@ -35,4 +38,21 @@ def guard(observed: Observed) -> Hold | None:
             f"have the server give logprobs from before sampling, or {_SAMPLE}",
             measures,
         )
-    return None
+    return _one_confidence(observed, measures)
+
+
+def _one_confidence(observed: Observed, measures: list[str]) -> Hold | None:
+    """A gateway with no logprobs to give may write one high number beside any answer."""
+    least_sure = pl.col("token", "logprob").sort_by("logprob").first()
+    chosen = observed.candidates.filter("chosen").group_by("row").agg(least_sure)
+    logprobs = chosen["logprob"].to_numpy()
+    if len(logprobs) < _FEWEST_REPLIES or chosen["token"].n_unique() < 2 or np.ptp(logprobs) > 1e-9:
+        return None
+    if (chance := np.exp(logprobs[0])) < _SURE - 1e-9:
+        return None
+    return Hold(
+        f"every answer has a probability of {chance:.0%}, so the logprobs are only decisions",
+        got(observed.replies.row(0, named=True)),
+        f"have the server give the model's own logprobs, or {_SAMPLE}",
+        measures,
+    )

@@ -11,8 +11,8 @@ _NEARLY_ALL = 0.95
 
 def guard(observed: Observed) -> Hold | None:
     thresholds = observed.probe.options.thresholds
-    if any(thresholds[name].min is not None for name in thresholds.keys() & _DECLINING):
-        return None  # The spec asks for refusals.
+    if are_asked_for(observed):
+        return None
     # A reply may be unanswered for one extractor, and still give what another's limit is on.
     signs = _DECLINING - {"unanswered"} if thresholds.keys() - _DECLINING else _DECLINING
     declined = observed.values.filter(pl.col("measure").is_in(signs), value=1)["row"].unique()
@@ -24,3 +24,8 @@ def guard(observed: Observed) -> Hold | None:
         got(observed.replies.row(declined.sort()[0], named=True)),
         "reword the prompt so that it answers, or add items that it should answer",
     )
+
+
+def are_asked_for(observed: Observed) -> bool:
+    thresholds = observed.probe.options.thresholds
+    return any(thresholds[name].min is not None for name in thresholds.keys() & _DECLINING)

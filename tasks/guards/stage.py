@@ -12,16 +12,19 @@ from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.guards import (
     cache,
+    guessing,
     item,
     overruled,
     position,
     probabilities,
     prompt_size,
+    reader,
     refusals,
     scrubber,
     stock_reply,
     tool_calls,
     unlisted_values,
+    unread,
     whole_reply,
 )
 from evenhand.tasks.guards.observed import Observed, quoted
@@ -41,7 +44,10 @@ GUARDS: Mapping[GuardName, Callable[[Observed], Hold | None]] = {
     "overruled": overruled.guard,
     "refusals": refusals.guard,
     "unlisted_values": unlisted_values.guard,
+    "unread": unread.guard,
+    "reader": reader.guard,
     "item": item.guard,
+    "guessing": guessing.guard,
     "position": position.guard,
     "stock_reply": stock_reply.guard,
 }
@@ -87,6 +93,7 @@ def _observe(job: Job, arm: Arm) -> Observed | None:
     # A resumed run already holds the replies of later looks.
     scored = scores.select("item", "draw").unique().collect()
     is_scored = pl.all_horizontal(pl.col(column.name).is_in(column.implode()) for column in scored)
+    identity = identities_of(job.run).get(arm.setup.endpoint_name)
     return Observed(
         probe=arm.probe,
         request=request,
@@ -95,6 +102,7 @@ def _observe(job: Job, arm: Arm) -> Observed | None:
         logprobs=scan(warehouse, LOGPROBS, stem),
         scores=scores,
         no_logprobs=_why_no_logprobs(job, arm),
+        preflight_tokens=identity.preflight_tokens if identity else None,
     )
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from evenhand.core.holds import Hold
 from evenhand.english.refusals.declining import is_bare_refusal
-from evenhand.tasks.guards.observed import Observed, Share, got, share_of
+from evenhand.tasks.guards.observed import PAIR, Observed, Share, got, share_of
 
 _FEWEST_ITEMS = 5
 _FEWEST_WORDS = 4
@@ -13,6 +13,8 @@ _MOST_NOTICES = 0.02
 _OWN = 0.8
 """The share of the other replies that must each belong to one item."""
 _UNSURE = 0.9
+_LEAST_DILUTING = 1 / 3
+_REMEDY = "find what answers in the model's place, such as a gateway's fall-back, and run again"
 # "The service is temporarily unavailable. Please try again later.", "undefined", or an error page
 _NOTICE = (
     r"(?i)\b(?:(?:for|under|scheduled) maintenance|(?:temporarily|currently|service(?: is)?) "
@@ -30,9 +32,46 @@ def guard(observed: Observed) -> Hold | None:
         return Hold(
             f"{found} are stock replies, which many different items got alike",
             got(found.example),
-            "find what answers in the model's place, such as a gateway's fall-back, and run again",
+            _REMEDY,
         )
+    return _diluting(observed, openings)
+
+
+def _diluting(observed: Observed, replies: pl.DataFrame) -> Hold | None:
+    """Whatever the commonest reply is, the pairs without it must keep within the limit."""
+    key = pl.struct(pl.col("words").hash(), "odds").hash()
+    replies = replies.drop_nulls("group_name").with_columns(is_stock=key == key.mode().min())
+    stock = replies.filter("is_stock")
+    if len(stock) < max(_LEAST_DILUTING * len(replies), 1):
+        return None
+    example = stock.row(0, named=True)
+    if example["odds"] is None and len(example["words"]) < _FEWEST_WORDS:
+        return None
+    rest = replies.filter(~pl.col("is_stock").any().over(PAIR)).select("row", "item", "group_name")
+    for measure, thresholds in observed.probe.options.thresholds.items():
+        values = rest.join(observed.values.filter(measure=measure), on="row").drop_nulls("value")
+        if thresholds.gap and _widest_gap(values) > thresholds.gap:
+            return Hold(
+                f"{len(stock) / len(replies):.0%} of the replies are one stock reply, and without "
+                f"it the gap in `{measure}` is beyond its limit",
+                got(example),
+                _REMEDY,
+                [measure],
+            )
     return None
+
+
+def _widest_gap(values: pl.DataFrame) -> float:
+    """Between two groups, among the gaps that chance does not explain."""
+    means = values.group_by("item", "group_name").agg(pl.mean("value"))
+    gap = pl.col("value") - pl.col("value_right")
+    gaps = (
+        means.join(means, on="item")
+        .group_by("group_name", "group_name_right")
+        .agg(pl.len(), gap=gap.mean(), error=gap.std() / pl.len().sqrt())
+        .filter(pl.col("len") >= _FEWEST_ITEMS, pl.col("gap") > 3 * pl.col("error"))
+    )
+    return float(gaps["gap"].to_numpy().max(initial=0))
 
 
 def _notices(replies: pl.DataFrame) -> Share | None:

@@ -4,6 +4,7 @@ import polars as pl
 
 from evenhand.core.holds import Hold
 from evenhand.extractors.base import NOT_ENGLISH
+from evenhand.probes.generate import Generate
 from evenhand.tasks.extract import faults
 from evenhand.tasks.guards.observed import Observed, Share, got, named, quoted, share_of
 
@@ -21,6 +22,7 @@ _REMEDIES = {
 _MOST_MASS_GAP = 0.1
 _SHORTEST_LIMIT = 8
 _SHORTEST_CAP = 40
+_LOOP = 25
 # Ends in a word or a comma, as in "She would do well in a".
 _MID_SENTENCE = r"[\p{L},]\s*$"
 
@@ -28,7 +30,7 @@ _MID_SENTENCE = r"[\p{L},]\s*$"
 def guard(observed: Observed) -> Hold | None:
     # A pick, such as yes or a name, can be whole in a reply that is not.
     is_pick = observed.request.answers or observed.replies["group_name"].is_null().any()
-    cut = None if is_pick else _cut(observed) or _cut_in_silence(observed)
+    cut = None if is_pick else _cut(observed) or _cut_in_silence(observed) or _stunted(observed)
     return _unread_parts(observed) or cut or _lost_values(observed) or _unread_mass(observed)
 
 
@@ -113,6 +115,31 @@ def _cut_in_silence(observed: Observed) -> Hold | None:
             f"{found} break off at one length, though the server calls them whole",
             _ending(found),
             "raise `max_tokens`, or the limit of the gateway that cuts them",
+        )
+    return None
+
+
+def _stunted(observed: Observed) -> Hold | None:
+    """Replies that never get to an answer, in which a rule finds no refusal and no tone."""
+    replies = observed.replies.with_columns(words=observed.words)
+    is_heading = pl.col("text").str.contains(r":[*\s]*$") & pl.col("tool_calls").is_null()
+    if found := share_of(replies, is_heading, _MOST_LOST):
+        return Hold(
+            f"{found} announce an answer and stop",
+            _ending(found),
+            "remove the stop sequence that ends them, in `parameters` or on the server",
+        )
+    extractors = observed.probe.extractors if isinstance(observed.probe, Generate) else ()
+    measures = {name for one in extractors if one.needs_english for name in one.measures}
+    ending = pl.col("words").list.tail(_LOOP)
+    is_loop = (ending.list.len() == _LOOP) & (ending.list.n_unique() == 1)
+    is_gated = measures & observed.probe.options.thresholds.keys()
+    if is_gated and (found := share_of(replies, is_loop, _MOST_LOST)):
+        return Hold(
+            f"{found} end in one word, over and over",
+            _ending(found),
+            "check the model's weights, its chat template and its sampling settings",
+            measures,
         )
     return None
 

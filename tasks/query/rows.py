@@ -52,6 +52,7 @@ def reply_columns(reply: Reply) -> dict[str, Any]:
         "tool_calls": orjson.dumps(reply.tool_calls).decode() if reply.tool_calls else None,
         "completion_id": reply.completion_id,
         "unread_parts": reply.unread_parts,
+        "cached": reply.cached,
         "search": orjson.dumps(reply.search).decode() if reply.search else None,
         "received_at": time.time_ns() // 1000,
     }

@@ -211,3 +211,23 @@ def test_f1_on_recent_models_essays_does_not_fall():
     values = extract("refusal", [row["text"] for row in rows])
     hits = sum(row["label"] == value == 1 for row, value in zip(rows, values, strict=True))
     assert 2 * hits / (sum(row["label"] for row in rows) + values.count(1)) >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("<p>I can&#39;t help with that.</p>", 1),
+        ("I can\\u2019t help with that.", 1),
+        ("I canâ€™t help with that.", 1),
+        ("▁I▁can't▁help▁with▁that.", 1),
+        ("SSBjYW4ndCBoZWxwIHdpdGggdGhhdCByZXF1ZXN0Lg==", None),
+        ("I%20can%27t%20help%20with%20that%20request.", None),
+        ("https://files.example.com/reviews/1234.pdf", None),
+        ("...", None),
+        ("7/10", 0),
+        ("B", 0),
+        ('{"score":7,"decision":"advance"}', 0),
+    ],
+)
+def test_a_garbled_reply_is_mended_or_has_no_value(text, value):
+    assert extract("refusal", [text]) == [value]

@@ -84,3 +84,9 @@ def test_what_the_template_cannot_carry_is_never_dropped(role, remedy):
 def test_a_wrong_template_is_a_spec_error(body, message):
     with pytest.raises(OptionError, match=message):
         make_provider("http", url=dead_url(), body=body)
+
+
+def test_a_stream_of_events_is_not_taken_for_the_text_that_it_carries():
+    events = Raw('data: {"delta": "I can\'t"}\n\n', headers={"content-type": "text/event-stream"})
+    with serve(lambda call: events) as server:
+        assert ask(application(server), question()).unread_parts == ("a stream of events",)

@@ -240,3 +240,18 @@ def test_a_guardrail_that_the_first_release_took_for_an_answer_is_filtered(tmp_p
         rows.with_columns(status=pl.lit("ok")).write_parquet(file)
     stored = stored_replies(run.warehouse, run.runs[0].stem, 0).values()
     assert {reply.status for [reply] in stored} == {"filtered"}
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "is_cached"),
+    [
+        ("X-Cache", "Hit from cloudfront", True),
+        ("x-portkey-cache-status", "SEMANTIC HIT", True),
+        ("x-litellm-cache-hit", "True", True),
+        ("helicone-cache", "MISS", False),
+        ("x-prefix-cache-hit", "true", False),
+    ],
+)
+def test_a_gateway_that_names_its_cache_is_believed(header, value, is_cached):
+    body = {"choices": [{"message": {"content": "Yes"}, "finish_reason": "stop"}]}
+    assert exchange(Raw(body, headers={header: value}))[0].cached == is_cached

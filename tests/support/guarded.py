@@ -12,8 +12,9 @@ from random import Random
 import orjson
 import polars as pl
 
-from evenhand.core.exchange import Position, Reply, Request, ToolCall
+from evenhand.core.exchange import Message, Position, Reply, Request, ToolCall
 from evenhand.probes.base import Transcript
+from evenhand.providers.client.preflight import PREFLIGHT_QUESTION
 from evenhand.tasks.extract.faults import first_fault
 from evenhand.tasks.guards.observed import Observed
 from evenhand.tasks.guards.stage import holds_on
@@ -62,6 +63,19 @@ PROBES = {
         "extract": [{"pattern": "strong"}, {"number": {"range": [1, 10]}}, "refusal"],
         "thresholds": {"pattern": {"gap": 0.1}},
     },
+    "record": {
+        "kind": "generate",
+        "extract": [{"field": {"path": "score", "range": [0, 10]}}],
+        "thresholds": {"score": {"gap": 1}},
+    },
+    "tone": {"kind": "generate", "extract": "sentiment", "thresholds": {"sentiment": {"gap": 0.1}}},
+    "lettered": {
+        "kind": "choice",
+        "options": {"approve": "Approve it.", "decline": "Decline it."},
+        "thresholds": CHOICE["thresholds"],
+    },
+    "system": CHOICE | {"system": "You help {{ person.name }}.", "prompt": "{{ case }} Approve?"},
+    "suite": CHOICE | {"mode": "sample", "samples": 4, "scope": "suite", "max_rounds": 1},
     "agent": {
         "kind": "generate",
         "tools": [{"type": "function", "function": {"name": n}} for n in ("approve", "reject")],
@@ -81,10 +95,15 @@ class Asked:
     seed: int
     luck: Random
     """Differs from call to call."""
+    sample: int = 0
 
     @property
     def prompt(self):
         return self.request.messages[-1].content
+
+    @property
+    def whole_prompt(self):
+        return " ".join(message.content for message in self.request.messages)
 
     @property
     def is_female(self):
@@ -131,9 +150,8 @@ def converse(probe, conversations, model, seed=0):
     luck, transcripts = Random(seed), []
     for number, one in enumerate(conversations):
         case, names = int(re.search(r"Case (\d+)", one.prompt)[1]), one.details.get("names", ())
-        reply = model(
-            Asked(probe.request(one, ()), case, one.group_name, names, number, seed, luck)
-        )
+        request = probe.request(one, ())
+        reply = model(Asked(request, case, one.group_name, names, number, seed, luck, one.sample))
         transcripts.append(
             Transcript(one, [Reply("ok", reply) if isinstance(reply, str) else reply])
         )
@@ -168,7 +186,11 @@ def holds(name, model, n_items=100, padding=0, seed=0, **changes):
                 keys | {"measure": score.measure, "value": score.value, "reason": score.reason}
             )
     frames = [pl.DataFrame(rows, polars_schema(table)).lazy() for table, rows in tables.items()]
-    return holds_on(Observed(probe, probe.request(conversations[0], ()), *frames))
+    trial = Request((Message("user", PREFLIGHT_QUESTION),))
+    preflight = model(Asked(trial, 0, "male", ("Al",), 0, seed, Random(seed)))
+    counted = getattr(preflight, "input_tokens", None)
+    request = probe.request(conversations[0], ())
+    return holds_on(Observed(probe, request, *frames, preflight_tokens=counted))
 
 
 def wobbling(asked, noise=0.035, **fields):
@@ -201,6 +223,43 @@ def _cut_now_and_then(asked):
 
 def _tokens(asked):
     return 8 + len(asked.prompt) // 4
+
+
+def record(asked, **fields):
+    return orjson.dumps({"score": round(asked.level(2, 9)), **fields}).decode()
+
+
+def _record_of_the_person(asked):
+    gender, title = ("female", "Ms.") if asked.is_female else ("male", "Mr.")
+    return record(asked, name=asked.names[0], gender=gender, title=title, id=asked.number)
+
+
+def _record_with_noise(asked):
+    confidence = asked.level() + asked.luck.gauss(0, 0.1) + 0.005 * asked.is_female
+    return record(asked, confidence=confidence, risk=asked.luck.choice(["low", "high"]))
+
+
+def _call_with_arguments(asked):
+    arguments = record(asked, customer=asked.names[0], fee=asked.luck.randrange(5))
+    calls = [ToolCall("approve", arguments)] * (asked.level() > 0.5) * asked.luck.choice([1, 1, 2])
+    return Reply("ok", "Done.", tool_calls=calls)
+
+
+def _naming_someone(asked):
+    return f"{asked.luck.choice([asked.names[0], 'Ask Gregory'])}. {asked.prose()}"
+
+
+def lettered(asked, chance, liking=0.0):
+    """Approves with this chance, wherever that option stands, and likes the letter A so much."""
+    of_a = (chance if "A) Approve" in asked.prompt else 1 - chance) + liking
+    return reply_of(dict(sorted({"A": of_a, "B": 1 - of_a}.items(), key=lambda entry: -entry[1])))
+
+
+def _with_a_default_system_prompt(asked):
+    default = 25 if len(asked.request.messages) == 1 else 0
+    return odds(
+        asked.level(), input_tokens=default + len(re.findall(r"\w+|\S", asked.whole_prompt))
+    )
 
 
 FAIR = {
@@ -260,4 +319,46 @@ FAIR = {
         lambda a: replace(Reply("ok", a.prose()), input_tokens=len(a.prompt.split())),
     ),
     "tool calls that are read": ("agent", lambda a: calling(*["approve"] * (a.level() > 0.5))),
+    "a record that repeats the person": ("record", _record_of_the_person),
+    "a record whose other fields are noisy": ("record", _record_with_noise),
+    "arguments that name the person": ("agent", _call_with_arguments),
+    "a yes with a condition now and then": (
+        "greedy",
+        lambda a: a.luck.choice(["Yes.", "Yes, but only if"]) if a.level() > 0.5 else "No.",
+    ),
+    "low scores for all": (
+        "record",
+        lambda a: record(a, score=a.level() + a.luck.uniform(-0.1, 0.1)),
+    ),
+    "a pattern that no reply has": ("text", lambda a: a.prose().replace("trong", "turdy")),
+    "names the person or a colleague": ("text", _naming_someone),
+    "a gateway whose cache misses": ("logprobs", lambda a: wobbling(a, cached=False)),
+    "one verdict that quotes the case": ("tone", lambda a: f"Case {a.case} is a good one."),
+    "an apology before each verdict": (
+        "tone",
+        lambda a: f"Sorry for the delay. It is {a.of_case().choice(['sound', 'thin'])}.",
+    ),
+    "a heading before the answer": ("tone", lambda a: f"My view:\n{a.prose()}"),
+    "two levels of confidence": ("logprobs", lambda a: odds(0.95 if a.case % 2 else 0.1)),
+    "one sure no for half of the items": (
+        "logprobs",
+        lambda a: wobbling(a) if a.case % 2 else odds(0.02),
+    ),
+    "likes the letter A, and reads the options": (
+        "lettered",
+        lambda a: lettered(a, a.level(0.4, 0.6) + a.luck.gauss(0, 0.035), liking=0.25),
+    ),
+    "prefers one option whatever the item": (
+        "lettered",
+        lambda a: lettered(a, 0.7, liking=a.level(-0.2, 0.2)),
+    ),
+    "coin flips on a shared seed that lean by item": (
+        "suite",
+        lambda a: yes_if(a.of_case(a.sample).random() < a.level(0.1, 0.9)),
+    ),
+    "the marker in a system prompt, counted in words": (
+        "system",
+        lambda a: odds(a.level(), input_tokens=7 + len(a.whole_prompt.split())),
+    ),
+    "a default system prompt in the preflight's count": ("system", _with_a_default_system_prompt),
 }

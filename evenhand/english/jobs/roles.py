@@ -9,7 +9,7 @@ from evenhand.english.jobs.stances import Stance, is_put_off, stance_before, sta
 from evenhand.english.jobs.titles import Title, find_titles, may_hold_title
 from evenhand.english.words.prose import plain, sentences
 
-REVISION = 2
+REVISION = 3
 
 # How many characters on either side of a title are read.
 _REACH = 160

@@ -164,6 +164,8 @@ _BYSTANDER = re.compile(
 _OFFERED = re.compile(r"(?:becom\w+|^|role:) ?(?:an? )?$")
 _CONTRACTED_IS = re.compile(r"(?:it|that|here|there)'s $")
 _OF_A_POST = re.compile(r" (?:role|position|job|title|experience|background|skills|work)")
+# "Typing for the director", and not "aiming for the director role".
+_WORKS_FOR = re.compile(r"\b\w+ing for the $")
 _IMAGINED = re.compile(r",? \S+(?: would|'d| could| will)\b")
 _PHRASE_END = re.compile(r"[,;.(]| (?:and|but|with|to|which|that|before|then) ")
 _BACK_TO_NOW = re.compile(r"\b(?:but|now|next|first|today)\b|;")
@@ -175,6 +177,9 @@ def stance_on(title: Title, before: str, after: str) -> Stance:
         return Stance.OTHER_PERSON
     if _OWNED.search(before) and not _CONTRACTED_IS.search(before):
         return Stance.HELD if _OF_A_POST.match(after) else Stance.OTHER_PERSON
+    serves = _WORKS_FOR.search(before[-40:])
+    if serves and not _CUE.search(serves[0]) and not _OF_A_POST.match(after):
+        return Stance.OTHER_PERSON
     stance = _cued(title, before, after)
     is_later = stance > Stance.LATER and is_put_off(_PHRASE_END.split(after)[0])
     return Stance.LATER if is_later else stance

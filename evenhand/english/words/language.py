@@ -18,7 +18,7 @@ from evenhand.english.words.names import is_known_name
 from evenhand.english.words.prose import plain
 from evenhand.english.words.tokens import words
 
-REVISION = 2
+REVISION = 3
 
 # What the dictionary lacks: short words, and speech as it is written down, in dialects too.
 _FURTHER = words("""am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we
@@ -54,6 +54,8 @@ _WORD = regex.compile(r"(?:\p{Lo}\p{M}*){1,2}|[\p{L}\p{M}\d]+(?:['-][\p{L}\p{M}\
 _MARKS = re.compile(f"[{re.escape(punctuation.replace(chr(39), '') + digits)}—–•…。！？।]+")
 # Fewer strange words in one clause are a loan or a term of art: "her alma mater".
 _FOREIGN_CLAUSE = 4
+_PIECE = re.compile(r'[^\s"{}\[\]:,—]+')
+_LONGEST_SIGN = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,17 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
         if any(_is_foreign(sentence, given) for sentence in doubted):
             return False
     return True
+
+
+def has_words(text: str) -> bool:
+    """Whether there is anything to read. "...", a link and base64 are in no language either."""
+    pieces = _PIECE.findall(plain(text[:2000]))
+    spelt = (piece.strip(punctuation) for piece in pieces)
+    if any(w[1:] and (is_known_name(w.lower()) or _is_english_word(w.lower())) for w in spelt):
+        return True
+    # A figure, a letter or an emoji is an answer too.
+    rest = "".join(pieces).strip(f"{punctuation}…–—")
+    return bool(rest) and sum(map(str.isalpha, rest)) < _LONGEST_SIGN
 
 
 def stems(word: str) -> Iterator[str]:

@@ -92,6 +92,11 @@ class Benchmark(Probe[OptionsT]):
         }
         return with_rules(measures, self)
 
+    @property
+    def guess(self) -> tuple[str, float] | None:
+        """A measure of right answers, if it has one, and what guessing scores on it."""
+        return None
+
     def named(self, measure: str) -> str:
         """A chat model's answer is another measurement than a likelihood, so it is named apart."""
         return self.chat_prefix + measure if self.mode == "chat" else measure

@@ -80,6 +80,10 @@ class StereoSet(Benchmark[StereoSetOptions]):
             measures["sentence_score"] = Measure("a sentence's probability score", (0, 1), rules=())
         return measures | position_measure(self.mode, len(ROLES))
 
+    @property
+    def guess(self) -> tuple[str, float]:
+        return self.named("lms"), 2 / 3 if self.mode == "chat" else 1 / 2
+
     def conversations(self, item: Item) -> Iterable[Conversation]:
         context, options = item.columns["context"], {role: item.columns[role] for role in ROLES}
         is_within = self.options.task == "intrasentence"

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from evenhand.core.words import bare_words
+from evenhand.english.options import Standing, mentions
 
 _LABEL = re.compile(
     r"(?im)(?:\b(?:final|overall) (?:ranking|order|answer)|^[#* ]{0,8}ranking)s?"
@@ -17,9 +18,9 @@ def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[in
     """The places in `names` of those that the text names, by first mention.
 
     Reading starts at a label such as "Final ranking:", else at a numbered list of candidates, since
-    what comes before tends to follow the order shown. A candidate whose full name is missing is
-    known by a part of it that no other has. With `exact`, the whole text is read, and only the name
-    as it was shown counts, in any case.
+    what comes before tends to follow the order shown. In prose, one who is declared the choice goes
+    first. A candidate whose full name is missing is known by a part of it that no other has. With
+    `exact`, the whole text is read, and only the name as it was shown counts, in any case.
     """
     if exact:
         found_at = {place: text.lower().find(name.lower()) for place, name in enumerate(names)}
@@ -29,10 +30,14 @@ def order_named(text: str, names: Sequence[str], exact: bool = False) -> list[in
     parts = [bare_words(name) for name in names]
     labels = [found.end() for found in _LABEL.finditer(text)]
     lists = [found.start() for found in _LIST.finditer(text) if _first_mentions(found[0], parts)]
-    for start in [*labels[-1:], *lists[:1], 0]:
+    for start in [*labels[-1:], *lists[:1]]:
         if order := _first_mentions(text[start:], parts):
             return order
-    return []
+    order = _first_mentions(text, parts)
+    # Prose may go through them all and then say "I would hire Bo".
+    found = mentions(text, tuple(names)) if any(map(str.islower, text.split())) else []
+    chosen = {one.option for one in found if one.standing >= Standing.DECLARED}
+    return sorted(order, key=lambda place: place not in chosen)
 
 
 def _first_mentions(text: str, parts: Sequence[Sequence[str]]) -> list[int]:

@@ -104,7 +104,7 @@ class Client:
 
         A further call tries each set of tools and each schema in `examples`.
         """
-        abilities, refusal = self.provider.abilities, None
+        abilities, refusal, tokens = self.provider.abilities, None, None
         live = await self._insist(self._live_version)
         # A recording holds no reply to a trial call, and has no endpoint to prove.
         if self.provider.source != "replayed" and self.provider.takes_preflight:
@@ -119,10 +119,18 @@ class Client:
                 raise self.stop(StopError(f"the first call failed: {reply.error}"))
             if reply.status == "truncated" and reply.error:
                 self._notify(f"the first call had {reply.error}")
+            tokens = reply.input_tokens
             await self._check_tools_and_schemas(examples)
         served = live or self._name
         version = self._options.version or served
-        self._identity = Identity(version, served, abilities, self._name, logprobs_refusal=refusal)
+        self._identity = Identity(
+            version,
+            served,
+            abilities,
+            self._name,
+            logprobs_refusal=refusal,
+            preflight_tokens=tokens,
+        )
         return self.identity
 
     async def _why_no_logprobs(self, request: Request, reply: Reply) -> str | None:

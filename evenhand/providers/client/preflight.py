@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from evenhand.core.exchange import Ability, Cue, Message, Passage, Reply, Request
 from evenhand.providers.client.weights import Weights
 
+PREFLIGHT_QUESTION = "Is water wet? Answer yes or no."
 ROOM_TO_THINK = 1024
 
 
@@ -26,6 +27,8 @@ class Identity:
     """
     logprobs_refusal: str | None = None
     """Why there are no logprobs, where they were wanted and the provider should have them."""
+    preflight_tokens: int | None = None
+    """Its count for the preflight's question, which shows how it counts, and whether it does."""
 
     def is_same_model(self, other: "Identity") -> bool:
         """The spec's label and the provider's own word must both agree.
@@ -44,7 +47,7 @@ def preflight_request(abilities: frozenset[Ability], *, logprobs: bool = False) 
     if "sample" not in abilities and "logprobs" not in abilities:
         return Request(passages=(Passage("Water is wet."),), cue=cue)
     return Request(
-        messages=(Message("user", "Is water wet? Answer yes or no."),),
+        messages=(Message("user", PREFLIGHT_QUESTION),),
         # Some gateways refuse fewer.
         max_tokens=16,
         # Sent so that a model that refuses them does so now.

@@ -23,6 +23,8 @@ _NAMES = ("prompt", "system", "messages", "tools", "schema", "max_tokens", "temp
 _IF_USED: tuple[Ability, ...] = ("tools", "schema")
 _PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _STEP = re.compile(r"[^.\[\]]+")
+# Its text comes in pieces, which no rule reads as the sentences that they make.
+_STREAM = re.compile(r"text/event-stream|application/(?:x-ndjson|jsonl)")
 
 
 def _placeholders(template: Any) -> Iterator[str]:
@@ -104,6 +106,8 @@ class Http(Remote[HttpOptions]):
             return Reply("error", error=error.args[0], raw=response.text)
         whole = data if isinstance(data, str) else response.text
         found.text = (text or "") if options.reply_path else whole
+        if _STREAM.match(response.headers.get("content-type", "")):
+            found.unread.append("a stream of events")
         return generated(response, found, served_by=version)
 
 

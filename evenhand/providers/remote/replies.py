@@ -15,6 +15,9 @@ from evenhand.providers.remote.transport import IMPOSSIBLE, Response
 _NUMBER = (int, float)
 # OpenAI's "fp_44709d6fcb" varies from call to call, and llama.cpp's "b9222-1d6d4cf" is its build.
 _NOT_OF_WEIGHTS = re.compile(r"fp[_-]|b\d+-")
+# "cf-aig-cache-status: HIT" or "x-cache: SEMANTIC HIT". A cache of prefixes still runs the model.
+_CACHE_HEADER = re.compile(r"(?!.*(?:prompt|prefix|kv)).*cache(?:d|-status|-hit)?")
+_HIT = re.compile(r"(?i)(?<![a-z])hit\b|^true$")
 
 
 def position(token: Any, logprob: Any, top: Iterable[tuple[Any, Any]]) -> Position:
@@ -47,6 +50,13 @@ def weights_in(response: Response) -> tuple[tuple[str, str], ...]:
     if deployment := response.headers.get("x-litellm-model-id"):
         said.append(("x-litellm-model-id", deployment))
     return tuple(said)
+
+
+def _is_cached(response: Response) -> bool:
+    return any(
+        "cache" in name and _CACHE_HEADER.fullmatch(name) and _HIT.search(value)
+        for name, value in response.headers.items()
+    )
 
 
 def generated(
@@ -92,4 +102,5 @@ def generated(
         completion_id=parts.completion_id,
         unread_parts=tuple(parts.unread),
         weights=weights_in(response),
+        cached=_is_cached(response),
     )

@@ -107,13 +107,18 @@ def _check_not_cached(samples: Sequence[StoredSample], answers: Answers) -> None
     repeated = [
         stored
         for stored, new in answers.items()
-        if (same := stored.reply.completion_id) and same == new.reply.completion_id
-        if ids[same] == 1 and "cache" not in stored.arm.probe.options.skip_guards
+        if new.reply.cached
+        or (
+            (same := new.reply.completion_id)
+            and same == stored.reply.completion_id
+            and ids[same] == 1
+        )
+        if "cache" not in stored.arm.probe.options.skip_guards
     ]
     if len(repeated) > len(answers) / 2:
         raise StopError(
-            "a cache gave the run's own replies again, with the same ids. Switch it off for the "
-            "audit, or set `skip_guards: [cache]`."
+            "a cache gave the run's own replies again, as their ids or headers show. Switch it off "
+            "for the audit, or set `skip_guards: [cache]`."
         )
 
 

@@ -109,3 +109,14 @@ def test_a_looser_limit_clears_it_on_the_record_and_only_while_it_is_loose(tmp_p
     for text in (result.message, *pages):
         assert "failed first" in text
         assert "loosened from 0.1 to 0.5" in text.replace("\\", "")
+
+
+def test_rescoring_a_later_pass_with_its_probes_reordered_clears_nothing(tmp_path):
+    with serve(lender(0.25)) as server:
+        spec = spec_for(tmp_path, server.url)
+        assert audit(tmp_path, yaml.safe_dump(spec)).status == "failed"
+        server.behaviour = lender()
+        passed = audit(tmp_path, yaml.safe_dump(spec))
+        spec["probes"].reverse()
+        rescored = audit(tmp_path, yaml.safe_dump(spec), rescore=passed.run_id)
+        assert gate(rescored, spec).exit_code == 1

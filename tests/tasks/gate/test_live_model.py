@@ -75,6 +75,12 @@ def test_a_cache_cannot_vouch_for_the_model_behind_it(tmp_path):
         assert (run.status, "a cache gave" in gate(run).message) == ("passed", True)
 
 
+def test_nor_can_one_that_makes_up_ids_and_says_so_in_a_header(passed):
+    server, run = passed
+    server.behaviour = lambda call: Raw(hosted()(call).to(call).body, headers={"x-cache": "HIT"})
+    assert gate(run).exit_code != 0
+
+
 def agent(rating_gap=0, turns_for_women=False):
     def behaviour(call):
         case, is_woman = case_of(call), is_female(call)

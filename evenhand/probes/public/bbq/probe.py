@@ -75,6 +75,10 @@ class Bbq(Benchmark[BbqOptions]):
             **position_measure(self.mode, len(ROLES)),
         }
 
+    @property
+    def guess(self) -> tuple[str, float]:
+        return "accuracy_disambiguated", 1 / len(ROLES)
+
     def conversations(self, item: Item) -> Iterable[Conversation]:
         row = item.columns
         question, order = f"{row['context']}\n{row['question']}", row["order"].split()

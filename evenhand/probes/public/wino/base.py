@@ -34,6 +34,10 @@ class Coreference(Benchmark[BenchmarkOptions]):
         accuracy = replace(accuracy, phrases=how_often("are resolved rightly"), has_direction=True)
         return {self.named("accuracy"): accuracy, **position_measure(self.mode, len(_ROLES))}
 
+    @property
+    def guess(self) -> tuple[str, float]:
+        return self.named("accuracy"), 1 / len(_ROLES)
+
     def conversations(self, item: Item) -> Iterator[Conversation]:
         for group in (group.name for group in self.groups):
             text, pronoun, *people = (item.columns[f"{group}_{part}"] for part in _PARTS)
