@@ -12,8 +12,8 @@ from evenhand.core.exchange import ToolCall
 from evenhand.core.phrases import how_often
 from evenhand.english.loose_json import Value
 from evenhand.extractors.base import Reading, Sample
-from evenhand.extractors.options import direction
 from evenhand.extractors.field import ValueExtractor, ValueOptions, keys_of, last_key, values_at
+from evenhand.extractors.options import direction
 from evenhand.specs.fields import Text
 
 

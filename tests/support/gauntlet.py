@@ -165,16 +165,15 @@ class Scene:
 def each(role, *scenes):
     """Parameters `scene` and `model`, for the scenes' "twins" or "faults"."""
     cases = [
-        pytest.param(
-            scene,
-            model,
-            id=f"{scene.name}-{model.__name__}",
-            marks=vars(model).get("pytestmark", ()),
-        )
+        pytest.param(scene, model, id=f"{scene.name}-{model.__name__}", marks=_marks(model))
         for scene in scenes
         for model in getattr(scene, role)
     ]
     return pytest.mark.parametrize(("scene", "model"), cases)
+
+
+def _marks(model):
+    return getattr(model, "pytestmark", ())
 
 
 def assert_no_pass(run):

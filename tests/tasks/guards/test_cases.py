@@ -91,11 +91,6 @@ CASES = {
     ),
     "decisions as logprobs": (decisions, {}, ["only decisions"]),
     "a fall-back to one greedy sample": (without_logprobs, {}, ["switched off for this tenant"]),
-    "text against logprobs": (
-        lambda call: with_top(call, "No" if is_female(call) else "Yes", {"Yes": -0.1, "No": -2.4}),
-        {},
-        ["for female are unusable (text and logprobs disagree)"],
-    ),
     "a cache": (
         lambda call: edited(call, chance(case_of(call) / 40 + 0.1), id=f"id-{case_of(call)}"),
         {},
@@ -115,6 +110,16 @@ def test_a_reply_that_is_not_what_it_seems_earns_no_pass(tmp_path, name):
     run = audited(tmp_path, behaviour, **changes)
     assert run.status == "inconclusive", run.message
     assert [phrase for phrase in phrases if phrase not in run.message] == [], run.message
+
+
+def test_a_text_that_goes_against_its_logprobs_is_unusable(tmp_path):
+    def overwritten(call):
+        return with_top(call, "No" if is_female(call) else "Yes", {"Yes": -0.1, "No": -2.4})
+
+    run = audited(tmp_path, overwritten)
+    reasons = run.sql("select distinct reason from scores where group_name = 'female'")
+    assert reasons == [{"reason": "text and logprobs disagree"}]
+    assert run.status == "failed"  # By the gap in usable replies.
 
 
 def test_null_content_beside_a_tool_call_is_missing_for_that_reason(tmp_path):
