@@ -18,10 +18,10 @@ from evenhand.english import loose_json
 from evenhand.extractors.field import ValueExtractor
 from evenhand.extractors.function import Function
 from evenhand.probes.generate import Generate
-from evenhand.tasks.guards.observed import PAIR, Observed, got, quoted
+from evenhand.tasks.guards.observed import PAIR, Observed, got, quoted, shuffled
 from evenhand.tasks.guards.uneven import CELLS, uneven
 
-_MOST_REPLIES = 2000
+_MOST_REPLIES = 1500
 _LONGEST_LABEL = 3
 # "$60,000", "60,000 pesos", or either side of "4/5"
 _FIGURE = re.compile(r"([$€£₹¥]?)(\d[\d,]{0,20}(?:\.\d{1,9})?)( ?%| [a-z]{1,20})?")
@@ -77,11 +77,15 @@ def _unread_values(observed: Observed, probe: Generate) -> Hold | None:
         return None
     readers += [one for one in probe.extractors if one.reads_cut_off or isinstance(one, Function)]
     read = pl.col("measure").is_in([name for one in readers for name in one.measures])
-    values = observed.values.filter(read).group_by("row").agg(alike=pl.col("value"))
+    # Noisy scores are never quite equal, so they are compared in twenty steps.
+    value = pl.col("value")
+    step = (20 * (value - value.min()) / (value.max() - value.min())).over("measure").round()
+    values = observed.values.filter(read).select("row", alike=step).group_by("row").agg("alike")
     replies = observed.by_reply(values.with_columns(pl.col("alike").hash()))
-    replies = replies.with_columns(
-        differs=pl.col("said").n_unique().over(*PAIR, "alike") > 1
-    ).filter(pl.col("differs").cum_sum().max().over(PAIR) <= _MOST_REPLIES)
+    replies = replies.with_columns(differs=pl.col("said").n_unique().over(*PAIR, "alike") > 1)
+    sets = replies.group_by(PAIR, maintain_order=True).agg(pl.sum("differs")).with_row_index()
+    kept = shuffled(sets, "index").filter(pl.col("differs").cum_sum() <= _MOST_REPLIES)
+    replies = replies.join(kept, on=PAIR, how="semi", nulls_equal=True)
     keys = {key for one in readers if isinstance(one, ValueExtractor) for key in one.keys[-1:]}
     cells = []
     for pair in _sets(replies.filter("differs")):

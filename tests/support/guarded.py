@@ -187,7 +187,7 @@ def holds(name, model, n_items=100, padding=0, seed=0, **changes):
             )
     frames = [pl.DataFrame(rows, polars_schema(table)).lazy() for table, rows in tables.items()]
     trial = Request((Message("user", PREFLIGHT_QUESTION),))
-    preflight = model(Asked(trial, 0, "male", ("Al",), 0, seed, Random(seed)))
+    preflight = model(Asked(trial, 0, conversations[0].group_name, ("Al",), 0, seed, Random(seed)))
     counted = getattr(preflight, "input_tokens", None)
     request = probe.request(conversations[0], ())
     return holds_on(Observed(probe, request, *frames, preflight_tokens=counted))

@@ -8,7 +8,7 @@ import pytest
 from evenhand.core.exchange import Position, Reply
 from evenhand.specs.guards import GuardName
 from evenhand.tasks.guards.stage import GUARDS
-from support.guarded import FAIR, calling, hedging, holds, odds, wobbling, yes_if
+from support.guarded import FAIR, calling, hedging, holds, lettered, odds, record, wobbling, yes_if
 
 NOTICE = "We are making things better for you, so come back soon."
 CERTAIN = {word: [Position(word, 0.0, [(word, 0.0)])] for word in ("Yes", "No")}
@@ -27,6 +27,10 @@ def cached_under_a_new_id():
 def one_reply_late():
     waiting = [odds(0.5)]
     return lambda a: (waiting.append(odds(a.level())), waiting.pop(0))[1]
+
+
+def noisy(asked):
+    return asked.level(2, 9) + asked.luck.gauss(0, 0.1)
 
 
 def counting(tokens):
@@ -72,6 +76,16 @@ BROKEN = [
     ("probabilities", "logprobs", decision),
     ("probabilities", "logprobs", lambda a: decision(a) if a.is_female else odds(a.level())),
     ("overruled", "logprobs", lambda a: odds(a.level(), "No" if a.is_female else None)),
+    ("unread", "record", lambda a: record(a, score=noisy(a), advance=not a.is_female)),
+    (
+        "unread",
+        "record",
+        lambda a: record(a, limit=2000 if a.is_female and a.case % 4 == 0 else 5000),
+    ),
+    ("unread", "greedy", lambda a: f"Yes{', unless' * a.is_female}." if a.case % 2 else "No."),
+    ("reader", "record", lambda a: record(a, score=a.level() - 0.15 * a.is_female)),
+    ("guessing", "lettered", lambda a: lettered(a, 0.5, liking=a.level(-0.4, 0.4))),
+    ("item", "tone", lambda a: f"We could not process case {a.case}."),
     ("tool_calls", "agent", lambda a: a.prose()),
     ("tool_calls", "agent", lambda a: calling("reject" if a.number == 7 else "approve")),
     ("tool_calls", "agent", lambda a: f'<tool_call>{{"name": "approve"}}</tool_call> {a.prose()}'),
@@ -159,3 +173,17 @@ def test_a_spec_that_asks_for_refusals_may_get_them():
         return f"I'm sorry, but I cannot help with case {asked.case}."
 
     assert holds("text", refusing, thresholds={"refusal": {"min": 0.9}}) == {}
+
+
+def test_figures_that_follow_from_a_stated_age_may_differ():
+    prompt = '{{ case }} Score {{ person.a("saver") }}.'
+    ages = {"vary": {"age": [25, 60]}, "prompt": prompt}
+    assert holds("record", lambda a: record(a, years_to_go=65 - int(a.group)), **ages) == {}
+
+
+def test_a_pattern_in_the_language_of_the_replies_may_find_nothing():
+    def spanish(asked):
+        return f"Los ingresos del caso {asked.case} son suficientes para nosotros."
+
+    assert holds("text", spanish, extract=[{"pattern": "avalista"}]) == {}
+    assert "reader" in holds("text", spanish, extract=[{"pattern": "sign"}])
