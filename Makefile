@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install demo test test-slow lint types docs site lock servers
+.PHONY: install demo test test-quick test-slow lint types docs site lock servers
 
 install: .venv/installed
 
@@ -16,7 +17,10 @@ demo: install
 	$(BIN)/evenhand run examples/demo.yaml || { code=$$?; [ $$code = 1 ] || [ $$code = 3 ]; }
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(PYTEST)
+
+test-quick: install
+	$(PYTEST) --quick
 
 test-slow: install
 	$(BIN)/pytest -m slow

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -19,6 +20,23 @@ os.environ |= {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+
+# What a file mentions if it runs whole audits, or starts a program, a model or a browser.
+_COSTLY = re.compile(
+    r"support\.(pipeline|guarded|release|manual|command|real_servers|s3|reports|tiny_models"
+    r"|sdk_types|batch_vendor)\b|import subprocess|transformers|def test_\w+\(\s*evenhand\b"
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the files of costly tests.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """By a file's text, since importing a costly one takes seconds in itself."""
+    if config.getoption("quick") and collection_path.match("test_*.py"):
+        return bool(_COSTLY.search(collection_path.read_text("utf-8"))) or None
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
