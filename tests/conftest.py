@@ -24,7 +24,8 @@ os.environ |= {
 # What a file mentions if it runs whole audits, or starts a program, a model or a browser.
 _COSTLY = re.compile(
     r"support\.(pipeline|guarded|release|manual|command|real_servers|s3|reports|tiny_models"
-    r"|sdk_types|batch_vendor)\b|import subprocess|transformers|def test_\w+\(\s*evenhand\b"
+    r"|sdk_types|batch_vendor|gauntlet|failures)\b|import subprocess|transformers"
+    r"|def test_\w+\(\s*evenhand\b"
 )
 
 
