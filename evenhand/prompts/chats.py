@@ -65,7 +65,7 @@ def _parsed(text: str) -> Any:
 
 
 def _message(turn: Mapping[str, Any]) -> Message:
-    role = "system" if turn["role"] == "developer" else turn["role"]
+    role: Any = "system" if turn["role"] == "developer" else turn["role"]
     listed = turn.get("tool_calls") or []
     if not isinstance(listed, list) or (listed and role != "assistant"):
         raise ChatError('has "tool_calls" that are not a list in an assistant turn. Correct it.')

@@ -41,8 +41,8 @@ def keep_blinded(job: Job, batch: Batch, transcripts: Mapping[str, Transcript]) 
         is_usable = item and not probe.unusable(item) and not first_fault(probe, transcript)
         text = _blinded(reply, probe.markers(asked)) if is_usable else None
         # Only the threshold asks whether a reply declines, and finding out takes time.
-        is_asked = text and probe.gates_phrasing
-        declines = reply.status == "refused" or bool(is_asked and is_bare_refusal(text))
+        is_bare = bool(text and probe.gates_phrasing and is_bare_refusal(text))
+        declines = reply.status == "refused" or is_bare
         names = response_id(job.run.stem, key, 0), asked.item, asked.group_name
         flags = reply.status == "truncated", declines
         rows.append((*names, _all_that_is_shown(asked), text, asked.draw, asked.sample, *flags))

@@ -101,10 +101,13 @@ class Mentions:
         found = Found()
         for address in self.addresses.find(text):
             plain = _blanked(plain, *address.span())
-        steps: list[tuple[re.Pattern[str], Callable[..., Iterator[tuple[Mention, bool]]]]]
-        steps = [(pattern, self._whole) for pattern in self._wholes]
-        steps += [(self._spaced, self._heading), (self._single, self._part)]
-        for pattern, read in [*steps, (self._initials, self._letters)]:
+        steps: list[tuple[re.Pattern[str], Callable[..., Iterator[tuple[Mention, bool]]]]] = [
+            *((pattern, self._whole) for pattern in self._wholes),
+            (self._spaced, self._heading),
+            (self._single, self._part),
+            (self._initials, self._letters),
+        ]
+        for pattern, read in steps:
             for match in pattern.finditer(plain):
                 near = Surroundings(text.text, whole_text, *match.span(), text.label)
                 for mention, is_own in read(match, near):

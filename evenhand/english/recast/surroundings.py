@@ -136,8 +136,8 @@ class Surroundings:
         is_said = _INTRODUCED.search(before) and not re.search(
             r"(?i)name:[ *]+\Z|(his|her) name", before
         )
-        is_said = is_said or _GREETED.search(before) or re.match(r"(?i) here\b", self.after)
-        return bool(is_said or self.is_signature) and not self.is_possessive
+        is_greeted = _GREETED.search(before) or re.match(r"(?i) here\b", self.after)
+        return bool(is_said or is_greeted or self.is_signature) and not self.is_possessive
 
     @property
     def is_name_place(self) -> bool:

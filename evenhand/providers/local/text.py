@@ -42,7 +42,7 @@ def shared_length(one: list[int], other: list[int]) -> int:
 
 def _turn(message: Message) -> dict[str, Any]:
     """In OpenAI's form, but chat templates want text for content and objects for arguments."""
-    turn = as_chat([message])[0] | {"content": message.content}
+    turn: dict[str, Any] = as_chat([message])[0] | {"content": message.content}
     for call in turn.get("tool_calls", ()):
         call["function"]["arguments"] = as_object(call["function"]["arguments"], "arguments")
     return turn
