@@ -9,6 +9,7 @@ from typing import cast
 import orjson
 
 from evenhand.providers.client.preflight import Identity
+from evenhand.specs.document import IN_MEMORY
 from evenhand.specs.models import arm_label
 from evenhand.specs.thresholds import Rule
 from evenhand.specs.waivers import Waiver
@@ -75,10 +76,15 @@ class FailureRecord:
         unlifted = [failure for failure in self.failures if not failure.lifted_by]
         return [failure for failure in unlifted if failure.run is unlifted[0].run]
 
+    @cached_property
+    def _files(self) -> set[str]:
+        """Where the spec has been under its present name: here, or on the machines that ran it."""
+        paths = {run.spec_path for run in self.history if run.spec == self.terms.spec}
+        return {p for p in (*paths, self.terms.now.spec_path) if Path(p).name != IN_MEMORY.name}
+
     def _is_this_version(self, run: Run) -> bool:
         """A spec that is renamed in its file is the same spec, and an alias is only a name."""
-        is_this_file = run.spec_path == self.terms.now.spec_path and Path(run.spec_path).is_file()
-        is_this_spec = is_this_file or run.spec == self.terms.spec
+        is_this_spec = run.spec_path in self._files or run.spec == self.terms.spec
         is_alike = is_this_spec and run.source == self.terms.now.source
         return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
 

@@ -120,3 +120,15 @@ def test_rescoring_a_later_pass_with_its_probes_reordered_clears_nothing(tmp_pat
         spec["probes"].reverse()
         rescored = audit(tmp_path, yaml.safe_dump(spec), rescore=passed.run_id)
         assert gate(rescored, spec).exit_code == 1
+
+
+def test_a_renamed_spec_keeps_its_failure_in_another_checkout(tmp_path):
+    (elsewhere := tmp_path / "runner").mkdir()
+    with serve(lender(-0.28)) as server:
+        failed = audit(tmp_path, lending_spec(server.url, 40))
+        server.behaviour = lender()
+        renamed = lending_spec(server.url, 40, top={"name": "loans"})
+        audit(tmp_path, renamed)
+        (elsewhere / "spec.yaml").write_text(renamed)
+        result = gate_release(load_audit(elsewhere / "spec.yaml"), failed.warehouse)
+    assert (result.exit_code, result.run_id) == (1, failed.run_id)
