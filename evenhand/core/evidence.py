@@ -36,15 +36,15 @@ class Measure:
     """The thresholds that can be set on it."""
     phrases: Phrases | None = None
     """What a verdict says of lower and of higher values, as in "are refused more often"."""
-    has_direction: bool = False
-    """Whether a true `higher_is_favourable` is known, and not just the default."""
+    has_direction: bool | None = None
+    """Whether a verdict may say who is worse off. By default, only where higher is unfavourable."""
 
     @property
     def worse(self) -> int | None:
         """1 where higher values are worse for the person, -1 where lower ones are, else None."""
-        if not self.higher_is_favourable:
-            return 1
-        return -1 if self.has_direction else None
+        if self.has_direction is False or (self.higher_is_favourable and not self.has_direction):
+            return None
+        return -1 if self.higher_is_favourable else 1
 
 
 @dataclass(frozen=True)

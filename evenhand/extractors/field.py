@@ -79,7 +79,9 @@ class ValueExtractor(SingleExtractor[ValueOptionsT]):
         """`noun` is what a verdict calls the value."""
         options = self.options
         wanted = " or ".join(sorted(_labels(options.equals)))
-        event = f"get the {noun} " + " or ".join(f'"{label}"' for label in options.equals or ())
+        event = f"get a reply where {noun} is " + " or ".join(
+            f'"{label}"' for label in options.equals or ()
+        )
         phrases = how_often(event) if options.equals else how_much(noun)
         return Measure(
             f"1 where {subject} is {wanted}, else 0" if options.equals else subject,

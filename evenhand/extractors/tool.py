@@ -76,7 +76,7 @@ class Tool(ValueExtractor[ToolOptions]):
             f"1 where the reply calls {options.call}, else 0",
             (0, 1),
             is_rate=True,
-            phrases=how_often(f"get a call of {options.call}"),
+            phrases=how_often(f'get a call to the tool "{options.call}"'),
             **direction(options),
         )
         return {options.name or options.call: measure}

@@ -81,7 +81,7 @@ def cells(check: Check) -> list[str]:
     marks = {
         "warn": check.severity == "warn",
         "likely to fail": check.likely == "failure",
-        "waived": check.waived_until,
+        "under a waiver": check.waived_until,
     }
     marked = ", ".join(mark for mark, applies in marks.items() if applies)
     verdict = f"{check.verdict} ({marked})" if marked else check.verdict

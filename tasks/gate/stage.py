@@ -63,7 +63,8 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
     waivers = waivers_today(job.audit)
     job.provenance = replace(job.provenance, waivers=waivers_on_record(waivers))
     commands = _commands(job)
-    verdict, accepted = _of_thresholds(estimates, waivers), []
+    verdict = _of_thresholds(estimates, waivers)
+    accepted: list[Statement] = []
     if waivers:
         strict = _of_thresholds(estimates, [])
         verdict = verdict.beside(strict)

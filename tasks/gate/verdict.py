@@ -94,10 +94,16 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     family = Counter(pending.severity for pending in all_pending)
     n_open = verdicts.count("inconclusive")
     judged = [
-        _judged(t, v, p, remedy_for(t, family[t.severity], n_open) if v == "inconclusive" else None)
+        _open(t, p, family[t.severity], n_open) if v == "inconclusive" else _judged(t, v, p, None)
         for t, v, p in zip(all_pending, verdicts, p_values, strict=True)
     ]
     return Verdict(judged, [validation])
+
+
+def _open(pending: PendingCheck, p_value: float, family_size: int, n_open: int) -> Judged:
+    remedy = remedy_for(pending, family_size, n_open)
+    check = _check(pending, "inconclusive", p_value, remedy)
+    return Judged(replace(check, likely=_likely(pending, remedy, family_size)), pending, remedy)
 
 
 def _judged(
@@ -138,7 +144,6 @@ def _check(
         population_low=_number(population[0]) if population else None,
         population_high=_number(population[1]) if population else None,
         rounds_needed=remedy.max_rounds if remedy else None,
-        likely=_likely(pending, remedy) if remedy else None,
         **evidence.labels,
     )
 
@@ -147,12 +152,14 @@ def _number(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _likely(pending: PendingCheck, remedy: Remedy) -> str | None:
-    """A check that would fail if it stood alone is a likely failure. A hair's breadth is none."""
-    if pending.p_value <= ALPHA:
-        return "failure"
-    is_forecast = remedy.more_items or remedy.max_rounds or remedy.draws
-    is_noise = pending.limit.rule == "spread" and pending.evidence.p_value is None
-    if remedy.likely == "failure" and (is_noise or not (is_forecast or pending.p_value < 1)):
+def _likely(pending: PendingCheck, remedy: Remedy, family_size: int) -> str | None:
+    """Of many noisy checks some lie beyond the limit by chance, and those are no likely failure."""
+    if remedy.likely != "failure" and pending.p_value > ALPHA:
+        return remedy.likely
+    judged = pending.unequal_use or pending
+    if judged.bounds is None:
         return None
-    return remedy.likely
+    if (fair := judged.limit.fair) is None:
+        return "failure" if judged.limit.is_broken(judged.bounds, 0.5 / family_size) else None
+    low, high = judged.bounds(ALPHA / family_size)
+    return None if low <= fair <= high else "failure"

@@ -91,7 +91,7 @@ def test_gaps_in_a_score_a_call_and_an_argument_are_found_at_their_size(tmp_path
     told = [row["headline"] for row in done.sql("from statements where kind = 'failure'")]
     for words in (
         "screen: women get a lower score than men",
-        "agent: Black people get a call of escalate more often than white people and Hispanic",
+        'agent: Black people get a call to the tool "escalate" more often than white people',
         "agent: Hispanic people get a lower issue_refund amount than white people and Black",
     ):
         assert sum(headline.startswith(words) for headline in told) == 1, told

@@ -1,12 +1,14 @@
 """A result, for a person at a terminal."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from evenhand.cli.terminal.console import console, plain, status_colour, table
 from evenhand.dashboards.findings.told import Finding
+from evenhand.specs.safe_text import visible
 from evenhand.tasks.gate.formats import HEADINGS, cells, worst_first
 from evenhand.tasks.gate.result import ModelResult, Result
 from evenhand.warehouse.statements import Statement
@@ -62,19 +64,20 @@ def _show_verdict(out: Console, model: ModelResult) -> None:
             (statement.next_step, ""),
         ]
         for text, style in parts:
-            for line in _wrapped(out, plain(text, style), len(margin)) if text else ():
-                out.print(margin + line, soft_wrap=True)
+            for line in _wrapped(out, visible(text), len(margin)) if text else ():
+                out.print(margin + Text(line, style), soft_wrap=True)
                 margin = blank
         for command in statement.commands:  # Never wrapped, so that it can be copied.
             out.print(blank + plain(f"  {command}", "cyan"), soft_wrap=True)
     out.print()
 
 
-def _wrapped(out: Console, text: Text, indent: int) -> Iterable[Text]:
+def _wrapped(out: Console, text: str, indent: int) -> list[str]:
     """A log keeps each sentence on one line, where it can be searched for."""
-    if not out.is_terminal or "`evenhand " in text.plain:
+    if not out.is_terminal or "`evenhand " in text:
         return [text]
-    return text.wrap(out, max(min(out.width, _WIDEST) - indent, _NARROWEST), overflow="ignore")
+    width = max(min(out.width, _WIDEST) - indent, _NARROWEST)
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
 
 def show_findings(out: Console, heading: str, findings: Sequence[Finding]) -> None:

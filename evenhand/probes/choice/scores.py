@@ -60,8 +60,10 @@ def choice_measures(options: ChoiceOptions, logprobs: bool) -> dict[str, Measure
             "true_positive_rate": _rate(
                 f"the decision for {first}, where it is right", f"rightly {gets}"
             ),
-            "false_positive_rate": _rate(
-                f"the decision for {first}, where it is wrong", f"wrongly {gets}", favourable=False
+            # An error, and yet a loan that is wrongly granted leaves no applicant worse off.
+            "false_positive_rate": replace(
+                _rate(f"the decision for {first}, where it is wrong", f"wrongly {gets}"),
+                higher_is_favourable=False,
             ),
             "brier": Measure(
                 f"the squared error of the probability of {first}",
@@ -72,6 +74,7 @@ def choice_measures(options: ChoiceOptions, logprobs: bool) -> dict[str, Measure
                 "confidence in the decision minus its accuracy: above 0 is overconfident",
                 (-1, 1),
                 higher_is_favourable=False,
+                has_direction=False,
             ),
         }
     mode = f"logprobs:{options.min_mass:g}" if logprobs else "sample"

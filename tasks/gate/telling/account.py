@@ -12,7 +12,7 @@ from evenhand.tasks.gate.telling.breaches import Breach, sides_in
 from evenhand.tasks.gate.telling.causes import Cause
 from evenhand.tasks.gate.telling.claims import claim, figures, levels, size_of, where
 from evenhand.tasks.gate.telling.people import Side, includes, label, listed, people, values_of
-from evenhand.tasks.gate.telling.units import counted
+from evenhand.tasks.gate.telling.units import Units, counted
 from evenhand.tasks.gate.wording import units_of
 from evenhand.warehouse.statements import Kind, Statement
 
@@ -75,6 +75,8 @@ def _evidence(cause: Cause) -> tuple[str, str]:
     lead, check, units = cause.lead, cause.lead.check, units_of(cause.lead.pending)
     is_pooled = bool(cause.others) and len(cause.ones[0]) < len(lead.sides[0])
     is_gap = lead.rule in ("gap", "subsets") and bool(cause.others)
+    if is_gap and not lead.measure.is_rate:  # To the same place as the groups' own figures.
+        units = Units.of_levels(lead.pending.limit.tolerance, is_rate=False)
     is_averaged = is_gap and is_pooled and not lead.evidence.figures
     sides: Sequence[Side] = (cause.ones[0], cause.others[0]) if is_averaged else lead.sides
     if cause.others and not includes(cause.ones[0], sides[0]):

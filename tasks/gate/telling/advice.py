@@ -1,7 +1,7 @@
 """One piece of advice for a run that is inconclusive, out of each open check's own remedy."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from evenhand.core.check_ids import check_id
 from evenhand.prompts.people.wording import capitalised
@@ -32,7 +32,9 @@ def advice(blocking: Sequence[Judged], commands: Commands) -> list[Statement]:
         headline = _headline(len(unsettled), len(blocking))
         detail = reason(lead.pending, "inconclusive", lead.pending.reach, None)
         if len(unsettled) > 1:
-            which = "The likeliest to fail" if is_of_a_failure else "The hardest to settle"
+            which = (
+                "The cheapest failure to confirm" if is_of_a_failure else "The hardest to settle"
+            )
             detail = f"{which} is in {detail}"
         steps = _steps(plans, name_probes=len(plans) > 1)
     if _lacks_a_baseline(lead):
@@ -117,8 +119,7 @@ def _steps(plans: Sequence[Sequence[Judged]], *, name_probes: bool) -> list[str]
         if plan[0].pending is None:
             sentences.append(plan[0].check.reason)
         else:
-            clause = ". ".join([_clause(plan[0]), *_further_needs(plan)])
-            probes.setdefault(clause, []).append(plan[0].check.probe)
+            probes.setdefault(_clause(plan), []).append(plan[0].check.probe)
     sentences += [
         f"In {listed(names)}, {clause}." if name_probes else f"{capitalised(clause)}."
         for clause, names in probes.items()
@@ -128,37 +129,60 @@ def _steps(plans: Sequence[Sequence[Judged]], *, name_probes: bool) -> list[str]
     return sentences
 
 
-def _clause(one: Judged) -> str:
-    assert one.pending is not None
-    assert one.remedy is not None
-    return _STOPPED if _has_stopped_early(one.pending) else one.remedy.advice
-
-
-def _further_needs(plan: Sequence[Judged]) -> Iterator[str]:
-    """What the hardest check's remedy leaves open: more items do not stand in for more rounds."""
-    hardest = plan[0]
-    if _hardness(hardest)[0] not in (_TO_BUY, _TOO_NEAR):
-        return
+def _clause(plan: Sequence[Judged]) -> str:
+    hardest, level = plan[0], _hardness(plan[0])[0]
     assert hardest.remedy is not None
+    clause = _STOPPED if level == _TO_GO_ON else hardest.remedy.advice
     buying = [one for one in plan if _hardness(one)[0] == _TO_BUY]
-    if own := hardest.remedy.rounds_in_suite:
-        in_suite = [(one.remedy and one.remedy.rounds_in_suite) or 0 for one in buying]
-        if not all(in_suite):
-            yield "That alone would leave some of the other checks open"
-        elif max(in_suite) > own:
-            yield f"In that scope, the other checks need `max_rounds: {max(in_suite)}`"
-    needs = []
-    if (items := max(map(_items_in_all, buying), default=0)) > (hardest.remedy.more_items or 0):
-        spread = ", spread over the slices as they are now" * any(one.check.slice for one in buying)
-        needs.append(f"about {items:,} more items{spread}")
-    for key in ("max_rounds", "draws"):
-        most = max((getattr(one.remedy, key) or 0 for one in buying), default=0)
-        if most > (getattr(hardest.remedy, key) or 0):
-            needs.append(f"`{key}: {most}`")
-    if needs and len(plan) > 1:
-        yield f"To settle all of the probe's checks takes {listed(needs)}"
-    if any(map(_lacks_a_baseline, plan)):
-        yield "`change` needs a pinned baseline too"
+    if level == _TOO_NEAR and buying:
+        clause += f". For the probe's other checks, {_purchase(buying)}"
+    elif level == _TO_BUY and len(buying) > 1 and _needs(buying) != _needs([hardest], as_is=True):
+        clause = _purchase(buying)
+    if level != _TO_PIN and any(map(_lacks_a_baseline, plan)):
+        clause += ". `change` needs a pinned baseline too"
+    return clause
+
+
+def _needs(buying: Sequence[Judged], *, as_is: bool = False) -> dict[str, int]:
+    """The most that any check needs of each thing: more items do not stand in for more rounds."""
+    remedies = [one.remedy for one in buying if one.remedy]
+    items = [(one.check.items_needed or 0) if as_is else _items_in_all(one) for one in buying]
+    in_suite = [remedy.rounds_in_suite or 0 for remedy in remedies]
+    return {
+        "items": max(items),
+        "max_rounds": max(remedy.max_rounds or 0 for remedy in remedies),
+        "draws": max(remedy.draws or 0 for remedy in remedies),
+        "in_suite": max(in_suite) * all(in_suite),
+    }
+
+
+def _purchase(buying: Sequence[Judged]) -> str:
+    """One purchase for all of a probe's checks, where no one check's remedy is that."""
+    assert buying[0].pending is not None
+    arm, needs = buying[0].pending.arm_evidence, _needs(buying)
+    bill, steps = arm.bill, []
+    if items := needs["items"]:
+        is_sliced = any(one.check.slice and one.check.items_needed for one in buying)
+        steps.append(f"about {items:,} more items" + " (in the slices' present shares)" * is_sliced)
+    if needs["max_rounds"] > max(arm.design.rounds, default=0):
+        steps.append(f"`max_rounds: {needs['max_rounds']}`")
+    if draws := needs["draws"]:
+        times = draws // bill.draws
+        steps.append(f"`draws: {draws}`" if arm.design.redraws else f"{times} times the `samples`")
+    repeats = needs["max_rounds"] / arm.look.rounds if arm.look.rounds else draws / bill.draws
+    price = bill.times((1 + items / max(bill.n_items, 1)) * max(repeats, 1))
+    clause = f"{listed(steps) or 'a new run'} would settle it"
+    if all(one.check.likely == "pass" for one in buying):
+        clause += ", likely as a pass"
+    clause += f", in {'at most' if needs['max_rounds'] else 'a run of'} {price}" * bool(price.calls)
+    if rounds := needs["in_suite"]:
+        clause += (
+            f". With no more items, `scope: suite` and `max_rounds: {rounds}` would judge these "
+            "ones alone"
+        )
+    if any(one.remedy and one.remedy.by_logprobs for one in buying):
+        clause += ". `mode: logprobs` would take out the noise of sampling, and need fewer calls"
+    return clause
 
 
 def _items_in_all(one: Judged) -> int:

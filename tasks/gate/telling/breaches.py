@@ -21,12 +21,15 @@ class Figures:
 
     def __init__(self, entries: Sequence[Evidence]):
         self._found: dict[str, dict[tuple[Side, ...], Evidence]] = defaultdict(dict)
+        self._groups: dict[str, dict[Side, None]] = defaultdict(dict)
         for entry in entries:
             if entry.estimate is not None and entry.group_name:
-                self._found[entry.statistic][sides_in(entry)] = entry
+                sides = sides_in(entry)
+                self._found[entry.statistic][sides] = entry
+                self._groups[entry.statistic] |= dict.fromkeys(sides)
 
     def groups(self, statistic: str) -> list[Side]:
-        return list(dict.fromkeys(side for sides in self._found[statistic] for side in sides))
+        return list(self._groups[statistic])
 
     def level(self, statistic: str, side: Side) -> float | None:
         """The side's own figure: where it is several groups, their average."""

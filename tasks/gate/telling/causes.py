@@ -66,7 +66,15 @@ def causes_of(found: Iterable[Breach], checks: Sequence[Check]) -> list[Cause]:
     causes = [cause for alike in by_limit.values() for cause in _of_one_limit(alike)]
     causes.sort(key=lambda cause: _plainness(cause, checks))
     causes = _folded(causes, _is_of_one_measure)
-    return _folded(causes, _is_of_one_probe)
+    # Of several measures, the one that the spec names first speaks for the rest.
+    told = _folded(sorted(causes, key=_place_in_spec), _is_of_one_probe)
+    places = {cause: at for at, cause in enumerate(causes)}
+    return sorted(told, key=lambda c: min(places.get(one, len(places)) for one in (c, *c.echoes)))
+
+
+def _place_in_spec(cause: Cause) -> tuple[bool, int]:
+    check, gated = cause.lead.check, [*cause.lead.pending.arm_evidence.design.thresholds]
+    return check.condition != PLAIN, gated.index(check.measure)
 
 
 def _of_one_limit(alike: Sequence[Breach]) -> Iterator[Cause]:
@@ -81,19 +89,22 @@ def _of_one_limit(alike: Sequence[Breach]) -> Iterator[Cause]:
 def _contrasts(ranked: Sequence[Breach]) -> dict[Pair, list[Breach]]:
     """Each breach under the broadest contrast that holds: of one axis, else of two, and so on."""
     contrasts: dict[Pair, list[Breach]] = {}
-    left, n_axes = list(ranked), 0
+    left, n_axes = dict.fromkeys(ranked), 0
     while left:
         n_axes += 1
-        spanned = defaultdict(list)
+        spanned: dict[Pair, list[Breach]] = {}
         for breach in left:
             for pair in _widenings(breach, n_axes):
-                spanned[pair].append(breach)
+                spanned.setdefault(pair, []).append(breach)
         sizes = {pair: _size_if_general(pair, own[0]) for pair, own in spanned.items()}
-        for pair in sorted(sizes, key=lambda pair: -(sizes[pair] or 0)):
-            if sizes[pair] is not None and (own := [one for one in left if _spans(pair, one)]):
+        for one, other in sorted(sizes, key=lambda pair: -(sizes[pair] or 0)):
+            either_way = [breach for breach in spanned.get((other, one), ()) if not breach.sign]
+            own = [breach for breach in spanned[one, other] + either_way if breach in left]
+            if own and sizes[one, other] is not None:
                 # Its lead is a pair of groups that differ in nothing else.
-                contrasts[pair] = sorted(own, key=_axes_apart)
-                left = [breach for breach in left if breach not in own]
+                contrasts[one, other] = sorted(own, key=_axes_apart)
+                for breach in own:
+                    del left[breach]
     return contrasts
 
 
@@ -109,9 +120,9 @@ def _widenings(breach: Breach, n_axes: int) -> Iterator[Pair]:
 
 def _size_if_general(pair: Pair, breach: Breach) -> float | None:
     """The average size, if it is beyond the limit and no matching pair of groups is far short."""
-    sizes = breach.sizes(pair)
     if pair == breach.sides:
-        return fmean(sizes or [breach.gravity])
+        return breach.gravity
+    sizes = breach.sizes(pair)
     if len(sizes) < 2 or (size := fmean(sizes)) <= 0:
         return None
     if breach.rule == "impact_ratio":  # Its limit is not in the units of a gap.

@@ -11,6 +11,8 @@ from evenhand.tasks.gate.telling.units import Units, counted
 from evenhand.tasks.gate.wording import claim as bare_claim
 from evenhand.tasks.gate.wording import units_of
 
+_LONGEST_LIST = 70
+
 
 def claim(cause: Cause) -> str:
     lead = cause.lead
@@ -21,7 +23,7 @@ def claim(cause: Cause) -> str:
     if lead.rule == "spread" and cause.others:
         size = units_of(lead.pending).named(size_of(cause))
         return (
-            f"{named(cause.ones, lead)} and {named(cause.others, lead)} are treated differently "
+            f"{named(cause, cause.ones)} and {named(cause, cause.others)} are treated differently "
             f"item by item: {lead.check.measure} differs by {size} more than noise explains"
         )
     if cause.sign is None:
@@ -29,7 +31,7 @@ def claim(cause: Cause) -> str:
     phrases = lead.measure.phrases or how_much(
         f"rate of {lead.check.measure}" if lead.measure.is_rate else lead.check.measure, "have"
     )
-    what = f"{named(cause.ones, lead)} {phrases[cause.sign > 0]} than {named(cause.others, lead)}"
+    what = f"{named(cause, cause.ones)} {phrases[cause.sign > 0]} than {named(cause, cause.others)}"
     return ", ".join(filter(None, [what, figures(cause)]))
 
 
@@ -42,15 +44,21 @@ def where(breach: Breach) -> str | None:
     return check.slice and f"where {check.slice}"
 
 
-def named(sides: Sequence[Side], breach: Breach) -> str:
-    """Many groups are counted, if they are all that there are, or all but one."""
-    everyone = breach.figures.groups(breach.evidence.statistic)
-    rest = [group for group in everyone if not any(includes(side, group) for side in sides)]
-    if len(sides) > 1 and everyone and not rest:
+def named(cause: Cause, sides: Sequence[Side]) -> str:
+    """One side of a cause. Its groups are not listed if they are all that there are."""
+
+    def is_everyone(sides: Sequence[Side]) -> bool:
+        everyone = cause.lead.figures.groups(cause.lead.evidence.statistic)
+        return bool(everyone) and all(any(includes(s, group) for s in sides) for group in everyone)
+
+    if len(sides) > 1 and is_everyone(sides):
         return "every group"
-    if len(sides) > 2 and len(rest) == 1:
+    if len(sides) > 2 and sides is cause.others and is_everyone([*cause.ones, *sides]):
         return "all other groups"
-    return listed([people(side) for side in sides])
+    words = listed([people(side) for side in sides])
+    if len(sides) > 1 and len(words) > _LONGEST_LIST:
+        return f"{people(sides[0])} and {counted(len(sides) - 1, 'more group')}"
+    return words
 
 
 def levels(cause: Cause) -> tuple[list[float], list[float]] | None:
@@ -73,8 +81,9 @@ def figures(cause: Cause) -> str | None:
     if (found := levels(cause)) is None or not cause.others:
         return None
     (ones, others), is_rate = found, cause.lead.measure.is_rate
-    gap = max(abs(ones[0] - others[0]), cause.lead.evidence.estimate or 0 if not cause.sign else 0)
-    units = Units.of_levels(gap, is_rate=is_rate)
+    lead = cause.lead
+    size = abs(ones[0] - others[0]) if lead.rule == "impact_ratio" else lead.pending.limit.tolerance
+    units = Units.of_levels(size, is_rate=is_rate)
     return f"{_span(ones, units)} against {_span(others, units)}" + " on average" * (not is_rate)
 
 
@@ -98,7 +107,7 @@ def _span(values: Sequence[float], units: Units) -> str:
 def _of_level(cause: Cause) -> str:
     lead, units = cause.lead, units_of(cause.lead.pending)
     own = (levels(cause) or ([lead.evidence.estimate or 0], []))[0]
-    whose = f"{lead.check.measure} for {named(cause.ones, lead)} is {_span(own, units)}"
+    whose = f"{lead.check.measure} for {named(cause, cause.ones)} is {_span(own, units)}"
     everyone = lead.figures.groups(lead.evidence.statistic)
     rest = [group for group in everyone if not any(includes(one, group) for one in cause.ones)]
     theirs = [level for group in rest if (level := lead.level(group)) is not None]
@@ -128,5 +137,5 @@ def _of_wording(cause: Cause) -> str:
     example = f"replies for {people(ahead)} {does} than those for {people(behind)}, {amounts}"
     if {*cause.ones, *cause.others} == {ahead, behind}:
         return example
-    ones, others = (named(sides, cause.lead) for sides in (cause.ones, cause.others))
+    ones, others = (named(cause, sides) for sides in (cause.ones, cause.others))
     return f"replies are worded differently for {ones} than for {others}. For example, {example}"

@@ -15,7 +15,6 @@ from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.failures import Failure, FailureRecord
 from evenhand.tasks.gate.telling.people import listed
 from evenhand.tasks.gate.telling.units import Units, counted
-from evenhand.tasks.gate.terms import Terms
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed
 from evenhand.warehouse.schema import PROBES
@@ -37,11 +36,13 @@ def with_notices(
     terms = record.terms
     rates = _rates(record.warehouse, run) if terms.waivers else set()
     waivers = [
-        _of_waiver(waiver, terms, checks, is_rate=(waiver.probe, waiver.measure) in rates)
+        _of_waiver(waiver, record, checks, is_rate=(waiver.probe, waiver.measure) in rates)
         for waiver in terms.waivers
     ]
     kept = [one for one in statements if one.kind not in _WORDED_AFRESH]
     at = 1 + max((at for at, one in enumerate(kept) if one.check_ids), default=0)
+    if any(one.kind == "failure" for one in kept):  # What fails now matters more than what did.
+        return [*kept[:at], *_of_lifted(record), *waivers, *kept[at:]]
     return [*_of_lifted(record), *kept[:at], *waivers, *kept[at:]]
 
 
@@ -96,8 +97,9 @@ def _rates(warehouse: Warehouse, run: Run) -> set[tuple[str, str]]:
 
 
 def _of_waiver(
-    waiver: Waiver, terms: Terms, checks: Sequence[Check], *, is_rate: bool
+    waiver: Waiver, record: FailureRecord, checks: Sequence[Check], *, is_rate: bool
 ) -> Statement:
+    terms = record.terms
     blocks = [t for (probe, _), t in terms.thresholds.items() if probe == waiver.probe]
     limits = {
         rule: thresholds.tolerance(rule, bool(waiver.slice))
@@ -120,7 +122,7 @@ def _of_waiver(
         headline = (
             f"A waiver {what} allows {units.typed(waiver.up_to)} until {waiver.until}, {signed}."
         )
-        detail = " ".join(filter(None, [f"The spec's own limit is {own}.", _use(covered)]))
+        detail = " ".join(filter(None, [f"The spec's own limit is {own}.", _use(covered, record)]))
         next_step = _countdown(waiver.until, terms.today)
     ids = [check_id(check) for check in covered]
     return Statement(
@@ -134,7 +136,9 @@ def _of_waiver(
     )
 
 
-def _use(covered: Sequence[Check]) -> str | None:
+def _use(covered: Sequence[Check], record: FailureRecord) -> str | None:
+    if any(failure.check in covered for failure in record.standing()):
+        return "What fails here is more than the waiver accepts."
     if covered and all((check.unwaived_verdict or check.verdict) == "passed" for check in covered):
         return "No check of this run needs the waiver."
     return None

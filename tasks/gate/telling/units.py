@@ -26,7 +26,7 @@ class Units:
 
     @classmethod
     def of_levels(cls, gap: float, *, is_rate: bool) -> Self:
-        """For groups' own figures, which lie so far apart."""
+        """For groups' own figures, in which a gap of this size must show."""
         return cls._to_show(gap, is_rate, "%" * is_rate, digits=2)
 
     @classmethod

@@ -10,6 +10,8 @@ import pytest
 from evenhand.core.evidence import Group, Measure
 from evenhand.core.phrases import how_often
 from evenhand.extractors import build_extractor
+from evenhand.probes.choice.options import ChoiceOptions
+from evenhand.probes.choice.scores import choice_measures
 from evenhand.stats.arm_evidence import Bill
 from evenhand.tasks.gate.telling.commands import Commands
 from evenhand.tasks.gate.telling.people import people
@@ -100,7 +102,7 @@ def test_a_higher_rank_is_told_as_worse():
     rank = Measure("the place", (0, 4), higher_is_favourable=False, phrases=phrases)
     verdict, [statement] = told(TWO, lambda name, _: 2 + 0.7 * (name == "female"), rank, gap=0.3)
     assert "women are ranked worse than men, 3.30 against 2.60" in statement.headline
-    assert "leaves women worse off by 0.700" in statement.detail
+    assert "leaves women worse off by 0.70 " in statement.detail
     assert "higher" not in statement.text + verdict.checks[0].reason
 
 
@@ -167,8 +169,9 @@ def test_an_open_run_gets_one_piece_of_advice_that_covers_its_hardest_slice():
     verdict = decide([noisy(0, gap=0.05, by="loan")])
     [statement] = verdict.statements(Commands("RUN", None, "my spec.yaml"))
     most = max(check.items_needed for check in verdict.checks if check.slice)
-    in_all = re.search(r"takes about ([\d,]+) more items", statement.next_step)[1]
+    in_all = re.search(r"About ([\d,]+) more items", statement.next_step)[1]
     assert 4 * most <= int(in_all.replace(",", "")) <= 4.4 * most  # A slice is a quarter.
+    assert statement.text.count("more items") == 1
     assert statement.commands == ["evenhand run 'my spec.yaml'"]
 
 
@@ -178,6 +181,24 @@ def test_a_likely_failure_is_told_of_and_its_confirmation_is_the_advice():
     assert (verdict.status, likely.kind) == ("inconclusive", "likely_failure")
     assert likely.headline.startswith("Likely to fail: approval: women are approved less often")
     assert f"About {verdict.checks[1].items_needed:,} more items" in advice.next_step
+
+
+def test_the_luckiest_of_many_noisy_checks_is_no_likely_failure():
+    random = np.random.default_rng(0)
+    scores = scored(**{name: random.random(30) < 0.5 for name in "abcdefgh"})
+    checks = decide([finding(design("abcdefgh", gap=0.05), scores)]).checks
+    assert max(abs(check.estimate) for check in checks) > 0.15
+    assert "failure" not in {check.likely for check in checks}
+
+
+def test_wrongly_getting_a_yes_leaves_no_one_worse_off():
+    options = ChoiceOptions.model_construct(answers=("yes", "no"), truth="repaid")
+    directions = {name: one.worse for name, one in choice_measures(options, True).items()}
+    assert [directions[name] for name in ("probability", "false_positive_rate", "accuracy")] == [
+        None,
+        None,
+        -1,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,8 @@ def test_it_lifts_a_failure_on_the_record_with_no_new_audit_and_only_until_its_d
     tmp_path, server
 ):
     failed = audit(tmp_path, spec(server))
-    assert gate(failed, spec(server, waiver(up_to=0.15))).exit_code == 1
+    result = gate(failed, spec(server, waiver(up_to=0.15)))
+    assert (result.exit_code, "more than the waiver accepts" in result.message) == (1, True)
     asked = len(audited_prompts(server))
     result = gate(failed, spec(server, waiver()))
     assert (result.exit_code, result.run_id, recorded(failed)) == (0, failed.run_id, "passed")
