@@ -198,10 +198,13 @@ def _search_subsets(
         summary = (
             f"There are too few items to find a tenth of them with its own gap in {gaps.name}."
         )
-        if could_miss is not None:
+        if not len(searched.candidates):
+            could_miss = None
+            summary = f"No column or word marks enough items to search for a gap in {gaps.name}."
+        elif could_miss is not None:
             summary = (
                 f"A gap in {gaps.name} that is up to {gaps.amount(could_miss)} wider in a tenth of "
-                "the items than in the rest could have been missed."
+                "the items could have been missed, and so could any that no column or word marks."
             )
         n_items = len(np.unique(gaps.slots.clusters))
         keys = {"search": "subsets", "measure": gaps.name, "n_items": n_items}
