@@ -12,6 +12,7 @@ from evenhand.dashboards.run_data import models_of
 from evenhand.dashboards.standing import Standings, Top, reported
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
+from evenhand.warehouse.statements import as_message
 
 
 def write_pages(
@@ -28,7 +29,7 @@ def write_pages(
         top = Top.of(models, standings, reports)
         _write_whole(warehouse, top)
         shown.note(one, report.top_html(top))
-    _renew(warehouse, runs, standings, shown, is_history_stale=True)
+    _renew(warehouse, runs, standings, shown, has_changed=True)
     return {
         "Report": warehouse.report(run_id),
         "Model card": model_card.card_path(warehouse, run_id),
@@ -41,11 +42,14 @@ def renew_pages(
     runs: Sequence[Run],
     standings: Standings,
     *,
-    is_history_stale: bool = False,
+    has_changed: bool = False,
 ) -> None:
-    """Put what now stands at the top of each page that something about these runs has outdated."""
+    """Put what now stands at the top of each page that something about these runs has outdated.
+
+    Without `has_changed`, nothing is done unless the answer for one of their models is new.
+    """
     if reported(warehouse):
-        _renew(warehouse, runs, standings, _Shown(warehouse), is_history_stale=is_history_stale)
+        _renew(warehouse, runs, standings, _Shown(warehouse), has_changed=has_changed)
 
 
 class _Shown:
@@ -83,21 +87,21 @@ def _renew(
     standings: Standings,
     shown: _Shown,
     *,
-    is_history_stale: bool,
+    has_changed: bool,
 ) -> None:
-    reports = reported(warehouse)
     touched = {models[0].run_id: models for run in runs for models in standings.touched_by(run)}
+    for last in _last_runs(runs, touched.values()):
+        standing = standings.of_model(last)
+        told = [last.stem, last.revision, standing.status, as_message(standing.statements)]
+        has_changed |= shown.note(f"history {digest([last.spec, last.model])}", told)
+    if not has_changed:
+        return
+    reports = reported(warehouse)
     for run_id in touched.keys() & reports:
         top, is_known = Top.of(touched[run_id], standings, reports), shown.has(run_id)
         if shown.note(run_id, report.top_html(top)):
             _put_top(warehouse, top, is_known)
-            is_history_stale = True
-    for last in _last_runs(runs, touched.values()):
-        standing = standings.of_model(last)
-        told = [standing.status, [one.headline for one in standing.statements]]
-        is_history_stale |= shown.note(f"history {digest([last.spec, last.model])}", told)
-    if is_history_stale:
-        write_history(warehouse, standings)
+    write_history(warehouse, standings)
     shown.save()
 
 

@@ -21,7 +21,7 @@ def refresh_pages(warehouse: Warehouse, run_id: str, *others: str) -> dict[str, 
 
 def after_pin(warehouse: Warehouse, pinned: list[Run]) -> None:
     with _never_fatal():
-        renew_pages(warehouse, pinned, GateStandings(warehouse), is_history_stale=True)
+        renew_pages(warehouse, pinned, GateStandings(warehouse), has_changed=True)
 
 
 def after_gate(warehouse: Warehouse, result: Result, rescored: list[str]) -> None:
