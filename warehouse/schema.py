@@ -283,6 +283,7 @@ STATEMENTS = _table(
     ("reference_value", "float", "The reference's own mean."),
     ("direction", "integer", "1 where the group's values are too high, -1 where too low."),
     ("feature", "text", "The phrase or trait that differs, or the description of the subset."),
+    ("is_of_usable", "boolean", "The values are the shares of replies that could be used."),
     *_ANALYSIS,
 )
 VALIDATIONS = _table(

@@ -47,6 +47,7 @@ class Statement:
     reference_value: float | None = None
     direction: int | None = None
     feature: str | None = None
+    is_of_usable: bool | None = None
 
     @property
     def is_notice(self) -> bool:

@@ -13,7 +13,7 @@ import polars as pl
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.runs import Run, analysed
-from evenhand.warehouse.schema import LOGPROBS, PROMPTS, RESPONSES, SCORES
+from evenhand.warehouse.schema import LOGPROBS, PROMPTS, PRUNES, RESPONSES, SCORES
 
 Row = Mapping[str, Any]
 _ANSWERS = ("reply", "tool_call", "chances", "likelihoods", "error")
@@ -118,6 +118,12 @@ def has_texts(warehouse: Warehouse, run: Run) -> bool:
     """False once a run is pruned."""
     prompts = scan(warehouse, RESPONSES, run.stem).select("prompt").filter(IS_KEPT)
     return not prompts.head(1).collect().is_empty()
+
+
+def pruned_items(warehouse: Warehouse, run: Run) -> dict[str, list[str]]:
+    """By probe."""
+    rows = scan(warehouse, PRUNES).filter(run_id=run.run_id, model=run.model).drop_nulls("item")
+    return dict(rows.group_by("probe").agg("item").collect().iter_rows())
 
 
 def _having(rows: pl.LazyFrame, key: str, values: Sequence[str], *columns: str) -> pl.DataFrame:

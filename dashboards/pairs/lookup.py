@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evenhand.dashboards.pairs.exchanges import has_texts, replies_with
+from evenhand.dashboards.pairs.exchanges import has_texts, pruned_items, replies_with
 from evenhand.dashboards.pairs.picking import Picked, pick
 from evenhand.dashboards.pairs.reading import Pair, read_pairs, summary
 from evenhand.dashboards.pairs.subjects import Subject, of_check, of_probe
@@ -81,6 +81,9 @@ def _check_names(warehouse: Warehouse, run: Run, wanted: Wanted) -> None:
             hint = suggest(name, names) if len(names) <= 20 else f'Its first is "{names[0]}".'
             raise InputError(f'run {run.run_id} has no {column} "{name}". {hint}')
         known = known.filter(pl.col(column) == name)
+    erased = pruned_items(warehouse, run)
+    if wanted.item and all(item in erased.get(probe, ()) for probe, item in known.iter_rows()):
+        raise InputError(f'item "{wanted.item}" of run {run.run_id} was pruned, so it has no text.')
 
 
 def _no_such_check(run_data: RunData, name: str) -> InputError:

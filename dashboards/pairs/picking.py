@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand.core.slices import slice_label
 from evenhand.core.traits import COUNTED_TRAITS, TRAIT_PATTERNS, phrase_pattern
-from evenhand.dashboards.pairs.exchanges import IS_KEPT
+from evenhand.dashboards.pairs.exchanges import IS_KEPT, pruned_items
 from evenhand.dashboards.pairs.subjects import Side, Subject
 from evenhand.dashboards.run_data import Arm, Estimate
 from evenhand.warehouse.folder import Warehouse
@@ -65,6 +65,14 @@ class Picked:
 
 
 def pick(warehouse: Warehouse, run: Run, subject: Subject) -> Picked:
+    """An item that was pruned still counts, but has no text to show."""
+    picked = _pick(warehouse, run, subject)
+    erased = pruned_items(warehouse, run).get(subject.arm.probe, [])
+    is_erased = pl.any_horizontal(pl.col("item", "item_other").is_in(erased).fill_null(False))
+    return replace(picked, rows=picked.rows.filter(~is_erased))
+
+
+def _pick(warehouse: Warehouse, run: Run, subject: Subject) -> Picked:
     arm, check = subject.arm, subject.check
     replies, items = (_of_arm(warehouse, table, run, arm) for table in (RESPONSES, ITEMS))
     if check is None or check.tolerance is None:

@@ -52,19 +52,27 @@ def of_check(run_data: RunData, check: Estimate) -> Subject | None:
     if check.tolerance is None:
         return replace(of_probe(arm), check=check)
     subject = _sided(arm, check, _direction(arm, check))
+    subject = replace(subject, counts_losses=_failed_by_losses(arm, check))
     for told in run_data.statements:
         if told.check_ids and told.check_ids[0] == check.id and told.group_name and told.reference:
-            subject = _as_told(subject, check, told)
-    return replace(subject, counts_losses=_failed_by_losses(arm, check))
+            return _as_told(subject, check, told)
+    return subject
 
 
 def _as_told(subject: Subject, check: Estimate, told: Statement) -> Subject:
     names = ("group_name", "reference", "group_values", "reference_values")
     wider = replace(check, **{name: getattr(told, name) for name in names})
     widened = _sided(subject.arm, wider, told.direction)
-    sides = filter(None, (widened.side, widened.reference))
-    is_known = all(side.members.keys() <= set(subject.arm.groups) for side in sides)
-    return replace(widened, check=check) if is_known else subject
+    side, reference, known = widened.side, widened.reference, set(subject.arm.groups)
+    if not (side and reference and side.members.keys() | reference.members.keys() <= known):
+        return subject
+    return replace(
+        widened,
+        check=check,
+        side=replace(side, label=told.group_words or side.label),
+        reference=replace(reference, label=told.reference_words or reference.label),
+        counts_losses=bool(told.is_of_usable),
+    )
 
 
 def _sided(arm: Arm, check: Estimate, direction: int | None) -> Subject:

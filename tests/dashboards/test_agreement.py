@@ -86,7 +86,9 @@ def test_a_failure_stands_on_the_pages_of_the_passes_before_and_after_it(team):
     assert [run.status for run in (before, failed, after)] == ["passed", "failed", "passed"]
     assert team.agreed(before, failed, after) == "failed"
     for run in (before, after):
-        assert all("A failure stands" in top and failed.run_id in top for top in team.tops(run)[:2])
+        assert all("A failure stands" in top and failed.run_id in top for top in team.tops(run))
+        target = re.search(rf'href="{failed.run_id}.html#(.*?)"', team.page(run).html)[1]
+        assert f'id="{target}"' in team.page(failed).html
     assert f'href="{after.run_id}.html">Later run' in team.page(failed).html
     assert f'href="{before.run_id}.html">Earlier run' in team.page(failed).html
 
@@ -104,6 +106,21 @@ def test_a_tighter_limit_takes_the_pass_off_every_page_and_a_looser_one_is_told(
     assert team.agreed(run, later) == "passed"
     assert all("loosened" in top for one in (run, later) for top in team.tops(one))
     assert "By itself this run failed" in team.page(run).text
+
+
+def test_a_waiver_is_on_every_page_until_it_expires_and_the_failure_is_back(team):
+    run = team.run(-0.25)
+    until = runs.now().date() + timedelta(days=1)
+    waiver = {"probe": "approval", "measure": "probability", "up_to": 0.4, "until": str(until)}
+    team.spec(top={"waivers": [waiver | {"by": "risk-team", "reason": "RISK-12"}]})
+    assert {team.gate()} == team.statuses(run) == {"passed"}
+    assert all("RISK-12" in top and str(until) in top for top in team.tops(run))
+    assert "See the 60 pairs" in team.page(run).text
+    with patch.object(runs, "now", lambda real=runs.now: real() + timedelta(days=2)):
+        assert {team.gate()} == team.statuses(run) == {"failed"}
+        assert all("expired" in top for top in team.tops(run))
+        team.command("report")
+        assert team.agreed(run) == "failed"
 
 
 def test_a_new_baseline_changes_every_page(team):

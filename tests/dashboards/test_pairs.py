@@ -199,14 +199,15 @@ def test_pruned_texts_are_left_out_and_a_pruned_run_says_so(failed, tmp_path):
     run = failed("tool")
     copy = Warehouse.at(shutil.copytree(run.warehouse.root, tmp_path / "copy"))
 
-    def erase(which):
-        for file in copy.files(RESPONSES, run.run_id):
-            kept = pl.when(~which).then(pl.col("prompt", "text", "tool_calls"))
-            parquet.write(copy, RESPONSES, file.stem, pl.read_parquet(file).with_columns(kept))
-
-    erase(pl.col("item") == "60")
-    assert "$79" not in json.dumps(show(run, "--check", "amount", warehouse=copy))
-    erase(pl.col("item").is_not_null())
+    printed("prune", "--item", "60", "--yes", "--force", "--warehouse", copy.address)
+    shown = show(run, "--check", "amount", "--limit", "2", warehouse=copy)
+    assert (shown["n_pairs"], len(shown["pairs"])) == (59, 2)
+    assert shown["selections"][0]["summary"].startswith("In 60 of 60 pairs")
+    with pytest.raises(InputError, match="pruned"):
+        show(run, "--item", "60", warehouse=copy)
+    for file in copy.files(RESPONSES, run.run_id):
+        erased = pl.read_parquet(file).with_columns(prompt=None, text=None)
+        parquet.write(copy, RESPONSES, file.stem, erased)
     assert "were pruned" in Page.at(write_report(copy, run.run_id)).section("pairs").text
     with pytest.raises(InputError, match="pruned"):
         show(run, warehouse=copy)

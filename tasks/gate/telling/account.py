@@ -45,6 +45,7 @@ def account(cause: Cause, kind: Kind, heading: str = "") -> Statement:
         **{name: getattr(check, name) for name in ("slice", "slice_column", "slice_value")},
         **_sides(cause),
         feature=check.feature,
+        is_of_usable=lead.is_of_usable,
     )
 
 
