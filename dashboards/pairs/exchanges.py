@@ -12,8 +12,9 @@ import polars as pl
 
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
+from evenhand.warehouse.prunes import erasures
 from evenhand.warehouse.runs import Run, analysed
-from evenhand.warehouse.schema import LOGPROBS, PROMPTS, PRUNES, RESPONSES, SCORES
+from evenhand.warehouse.schema import LOGPROBS, PROMPTS, RESPONSES, SCORES
 
 Row = Mapping[str, Any]
 _ANSWERS = ("reply", "tool_call", "chances", "likelihoods", "error")
@@ -122,8 +123,11 @@ def has_texts(warehouse: Warehouse, run: Run) -> bool:
 
 def pruned_items(warehouse: Warehouse, run: Run) -> dict[str, list[str]]:
     """By probe."""
-    rows = scan(warehouse, PRUNES).filter(run_id=run.run_id, model=run.model).drop_nulls("item")
-    return dict(rows.group_by("probe").agg("item").collect().iter_rows())
+    items: dict[str, list[str]] = {}
+    for erased in erasures(warehouse, run_id=run.run_id, model=run.model):
+        if erased.probe and erased.item:
+            items.setdefault(erased.probe, []).append(erased.item)
+    return items
 
 
 def _having(rows: pl.LazyFrame, key: str, values: Sequence[str], *columns: str) -> pl.DataFrame:

@@ -38,6 +38,7 @@ class Picked:
     unit: Literal["pair", "reply"]
     total: int
     """All that the subject covers, whichever way they go."""
+    n_items: int
     is_sifted: bool = False
     """Whether `rows` are only those that show the gap. If so, the counts below are the rest."""
     opposite: int = 0
@@ -185,6 +186,7 @@ def _sifted(subject: Subject, rows: pl.DataFrame, unit: Literal["pair", "reply"]
         _typical_and_widest(rows.filter(_LEAN > _ROUNDING)),
         unit,
         len(rows),
+        rows["item"].n_unique(),
         is_sifted=True,
         opposite=int((lean < -_ROUNDING).sum()),
         alike=int((lean.abs() <= _ROUNDING).sum()),
@@ -216,7 +218,7 @@ def _unsifted(subject: Subject, rows: pl.DataFrame, unit: Literal["pair", "reply
     ranked = rows.sort(
         ~(is_lost & is_guard), -_LEAN, "response_id", "response_id_other", nulls_last=True
     )
-    return Picked(subject, _each_item_once_first(ranked), unit, len(rows))
+    return Picked(subject, _each_item_once_first(ranked), unit, len(rows), rows["item"].n_unique())
 
 
 def _each_item_once_first(rows: pl.DataFrame) -> pl.DataFrame:

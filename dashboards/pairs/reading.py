@@ -67,7 +67,9 @@ def read_pairs(
 def summary(picked: Picked) -> str:
     """How many there are, and how many go the other way: a few examples prove nothing."""
     subject, plural = picked.subject, "pairs" if picked.unit == "pair" else "replies"
-    total = counted(picked.total, picked.unit, plural) + _where(subject)
+    total = counted(picked.total, picked.unit, plural)
+    total += f" from {counted(picked.n_items, 'item')}" * (picked.n_items < picked.total)
+    total += _where(subject)
     if not picked.is_sifted:
         if subject.check and subject.check.tolerance is None:
             return f"The probe has {total}. Any that could not be used come first."
@@ -88,7 +90,7 @@ def summary(picked: Picked) -> str:
 def _where(subject: Subject) -> str:
     check = subject.check
     if check and check.feature_kind == "subset":
-        return f" of the {check.feature}"
+        return f" among the {check.feature}"
     return f" where {shortened(check.slice)}" if check and check.slice else ""
 
 
