@@ -20,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _ATTEMPTS = 3
+_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER = 5, 20
 _AT_ONCE = 16
 _READ_BYTES = 64 << 20
 # "s3://audits/nightly", or "s3:/audits/nightly" once it has been a Path.
@@ -81,6 +82,7 @@ class Bucket:
         self.patience = 0.0
         """How many seconds of an outage to wait out."""
         self._down_since: float | None = None
+        self._given_up_until = 0.0
 
     def listing(self, folder: str, *, deep: bool = False) -> dict[str, Stamp]:
         from pyarrow.fs import FileSelector
@@ -143,8 +145,8 @@ class Bucket:
         }
         return fs.S3FileSystem(
             **{name: value for name, value in optional.items() if value},
-            connect_timeout=5,
-            request_timeout=20,
+            connect_timeout=_SECONDS_TO_CONNECT,
+            request_timeout=_SECONDS_TO_ANSWER,
             allow_delayed_open=True,  # A small file then takes one request, and not three.
             retry_strategy=fs.AwsStandardS3RetryStrategy(1),
         )
@@ -152,6 +154,8 @@ class Bucket:
     def _insist(self, verb: str, request: Callable[[], T]) -> T:
         attempts = 0
         while True:
+            if (began := time.monotonic()) < self._given_up_until:
+                raise self._unreachable("no answer in time")
             try:
                 answer = request()
             except FileNotFoundError:
@@ -161,25 +165,36 @@ class Bucket:
                 if isinstance(error, StoreError) or not (code := _CODE.search(str(error))):
                     raise
                 attempts += 1
-                self._wait_or_raise(verb, code[1], attempts)
+                self._check_not_refused(verb, code[1])
+                self._wait_or_give_up(code[1], attempts, began)
             else:
                 self._down_since = None
                 return answer
 
-    def _wait_or_raise(self, verb: str, code: str, attempts: int) -> None:
+    def _check_not_refused(self, verb: str, code: str) -> None:
         """Only the code is told: a store's own message may quote the key and the signed request."""
-        store = f"the store at {self.endpoint}" if self.endpoint else "S3"
         for pattern, remedy in _REMEDIES.items():
             if re.search(pattern, code):
-                message = f"{self.address}: {store} refused to let us {verb} it ({code}). {remedy}."
-                raise RefusedError(message) from None
-        since = self._down_since = self._down_since or time.monotonic()
-        if attempts >= _ATTEMPTS and time.monotonic() - since >= self.patience:
-            raise StoreError(
-                f"{self.address}: {store} cannot be reached ({code}). Check the network and "
-                "AWS_ENDPOINT_URL"
-            ) from None
+                message = f"{self._store} refused to let us {verb} it ({code}). {remedy}."
+                raise RefusedError(f"{self.address}: {message}") from None
+
+    def _wait_or_give_up(self, code: str, attempts: int, began: float) -> None:
+        now = time.monotonic()
+        self._down_since = self._down_since or began
+        has_tried = attempts >= _ATTEMPTS or now - self._down_since > 2 * _SECONDS_TO_ANSWER
+        if has_tried and now - self._down_since >= self.patience:
+            # Where the store hangs, each step of tidying up would wait as long again.
+            self._given_up_until = now + (now - began if now - began > _SECONDS_TO_CONNECT else 0)
+            raise self._unreachable(code) from None
         time.sleep(min(0.1 * attempts**2, 2))
+
+    def _unreachable(self, why: str) -> StoreError:
+        remedy = "Check the network and AWS_ENDPOINT_URL"
+        return StoreError(f"{self.address}: {self._store} cannot be reached ({why}). {remedy}")
+
+    @property
+    def _store(self) -> str:
+        return f"the store at {self.endpoint}" if self.endpoint else "S3"
 
 
 def at_once(work: Callable[[T], R], things: Iterable[T]) -> list[R]:

@@ -121,8 +121,8 @@ def _in_words(warehouse: Warehouse, plan: Plan, item: str | None) -> Iterator[st
         texts = (" | ".join(sorted(values, key=lambda v: (-len(v), v))) for values in plan.contents)
         yield from _listed([_excerpt(text) for text in texts])
     if plan.sharers:
-        yield "These items have some of the same text, which stays until they are pruned too:"
-        yield from _listed(plan.sharers)
+        others, ids = _count(plan.sharers, "other item"), _excerpt(", ".join(plan.sharers))
+        yield f"Some of that text is also in {others}, where it stays: {ids}"
     if plan.kept:
         yield "These runs are kept whole. --force includes all but those that are going:"
         yield from _listed([f"{run_id}, because {why}" for run_id, why in plan.kept.items()])
