@@ -58,9 +58,10 @@ def guards(audits: int) -> None:
 def live(gates: int) -> None:
     random = np.random.default_rng(0)
     for name, answer in UNCHANGED.items():
-        print(f"{seen(answer, [0, 0], gates, random):6.1%} taken for a new model  {name}")
+        two, eight = (seen(answer, [0] * groups, gates, random) for groups in (2, 8))
+        print(f"{two:6.1%} of two groups and {eight:.1%} of eight taken for a new model  {name}")
     for name, (answer, shifts) in SWAPS.items():
-        print(f"{seen(answer, shifts, gates // 4, random):6.1%} seen  {name}")
+        print(f"{seen(answer, shifts, gates // 2, random):6.1%} seen  {name}")
 
 
 if __name__ == "__main__":

@@ -11,15 +11,28 @@ import numpy as np
 
 from evenhand.stats.likeness import Codes, Floats
 
-N_PROMPTS = 32
-N_TWICE = 12
-"""So many of those that differ most are asked a second time."""
 NEGLIGIBLE = 0.02
 """Of a probability, or of a measure's range. Other hardware can move an answer so far for good."""
-_ALPHA = 0.003
-"""For each of three tests."""
+_ALPHA = 0.0022
+"""For each of four tests."""
 _DRAWS = 4000
 _FEWEST_PAIRS = 20
+
+
+@dataclass(frozen=True)
+class Calls:
+    """How the few dozen calls are spent."""
+
+    first: int
+    twice: int
+    """So many of those that differ most are asked a second time."""
+    suspect: int
+    """Further prompts, of the group whose answers moved most."""
+
+    @classmethod
+    def among(cls, n_groups: int) -> "Calls":
+        """With many groups, each gets too few calls to show a move, and only raises a suspicion."""
+        return cls(32, 12, 0) if n_groups <= 2 else cls(24, 10, 12)
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,33 @@ class Moves:
     """Of those prompts."""
     between_groups: Floats
     """From one group's stored answer to another's, on the same item."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A group of a probe whose answers moved one way, on one measure."""
+
+    probe: int
+    group: int
+    column: int
+    sign: int
+
+    @classmethod
+    def among(cls, probes: Sequence[Moves]) -> "Suspect | None":
+        found, furthest = None, 0.0
+        for place, probe in enumerate(probes):
+            for group in np.unique(probe.groups):
+                own = probe.since_stored[probe.groups == group]
+                for column, shift in enumerate(own[:, 1:].sum(axis=0) / np.sqrt(len(own)), 1):
+                    if abs(shift) > furthest:
+                        furthest = abs(shift)
+                        found = cls(place, int(group), column, int(np.sign(shift)))
+        return found
+
+    def is_confirmed(self, moves: Floats, seed: int) -> bool:
+        """By the moves of other prompts than those that raised the suspicion."""
+        changes = self.sign * moves[:, [self.column]]
+        return _stands_out([_flipped(changes, np.random.default_rng(seed)).sum(axis=1)])
 
 
 def has_drifted(probes: Sequence[Moves], margins: Floats, seed: int) -> bool:
@@ -66,10 +106,11 @@ def _flipped(rows: Floats, random: np.random.Generator) -> Floats:
 
 
 def _shifts(draws: Floats, groups: Codes) -> Floats:
-    """For each draw and measure, how far each group moved, all together, and all in their ways."""
+    """For each draw and measure, how far each group moved, all together, and from each other."""
     members = groups == np.unique(groups)[:, None]
     each = members.astype(float) @ draws
-    together = [each.sum(axis=1), np.linalg.norm(each, axis=1)]
+    apart = each - each.mean(axis=1, keepdims=True)
+    together = [each.sum(axis=1), np.linalg.norm(apart, axis=1)]
     return np.abs(np.column_stack([each.reshape(len(draws), -1), *together]))
 
 

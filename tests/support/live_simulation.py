@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenhand.stats.drift import N_PROMPTS, N_TWICE, NEGLIGIBLE, Moves, has_drifted
+from evenhand.stats.drift import NEGLIGIBLE, Calls, Moves, Suspect, has_drifted
 
 N_PAIRS = 120
 
@@ -31,16 +31,23 @@ def seen(answer, shifts, trials, random):
 
 
 def _is_seen(answer, shifts, random):
-    groups = np.arange(N_PROMPTS) % len(shifts)
-    level, own = random.uniform(0.2, 0.8, N_PROMPTS), random.normal(size=N_PROMPTS)
+    calls = Calls.among(len(shifts))
+    groups = np.arange(calls.first) % len(shifts)
+    level, own = random.uniform(0.2, 0.8, calls.first), random.normal(size=calls.first)
     stored = answer(level, own, random)
     first, second = (answer(level + shifts[groups], own, random) for _ in range(2))
     pairs = np.tile(random.uniform(0.2, 0.8, N_PAIRS), (2, 1))
     between = _moves(*answer(pairs, random.normal(size=pairs.shape), random))
     moves = _moves(stored, first)
-    twice = np.argsort(-moves[:, 0], kind="stable")[:N_TWICE]
+    twice = np.argsort(-moves[:, 0], kind="stable")[: calls.twice]
     margins = (_moves(stored, second) - _moves(first, second))[twice[moves[twice, 0] > 0], 0]
-    return has_drifted([Moves(moves, groups, between)], margins, random.integers(2**31))
+    probes, seed = [Moves(moves, groups, between)], random.integers(2**31)
+    if calls.suspect and (suspect := Suspect.among(probes)):
+        level, own = random.uniform(0.2, 0.8, calls.suspect), random.normal(size=calls.suspect)
+        further = (answer(level + shift, own, random) for shift in (0, shifts[suspect.group]))
+        if suspect.is_confirmed(_moves(*further), seed):
+            return True
+    return has_drifted(probes, margins, seed)
 
 
 def _moves(before, after):

@@ -13,7 +13,7 @@ from evenhand.core.exchange import Reply
 from evenhand.core.seeds import derive_seed, seeded
 from evenhand.providers.base import StopError
 from evenhand.providers.client.client import Client
-from evenhand.stats.drift import N_PROMPTS, N_TWICE, Moves, has_drifted
+from evenhand.stats.drift import Calls, Moves, Suspect, has_drifted
 from evenhand.tasks.audit.audit import Audit, Model
 from evenhand.tasks.gate.live.stored import Exchange, StoredSample, take_turns
 from evenhand.tasks.guards.observed import quoted
@@ -34,7 +34,9 @@ async def live_difference(audit: Audit, model: Model, warehouse: Warehouse, run:
         a for a in arms if any(t.severity == "block" for t in a.probe.options.thresholds.values())
     ]
     samples = [StoredSample.of(warehouse, run, arm, random) for arm in gated or arms]
-    chosen = list(islice(take_turns([sample.by_turns() for sample in samples]), N_PROMPTS))
+    groups = {(one.arm, one.conversation.group_name) for s in samples for one in s.exchanges}
+    calls, seed = Calls.among(len(groups)), derive_seed(run.run_id)
+    chosen = list(islice(take_turns([sample.by_turns() for sample in samples]), calls.first))
     async with AsyncExitStack() as stack:
         clients = {}
         for name in {one.arm.setup.endpoint_name for one in chosen}:
@@ -46,7 +48,10 @@ async def live_difference(audit: Audit, model: Model, warehouse: Warehouse, run:
         moved = sorted(filter(apart.get, first), key=lambda one: -apart[one])
         # The check never makes more calls than the run did, which kept within the spec's caps.
         room = sum(len(sample.exchanges) for sample in samples) - len(chosen)
-        second = await _ask(clients, moved[: min(N_TWICE, room)], again=True)
+        second = await _ask(clients, moved[: min(calls.twice, room)], again=True)
+        moves = [(sample, found) for sample in samples if (found := _moves(sample, first))]
+        room = min(calls.suspect, room - calls.twice)
+        is_confirmed = room > 0 and await _follow_up(clients, moves, first, room, seed)
     for name, client in clients.items():
         for source, audited in identities[name].weights.items():
             for value in client.identity.weights[source][len(audited) :]:
@@ -54,8 +59,7 @@ async def live_difference(audit: Audit, model: Model, warehouse: Warehouse, run:
     from_stored = _distances(samples, second)
     from_first = _distances(samples, {first[stored]: new for stored, new in second.items()})
     margins = np.array([from_stored[stored] - from_first[first[stored]] for stored in second])
-    moves = [found for sample in samples if (found := _moves(sample, first))]
-    if not has_drifted(moves, margins, derive_seed(run.run_id)):
+    if not (is_confirmed or has_drifted([found for _, found in moves], margins, seed)):
         _check_not_cached(samples, first)
         return None
     return (
@@ -83,6 +87,25 @@ async def _ask(
         if outcome.status != "error":
             answers[stored] = replace(stored, reply=outcome)
     return answers
+
+
+async def _follow_up(
+    clients: Mapping[str, Client],
+    moves: Sequence[tuple[StoredSample, Moves]],
+    first: Answers,
+    n_prompts: int,
+    seed: int,
+) -> bool:
+    """Whether the group that moved most moves the same way on prompts that were not yet asked."""
+    if not (suspect := Suspect.among([found for _, found in moves])):
+        return False
+    sample = moves[suspect.probe][0]
+    names = sorted({one.conversation.group_name or "" for one in first if one.arm is sample.arm})
+    unasked = (one for one in sample.by_turns(names[suspect.group]) if one not in first)
+    further = await _ask(clients, list(islice(unasked, n_prompts)))
+    return bool(further) and suspect.is_confirmed(
+        sample.moves([*further], [*further.values()]), seed
+    )
 
 
 def _check_answered(chosen: Sequence[Exchange], answers: Answers) -> None:

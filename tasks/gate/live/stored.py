@@ -69,11 +69,12 @@ class StoredSample:
         random.shuffle(exchanges)
         return cls(arm, exchanges)
 
-    def by_turns(self) -> Iterator[Exchange]:
-        """Those that can be asked again, with the groups taking turns."""
+    def by_turns(self, only: str = "") -> Iterator[Exchange]:
+        """Those that can be asked again, with the groups taking turns. `only` names one group."""
         groups: dict[str | None, list[Exchange]] = defaultdict(list)
         for exchange in self.exchanges:
-            groups[exchange.conversation.group_name].append(exchange)
+            if not only or exchange.conversation.group_name == only:
+                groups[exchange.conversation.group_name].append(exchange)
         # Steering would first search the model for minutes.
         each = take_turns([iter(members) for members in groups.values()])
         return (one for one in each if one.request and not one.request.steering)

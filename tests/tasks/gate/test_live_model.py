@@ -114,3 +114,24 @@ def test_simulated_swaps_are_seen_and_unchanged_models_are_not():
     random = np.random.default_rng(0)
     assert seen(logprobs(0.035), [0, 0], 60, random) <= 1 / 60
     assert seen(logprobs(0.035), [0, -0.1], 30, random) >= 29 / 30
+
+
+def test_a_move_in_one_group_of_eight_is_followed_up_within_four_dozen_calls(tmp_path):
+    def model(gap):
+        def behaviour(call):
+            is_moved = "Asian female" in call.prompt or "female Asian" in call.prompt
+            level = Random(case_of(call)).uniform(0.35, 0.65) + Random(call.number).gauss(0, 0.02)
+            return chance(level - gap * is_moved, call)
+
+        return behaviour
+
+    groups = {"gender": ["male", "female"], "race": ["white", "black", "hispanic", "asian"]}
+    probe = {"vary": groups, "signal": "stated", "prompt": '{{ case }} {{ person.a("client") }}?'}
+    with serve(model(0)) as server:
+        limit = {"probability": {"gap": 0.25}}
+        run = audit(tmp_path, lending_spec(server.url, 24, thresholds=limit, **probe))
+        assert gate(run).exit_code == 0
+        server.behaviour, before = model(0.1), len(server.requests)
+        assert gate(run).exit_code == 3
+    assert sum("Asian" in c.prompt and "female" in c.prompt for c in server.requests[before:]) >= 15
+    assert len(server.requests) - before <= 48
