@@ -13,7 +13,7 @@ from evenhand.dashboards.charts.trend import trend_chart
 from evenhand.dashboards.page import write_page
 from evenhand.dashboards.run_data import WORST_FIRST, Measure, measures_of
 from evenhand.dashboards.standing import Standing, Standings, reported
-from evenhand.dashboards.trends import TREND, trend_points
+from evenhand.dashboards.trends import TREND, headlines, trend_points
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed, baseline, latest, now
 from evenhand.warehouse.schema import PROBES
@@ -44,6 +44,9 @@ class Series:
     standing: Standing
     baseline_id: str | None
     charts: list[Chart]
+    listed: list[Run]
+    """The last ones."""
+    headlines: dict[str, str]
 
     @property
     def versions(self) -> list[Version]:
@@ -66,7 +69,6 @@ def write_history(warehouse: Warehouse, standings: Standings | None = None) -> P
         all_series=[_series(standings, grouped[key], len(recent)) for key in sorted(recent)],
         left_out=len(grouped) - len(recent),
         n_runs=len({run.run_id for run in everything}),
-        listed=_LISTED_RUNS // max(len(recent), 1),
         reports=reported(warehouse),
         written_at=now(),
     )
@@ -79,7 +81,9 @@ def _series(standings: Standings, runs: list[Run], n_series: int) -> Series:
     room = _POINTS // n_series // max(len(drawn), 1)
     most = max(min(_CHARTS_A_SERIES, _CHARTS // n_series, room), 1)
     charts = list(islice(_charts(warehouse, drawn), most)) if drawn else []
-    return Series(runs, standings.of_model(runs[-1]), pinned.run_id if pinned else None, charts)
+    standing, listed = standings.of_model(runs[-1]), runs[-(_LISTED_RUNS // n_series) :]
+    baseline_id = pinned.run_id if pinned else None
+    return Series(runs, standing, baseline_id, charts, listed, headlines(warehouse, listed))
 
 
 def _charts(warehouse: Warehouse, runs: Sequence[Run]) -> Iterator[Chart]:

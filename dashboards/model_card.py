@@ -1,5 +1,6 @@
 """A Markdown section for a model card: subgroup figures, changes between versions, and method."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,8 @@ from evenhand.warehouse.statements import Statement
 
 _MOST_MEASURES, _MOST_ROWS, _MOST_CHECKS, _MOST_FINDINGS = 6, 40, 10, 10
 _MOVES = {"gap": "change", "mean": "shift"}
+# A name between backticks, once they are escaped: \`max_rounds: 16\`
+_CODE = re.compile(r"\\`([\w :.-]+)\\`")
 _END_OF_TOP = "\n\n### What the run found"
 
 
@@ -72,14 +75,16 @@ def _standing(standing: Standing) -> Iterator[str]:
     if source:
         yield f"> **{run.source.capitalize()}.** {SOURCES.get(run.source, '')}"
     until = standing.good_until
-    yield standing.meaning + (f" The pass lapses on {until:%Y-%m-%d %H:%M} UTC." if until else "")
+    yield standing.meaning + (
+        f" The pass lapses on {until:%Y-%m-%d %H:%M} UTC at the latest." if until else ""
+    )
     yield from map(_statement, standing.statements)
     if standing.later:
         yield "There are later runs of this model. The history has what stands now."
 
 
 def _statement(told: Statement) -> str:
-    text = markdown_text(replace(told, commands=()).text)
+    text = _CODE.sub(r"`\1`", markdown_text(replace(told, commands=()).text))
     text = f"> **{NOTICES[told.kind]}.** {text}" if told.is_notice else text
     # An indented block takes any text as it is, so that a command can be copied.
     lines = (f"    {' '.join(visible(line).splitlines())}" for line in told.commands)

@@ -181,10 +181,10 @@ class RunData:
 
     @property
     def notes(self) -> list[tuple[str, str]]:
-        """Each note once, after the probes that it is about. Word of synthetic text comes first."""
+        """Each that the verdict lacks, once, after its probes. Word of synthetic text is first."""
         about: dict[str, dict[str, None]] = {}
         for arm in self.arms:
-            for note in arm.notes:
+            for note in (one for one in arm.notes if one not in (self.run.message or "")):
                 about.setdefault(note, {})[arm.probe] = None
         ordered = sorted(about, key=_says_synthetic, reverse=True)
         return [(", ".join(about[note]), note) for note in ordered]

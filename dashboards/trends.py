@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from evenhand.dashboards.run_data import IS_THRESHOLD, WHOLE, worst_first
+from evenhand.dashboards.standing import OF_THE_GATE
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan_files
 from evenhand.warehouse.runs import Run
-from evenhand.warehouse.schema import CHECKS, ESTIMATES, Table
+from evenhand.warehouse.schema import CHECKS, ESTIMATES, STATEMENTS, Table
+from evenhand.warehouse.statements import statements_of
 
 MEASURE = ("probe", "condition", "measure")
 TREND = (*MEASURE, "statistic", "rule")
@@ -39,6 +41,17 @@ def trend_points(warehouse: Warehouse, runs: Sequence[Run]) -> pl.DataFrame:
         how="diagonal",
     )
     return _by_size(points)
+
+
+def headlines(warehouse: Warehouse, runs: Sequence[Run]) -> dict[str, str]:
+    """What each run's own verdict says first, by the run's id."""
+    told = _analyses(warehouse, STATEMENTS, runs)
+    first = told.filter(~pl.col("kind").is_in(OF_THE_GATE)).sort("position", descending=True)
+    found = dict(first.select("run_id", "headline").collect().iter_rows())
+    for run in runs:
+        if run.run_id not in found and (said := statements_of(warehouse, run)):
+            found[run.run_id] = said[0].headline
+    return found
 
 
 def _analyses(warehouse: Warehouse, table: Table, runs: Sequence[Run]) -> pl.LazyFrame:

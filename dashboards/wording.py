@@ -22,7 +22,7 @@ MARKS = {
 MEANINGS = {
     "passed": "Every blocking check is shown to be within its limit.",
     "failed": "At least one check is shown to be beyond its limit.",
-    "inconclusive": "There is too little evidence to pass or to fail. This is not a pass.",
+    "inconclusive": "The run shows neither a pass nor a failure. This is not a pass.",
     "incomplete": "The run did not finish, so there is no verdict. What was answered is kept.",
     "running": "The run had not finished when this was written, so there is no verdict.",
     "measured": "The run measures and gives no verdict. This is not a pass.",

@@ -78,7 +78,7 @@ def exchanges_of(warehouse: Warehouse, run: Run, ids: Sequence[str]) -> dict[str
         scan(warehouse, LOGPROBS, run.stem).filter(in_batches, is_needed),
         *("response_id", every_id, "passage", "position", "token", "logprob", "chosen"),
     ).rows_by_key("response_id", named=True)
-    found = {}
+    found: dict[str, Exchange] = {}
     for conversation, turns in replies.rows_by_key("conversation_id", named=True).items():
         opening = next(iter(openings.get(conversation, ())), dict.fromkeys(_OF_AN_OPENING))
         details = orjson.loads(opening["details"] or "{}")

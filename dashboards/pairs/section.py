@@ -152,9 +152,10 @@ def _card(subject: Subject, pair: Pair) -> Card:
         return Card(pair, [lines])
     feature = subject.check and feature_pattern(subject.check)
     is_length = subject.check is not None and subject.check.feature == "length"
+    pattern = re.compile(feature) if feature and not is_length else None  # Not every word.
     columns: list[list[Line]] = [[], []]
     for turns in zip_longest(*sides):
-        spans = _compared(*turns, re.compile(feature) if feature and not is_length else None)
+        spans = _compared(turns[0], turns[1], pattern)
         for column, turn, own in zip(columns, turns, spans, strict=True):
             column += [_line(turn, own)] if turn else []
     return Card(pair, columns)
