@@ -52,7 +52,7 @@ TURNS = {
     "reply": "Answered",
     "tool_call": "Called",
     "chances": "Chances of the first word",
-    "likelihoods": "Texts scored, the likeliest first (log-probability)",
+    "likelihoods": "How likely it finds each text, among these",
     "error": "Error",
 }
 SOURCES = {

@@ -20,7 +20,7 @@ Row = Mapping[str, Any]
 _ANSWERS = ("reply", "tool_call", "chances", "likelihoods", "error")
 _OF_A_REPLY = ("prompt", "text", "tool_calls", "status", "error", "turn", "batch")
 _OF_AN_OPENING = ("system", "history", "item_columns", "details")
-_LIKELY = 0.005
+_LIKELY, _A_FEW_WORDS = 0.005, 40
 IS_KEPT = pl.col("prompt").is_not_null()
 """Whether a reply still has its text, which `prune` drops."""
 
@@ -178,14 +178,20 @@ def _chances(tokens: Sequence[Row]) -> str:
 
 
 def _likelihoods(tokens: Sequence[Row], passages: Sequence[Row]) -> str:
-    """A line for each text that was scored, the likeliest first, with its log-probability."""
+    """The texts that were scored, the likeliest first, with their shares of the probability."""
     by_passage: dict[int, list[Row]] = {}
     for token in sorted(tokens, key=lambda token: token["position"]):
         by_passage.setdefault(token["passage"], []).append(token)
-    lines = []
+    scored = []
     for place, own in by_passage.items():
         spelled = "".join(token["token"] for token in own)
         text = passages[place]["text"] if place < len(passages) else spelled
         logprobs = (math.nan if t["logprob"] is None else t["logprob"] for t in own)
-        lines.append((sum(logprobs), text.strip()))
-    return "\n".join(f"{text} ({logprob:.2f})" for logprob, text in sorted(lines, reverse=True))
+        scored.append((sum(logprobs), text.strip()))
+    if len(scored) == 1 or not all(math.isfinite(logprob) for logprob, _ in scored):
+        return "\n".join(f"{text} (log-probability {logprob:.2f})" for logprob, text in scored)
+    scored.sort(reverse=True)
+    weights = [math.exp(logprob - scored[0][0]) for logprob, _ in scored]
+    total, are_words = sum(weights), all(len(text) <= _A_FEW_WORDS for _, text in scored)
+    shares = (f"{text} {w / total:.1%}" for (_, text), w in zip(scored, weights, strict=True))
+    return (", " if are_words else "\n").join(shares)

@@ -164,7 +164,8 @@ def _card(subject: Subject, pair: Pair) -> Card:
 def _compared(
     one: Turn | None, other: Turn | None, feature: re.Pattern[str] | None
 ) -> Sequence[list[Span]]:
-    if one and other and one.kind == other.kind and not (feature and one.kind == "reply"):
+    unmarked = ("chances", "likelihoods", *["reply"] * bool(feature))
+    if one and other and one.kind == other.kind and one.kind not in unmarked:
         both = marked(one.text, other.text, _room(one))
         differing = sum(len(span.text) for span in both[0] if span.differs)
         if differing <= max(_TOO_MARKED * sum(len(span.text) for span in both[0]), _SHORT):

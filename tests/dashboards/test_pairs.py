@@ -156,7 +156,8 @@ def test_every_reply_of_every_kind_of_probe_is_shown_with_what_was_asked(gallery
     assert {side["conversation_id"] for side in sides} == {row["conversation_id"] for row in stored}
     for side in sides:
         assert said(side, "user")
-        assert said(side, "reply") or said(side, "likelihoods")
+        shares = re.findall(r"([\d.]+)%", said(side, "likelihoods"))
+        assert said(side, "reply") or sum(map(float, shares)) == pytest.approx(100, abs=4)
     text = gallery_report.section("pairs").html
     assert {pair["probe"] for pair in shown["pairs"]} == set(
         re.findall(r"<summary>.*?<b>(\w+)", text)
