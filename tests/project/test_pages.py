@@ -9,7 +9,7 @@ import pytest
 from evenhand import load
 from support import needs
 from support.fake_model import chance, serve
-from support.manual import DOCS, blocks_of
+from support.manual import DOCS, blocks, blocks_of
 from support.needs import ROOT
 from support.reader import Reader, without_prefect
 
@@ -71,6 +71,14 @@ def test_a_how_to_page(reader, request, page):
 
 def test_the_page_on_upgrading(reader):
     reader.follow(blocks_of(DOCS / "upgrading.md"))
+
+
+@pytest.mark.slow
+def test_the_readme_shows_what_the_demo_prints(reader):
+    needs.model()
+    shutil.copy(ROOT / "examples" / "demo.yaml", ".")
+    reader.sh("evenhand run demo.yaml  # exits 1")
+    reader.text(blocks(ROOT / "README.md", "text")[0])
 
 
 def test_the_readme(tmp_path):
