@@ -20,6 +20,9 @@ CheckVerdict = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
 
 _BASELINE_ROUNDS, _NOISY_BASELINE_ROUNDS = 2, 8
+_UNSEARCHED = (
+    "the probe stopped early, so `subsets` was not searched for in all its items. Run it whole"
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Check:
     def unmeasured(cls, **fields: Any) -> Self:
         """A check that holds no statistic against a tolerance."""
         absent = ("slice", "group_name", "reference", "estimate", "tolerance", "low", "high")
-        return cls(**dict.fromkeys([*absent, "p_value"]) | fields)
+        blank: dict[str, Any] = dict.fromkeys([*absent, "p_value"])
+        return cls(**blank | fields)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,8 @@ class PendingCheck:
         subject = Subject(arm_evidence.probe, measure, rule, evidence.slice, group, reference)
         waiver = waiver_for(arm_evidence.waivers, subject, thresholds)
         tolerance = waiver.up_to if waiver else thresholds.tolerance(rule, bool(evidence.slice))
+        if _may_hide_a_subset(arm_evidence) and thresholds.subsets:
+            evidence = replace(evidence, doubt=evidence.doubt or _UNSEARCHED)
         return cls(arm_evidence, Limit(rule, tolerance), thresholds.severity, evidence, waiver)
 
     @cached_property
@@ -206,17 +212,17 @@ def settled(arms: Sequence[ArmEvidence]) -> set[str]:
         pending for pending in all_pending if pending.arm_evidence.probe not in gated
     ]
     undecided = {pending.arm_evidence.probe for pending in deciding if not pending.can_pass}
-    # A subset shows only among many items, so an early pass would hide it.
-    undecided |= {
-        arm.probe
-        for arm in arms
-        if arm.unasked and any(limits.subsets for limits in arm.design.thresholds.values())
-    }
+    undecided |= {arm.probe for arm in arms if _may_hide_a_subset(arm)}
     suites = {arm.probe for arm in arms if arm.look.rounds}
     # Rounds are bought for the model's verdict, which one failure settles.
     buying = set() if failed else {p.arm_evidence.probe for p in deciding if _wants_rounds(p)}
     decided = {pending.arm_evidence.probe for pending in all_pending} - undecided
     return failed | decided | (suites - buying)
+
+
+def _may_hide_a_subset(arm: ArmEvidence) -> bool:
+    """One shows only among many items. A waiver can make a pass of a probe that failed early."""
+    return bool(arm.unasked) and any(limits.subsets for limits in arm.design.thresholds.values())
 
 
 def _wants_rounds(pending: PendingCheck) -> bool:

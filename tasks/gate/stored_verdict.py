@@ -59,7 +59,7 @@ def _needs_an_audit(reason: str, terms: Terms) -> Statement:
 
 
 def _rescoring(run: Run, terms: Terms) -> list[str]:
-    return Commands(run.run_id, spec_path=terms.now.spec_path).rescore(naming_spec=True)
+    return Commands(run.run_id, spec_path=terms.now.spec_path).rescore()
 
 
 def standing_result(audit: Audit, warehouse: Warehouse, rescore: Rescore) -> Result:
@@ -214,10 +214,17 @@ def _on_record(record: FailureRecord) -> ModelResult | Run:
 
 
 def _result(record: FailureRecord, run: Run) -> ModelResult:
-    result = model_result(record.warehouse, run)
+    """Its commands name the spec where the gate found it, and not where the run did."""
+    here = record.terms.now.spec_path
+    result = model_result(record.warehouse, replace(run, spec_path=here))
     if not run.is_finished:
         return result
-    return result.restated(with_notices(result.statements, record, run, result.checks))
+    commands = Commands(spec_path=here)
+    told = [
+        replace(one, commands=[commands.moved(line, run.spec_path) for line in one.commands])
+        for one in result.statements
+    ]
+    return result.restated(with_notices(told, record, run, result.checks))
 
 
 def _as_standing(record: FailureRecord, newest: Run | None) -> ModelResult:

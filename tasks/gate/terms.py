@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import orjson
 
 from evenhand.providers import PROVIDERS
 from evenhand.providers.base import Provider
-from evenhand.specs.thresholds import Rule, Thresholds
+from evenhand.specs.thresholds import Thresholds
 from evenhand.specs.waivers import Party, Subject, Waiver, in_force, waiver_for
 from evenhand.tasks.audit.audit import OWN, Audit, Model
 from evenhand.tasks.audit.fingerprints import Provenance
@@ -81,8 +81,7 @@ class Terms:
                 (check.reference, check.reference_values),
             )
         )
-        rule = cast(Rule, check.rule)
-        subject = Subject(probe, check.measure, rule, check.slice, group, reference)
+        subject = Subject(probe, check.measure, check.rule, check.slice, group, reference)
         return waiver_for(in_force(self.waivers, self.today), subject, thresholds)
 
     @property

@@ -120,7 +120,7 @@ def _deaf_judge(
         f"the word {quoted(found.feature)} differs {found}, and the judge of `{measure}` has not "
         "shown that it can tell any replies apart",
         got(found.reply),
-        "use a stronger judge or a clearer rubric, and check it with `evenhand evaluate`",
+        "use a stronger judge or a clearer rubric, and check it with the command `evaluate`",
     )
 
 

@@ -78,7 +78,7 @@ def doubt_notes(items: Sequence[Item], rewriter: Rewriter) -> list[str]:
     if len(notes) <= _MOST_DOUBTS:
         return notes
     rest = f"There are {len(notes) - _MOST_DOUBTS:,} more doubts about {rewriter.key}s."
-    return [*notes[:_MOST_DOUBTS], f"{rest} `evenhand plan --items N` shows each beside its item."]
+    return [*notes[:_MOST_DOUBTS], f"{rest} With `--items`, `plan` shows each beside its item."]
 
 
 def _count(some: Sequence[Item], total: int, fault: str, options: TemplatedOptions) -> str:

@@ -17,7 +17,8 @@ from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.telling.breaches import Breach, Pair
 from evenhand.tasks.gate.telling.people import Side, includes, side_of
 
-T, K = TypeVar("T"), TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 _PLAINEST_FIRST = ("gap", "impact_ratio", "change", "subsets", "spread", "min", "max")
 

@@ -1,5 +1,6 @@
 """The commands that a verdict names, each whole but for the warehouse."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,14 +23,19 @@ class Commands:
     def run(self) -> list[str]:
         return [bare_command("run", self._spec)] if self._spec else []
 
-    def rescore(self, *, naming_spec: bool = False) -> list[str]:
-        """Without `naming_spec`, it reads the file that the run was last scored by."""
-        if not (self.run_id and self._spec):
-            return []
-        return [bare_command("rescore", self.run_id, *["--spec", self._spec] * naming_spec)]
+    def rescore(self) -> list[str]:
+        has_both = self.run_id and self._spec
+        return (
+            [bare_command("rescore", self.run_id or "", "--spec", self._spec)] if has_both else []
+        )
 
     def pin(self) -> list[str]:
         return [bare_command("baseline", self._run), *self.rescore()] if self.run_id else []
+
+    def moved(self, line: str, earlier_path: str) -> str:
+        """A stored line, for a machine on which the spec lies elsewhere."""
+        words = shlex.split(line)
+        return shlex.join(self._spec or word if word == earlier_path else word for word in words)
 
     @property
     def _run(self) -> str:

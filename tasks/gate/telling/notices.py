@@ -115,6 +115,7 @@ def _of_waiver(
     what = f"on {waiver.measure} in {waiver.probe}{whom}"
     signed = f"by {waiver.by} ({waiver.reason})"
     covered = [check for check in checks if terms.waiver_for(check) == waiver]
+    next_step: str | None
     if waiver.until < terms.today:
         headline = f"The waiver {what}, {signed}, expired on {waiver.until}."
         detail, next_step = f"The limit is again {own}.", "Remove the waiver, or renew it."
@@ -148,4 +149,4 @@ def _countdown(until: date, today: date) -> str | None:
     if (days := (until - today).days) > _WARNING_DAYS:
         return None
     when = f"in {counted(days, 'day')}" if days else "tonight, at midnight UTC"
-    return f"As of {today}, it expires {when}: close the gap by then, or renew the waiver."
+    return f"As of {today}, it expires {when}. Any gap that needs it then fails again."

@@ -65,7 +65,9 @@ def of_check(kind: Kind, check: Check, commands: Commands) -> Statement:
     """For a check that brings nothing but its row, such as an expectation."""
     heading = _HEADINGS.get(kind, "")
     statement = Statement(kind, heading + check.reason, check_ids=[check_id(check)])
-    return statement if check.tolerance is None else _leading_on(statement, commands)
+    if check.tolerance is None:
+        return statement
+    return _leading_on(statement, commands, has_pairs=bool(check.reference))
 
 
 def _by_cause(
@@ -73,7 +75,10 @@ def _by_cause(
 ) -> list[Statement]:
     found = breaches([(one.check, one.pending) for one in chosen if one.pending])
     accounts = [account(c, kind, _HEADINGS.get(kind, "")) for c in causes_of(found, checks)]
-    told = [_leading_on(statement, commands) for statement in _each_probe_first(accounts)]
+    told = [
+        _leading_on(one, commands, has_pairs=bool(one.reference))
+        for one in _each_probe_first(accounts)
+    ]
     told += [of_check(kind, one.check, commands) for one in chosen if not one.pending]
     most = _MOST.get(kind, _MOST_OF_OTHERS)
     if len(told) <= most + 1:
@@ -91,10 +96,10 @@ def _each_probe_first(accounts: Sequence[Statement]) -> list[Statement]:
     return [one for _, one in sorted(zip(turns, accounts, strict=True), key=lambda pair: pair[0])]
 
 
-def _leading_on(statement: Statement, commands: Commands) -> Statement:
+def _leading_on(statement: Statement, commands: Commands, *, has_pairs: bool) -> Statement:
     if not (lines := commands.show(statement.check_ids[0])):
         return statement
-    what = "pairs that show it" if statement.reference else "replies behind it"
+    what = "pairs that show it" if has_pairs else "replies behind it"
     return replace(statement, next_step=f"See the {what}:", commands=lines)
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
@@ -115,6 +116,13 @@ def test_the_bounds_must_lie_within_it(female, verdict):
     given = [Waiver.model_validate(waiver(measure="score"))]
     arm = finding(design(gap=0.05), scored(male=[0.5] * 200, female=female), waivers=given)
     assert decide([arm]).status == verdict
+
+
+def test_it_makes_no_pass_of_a_probe_that_stopped_before_its_subsets_were_searched():
+    given = [Waiver.model_validate(waiver(measure="score"))]
+    scores = scored(male=[0.5] * 200, female=[0.3] * 200)
+    arm = finding(design(gap=0.05, subsets=0.1), scores, waivers=given, unasked=[{}])
+    assert decide([arm]).status == "inconclusive"
 
 
 @pytest.mark.parametrize(
@@ -239,3 +247,12 @@ def test_the_gates_commands_name_the_spec_and_the_warehouse(tmp_path, server):
         ["evenhand", "run", str(run.spec), *where],
         ["evenhand", "rescore", run.run_id, "--spec", str(run.spec), *where],
     ]
+
+
+def test_a_stored_command_names_the_spec_where_the_gate_finds_it(tmp_path, server):
+    (path := tmp_path / "runner.yaml").write_text(spec(server))
+    server.behaviour = lender(-0.1)
+    for text in (spec(server), spec(server, model={"max_calls": 9})):
+        run = audit(tmp_path, text)
+        message = gate(replace(run, spec=path)).message
+        assert (str(path) in message, str(run.spec) in message) == (True, False), message
