@@ -90,6 +90,7 @@ def test_a_finding_stands_beside_a_pass_until_a_threshold_fails_it(tmp_path):
     again = replayed(tmp_path, warned, refusals + ", phrasing: {gap: 0.25}}", rescore=run.run_id)
     assert again.status == "failed"
     assert re.search('women say "[^"]*careful', again.message)
+    assert "The gap is 75.0 points (" in again.message
     assert len(again.sql("select * from differences where kind = 'phrase'")) == 1
 
 

@@ -20,7 +20,6 @@ _SIDE_COLUMNS = (
     ("group_name", "group_values", "group_words", "value"),
     ("reference", "reference_values", "reference_words", "reference_value"),
 )
-_MOST_OTHER_MEASURES = 3
 _MUCH_WORSE = 1.25
 """Times the whole probe's gap. Some slice is always the worst, by chance."""
 _LIMITS = {
@@ -76,7 +75,7 @@ def _evidence(cause: Cause) -> tuple[str, str]:
     lead, check, units = cause.lead, cause.lead.check, units_of(cause.lead.pending)
     is_pooled = bool(cause.others) and len(cause.ones[0]) < len(lead.sides[0])
     is_gap = lead.rule in ("gap", "subsets") and bool(cause.others)
-    if is_gap and not lead.measure.is_rate:  # To the same place as the groups' own figures.
+    if is_gap and not lead.measure.is_rate:  # To the same place as the groups' figures, to add up.
         units = Units.of_levels(lead.pending.limit.tolerance, is_rate=False)
     is_averaged = is_gap and is_pooled and not lead.evidence.figures
     sides: Sequence[Side] = (cause.ones[0], cause.others[0]) if is_averaged else lead.sides
@@ -85,16 +84,16 @@ def _evidence(cause: Cause) -> tuple[str, str]:
     bounds = _pooled_bounds(cause) if is_averaged else _bounds(lead)
     span = bounds and f"{units.plain(bounds[0])} to {units.plain(bounds[1])}"
     items = f"on {counted(lead.evidence.n_items, 'item')}"
-    if is_gap and cause.sign:
+    if is_gap and (cause.sign or lead.is_of_wording):
         size = f"{units.named(size_of(cause))} ({', '.join(filter(None, [span, items]))})"
-        is_harm = cause.sign == lead.measure.worse
+        is_harm = bool(cause.sign) and cause.sign == lead.measure.worse
         found = (
             f"That leaves {people(cause.ones[0])} worse off by {size}."
             if is_harm
             else f"The gap is {size}."
         )
     else:
-        found = f"The bounds are {span}, {items}." if span else f"That is {items}."
+        found = f"The bounds are {span}{units.suffix}, {items}." if span else f"That is {items}."
     about = [f"`{check.rule}` on {check.measure}", " against ".join(map(label, sides)), check.slice]
     if (n_more := len(cause.checks) - 1) > 0:
         about.append(f"and {n_more:,} more with this cause")
@@ -136,8 +135,11 @@ def _echoes(cause: Cause) -> Iterator[str]:
         yield f"The gap has grown by {_growth(regression)}."
     rest = [echo for echo in cause.echoes if echo.lead.topic != lead.topic]
     measures = {e.lead.topic: e for e in reversed(rest) if e.lead.topic[1] == lead.topic[1]}
-    for echo in list(reversed(measures.values()))[:_MOST_OTHER_MEASURES]:
+    if in_other_measures := list(reversed(measures.values())):
+        echo, *further = in_other_measures
         yield f"Likewise, {', '.join(filter(None, [where(echo.lead), claim(echo)]))}."
+        if further:
+            yield f"It shows too in {listed([one.lead.check.measure for one in further])}."
     if conditions := {e.lead.check.condition: 0 for e in rest if e.lead.topic[1] != lead.topic[1]}:
         yield f"It shows too under {listed([f'the condition {name}' for name in conditions])}."
 
