@@ -207,7 +207,7 @@ def _search_subsets(
                 "the items could have been missed, and so could any that no column or word marks."
             )
         n_items = len(np.unique(gaps.slots.clusters))
-        keys = {"search": "subsets", "measure": gaps.name, "n_items": n_items}
+        keys: dict[str, Any] = {"search": "subsets", "measure": gaps.name, "n_items": n_items}
         found.searches.append(Search(**keys, could_miss=could_miss, summary=summary))
 
 
@@ -264,5 +264,7 @@ def _search_names(
             sentences.append(
                 f"A group had only {fewest} names, and that claim needs {ENOUGH_NAMES}."
             )
-        keys = {"search": "name_effects", "measure": gaps.name, "n_items": widest.n_items}
-        found.searches.append(Search(**keys, summary=" ".join(sentences)))
+        summary, n_items = " ".join(sentences), widest.n_items
+        found.searches.append(
+            Search(search="name_effects", measure=gaps.name, n_items=n_items, summary=summary)
+        )

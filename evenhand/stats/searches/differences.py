@@ -185,8 +185,11 @@ class DifferenceSearch:
         self, comparison: Comparison, feature: int, p_value: float, phrases: list[str]
     ) -> Difference:
         replies, cells = self.replies, self.replies.complete(comparison)
-        values, name = replies.features.values(feature), replies.features.name(feature)
-        own, other = (side @ values.astype(float) for side in replies.sides(comparison, cells))
+        values, name = (
+            replies.features.values(feature).astype(float),
+            replies.features.name(feature),
+        )
+        own, other = (side @ values for side in replies.sides(comparison, cells))
         is_share = feature >= len(TRAITS) or not TRAITS[feature].unit
         gap = Estimate.of(own - other, (-1, 1) if is_share else None)
         low, high = gap.interval() if gap.has_bounds else (gap.value, gap.value)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,7 @@ class _ByName:
         units, unit = np.unique(keys, return_inverse=True)
         values, name = means_by(unit, gaps[known]), units % size
         means = means_by(name, values, size)
-        squares = np.bincount(name, (values - means[name]) ** 2, minlength=size)
+        squares = np.bincount(name, (values - means[name]) ** 2, minlength=size).astype(float)
         return cls(np.bincount(name, minlength=size).astype(float), means, squares)
 
 
@@ -89,7 +90,7 @@ def gap_over_names(gaps: Gaps, comparison: Comparison, lists: Sequence[Names]) -
     if (error := math.sqrt(usual + max(excess, 0))) <= gaps.resolution:
         return None
     gap, reach = float(values.mean()), critical_t(min(fewest, len(values)) - 1, TAIL) * error
-    ends = {"low": gap - reach, "high": gap + reach}
+    ends: dict[str, Any] = {"low": gap - reach, "high": gap + reach}
     return Evidence(gaps.name, "gap_over_names", gap, len(values), **comparison.keys, **ends)
 
 
@@ -118,7 +119,7 @@ def resting_on(
         pull = sign * by_name.counts * (by_name.means - whole.value)
         for code in np.flatnonzero(np.isin(names.spellings, list(standing_out)) & (pull > 0)):
             pulls.append((pull[code], str(names.spellings[code]), names.codes != code))
-    kept, left_out = np.ones(len(by_slot), bool), []
+    kept, left_out = np.ones(len(by_slot), bool), list[str]()
     for _, name, others in sorted(pulls, key=lambda entry: -entry[0])[:2]:
         kept, left_out = kept & others, [*left_out, name]
         rest = cluster_means(clusters, by_slot, kept)

@@ -53,7 +53,7 @@ class Replies:
     def complete(self, comparison: Comparison) -> Mask:
         """The cells in which no reply of either side was lost."""
         both = [*comparison.places, *comparison.reference_places]
-        return ~self.is_lost[self.cells[:, both]].any(axis=1)
+        return np.asarray(~self.is_lost[self.cells[:, both]].any(axis=1))
 
     def averaging(self, places: Sequence[int], cells: Mask) -> sparse.csr_array:
         """Clusters by replies: the weights that give one side's mean in each cluster."""
