@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from evenhand.core.figures import figure
+import polars as pl
+
+from evenhand.core.figures import as_typed
 from evenhand.core.traits import COUNTED_TRAITS
 from evenhand.dashboards.pairs.section import Pairs, Selection
 from evenhand.dashboards.run_data import Estimate, Measure, RunData
-from evenhand.dashboards.wording import PERCENT
+from evenhand.dashboards.wording import PERCENT, Units
 from evenhand.warehouse.statements import Statement
 
-_MOST_DECIMALS = 6
+_MOST_BARS, _MOST_DECIMALS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Bar:
     text: str
     share: float
     """Of the longest that a bar can be."""
+    is_affected: bool
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,34 @@ def _lead(run_data: RunData, told: Statement, pairs: Pairs) -> Lead:
         return Lead(told, selection)  # The figures are those of one pair among several.
     measure = run_data.arm(check.probe, check.condition).measure(check.measure)
     caption, is_rate = ("Usable replies", True) if told.is_of_usable else _scale(check, measure)
-    texts = map(PERCENT.text, (one, other)) if is_rate else _told_apart(one, other)
-    longest = 1 if is_rate else max(one, other) or 1
-    labels = told.group_words or "", told.reference_words or ""
-    shares = min(one / longest, 1), min(other / longest, 1)
-    return Lead(told, selection, caption, tuple(map(Bar, labels, texts, shares)))
+    levels = [(told.group_words or "", one), (told.reference_words or "", other)]
+    if others := [] if is_of_wording or told.is_of_usable else _other_groups(run_data, told):
+        # Only the first two have words of their own, so all go by the spec's names.
+        levels = [(told.group_name or "", one), (told.reference or "", other), *others]
+    longest = 1 if is_rate else max(value for _, value in levels) or 1
+    if measure.range and not (is_rate or is_of_wording):
+        longest = max(longest, measure.range[1])
+        caption += f" ({as_typed(measure.range[0])} to {as_typed(measure.range[1])})"
+    enough = (n for n in range(_MOST_DECIMALS) if abs(one - other) * 10**n >= 10)
+    units = PERCENT if is_rate else Units(decimals=next(enough, _MOST_DECIMALS))
+    bars = (
+        Bar(label, units.text(value), value / longest, abs(value - one) < abs(value - other))
+        for label, value in levels
+    )
+    return Lead(told, selection, caption, tuple(sorted(bars, key=lambda bar: not bar.is_affected)))
+
+
+def _other_groups(run_data: RunData, told: Statement) -> list[tuple[str, float]]:
+    """The means of the further groups that a statement sets against each other, if they are few."""
+    arm, known = run_data.arm(told.probe or "", told.condition or ""), run_data.checks_by_id
+    checks = (known[key] for key in told.check_ids if key in known)
+    named = {name for check in checks for name in (check.group_name, check.reference)}
+    first = {told.group_name, told.reference}
+    if not first <= set(arm.groups) or len(named) > _MOST_BARS:
+        return []
+    means = arm.rows("mean", where=pl.col("slice").eq_missing(told.slice), measure=told.measure)
+    rows = means.select("group_name", "estimate").iter_rows()
+    return [(group, mean) for group, mean in rows if group in named - first and mean >= 0]
 
 
 def _scale(check: Estimate, measure: Measure) -> tuple[str, bool]:
@@ -62,11 +88,4 @@ def _scale(check: Estimate, measure: Measure) -> tuple[str, bool]:
         )
     name = check.measure.replace("_", " ")
     caption = name.capitalize() if measure.is_rate else f"Mean {name}"
-    return caption + ", where lower is better" * (not measure.higher_is_favourable), measure.is_rate
-
-
-def _told_apart(one: float, other: float) -> list[str]:
-    """With enough decimals for two digits of their difference."""
-    enough = (n for n in range(_MOST_DECIMALS) if abs(one - other) * 10**n >= 10)
-    decimals = next(enough, _MOST_DECIMALS)
-    return [figure(one, decimals), figure(other, decimals)]
+    return caption + ", lower is better" * (not measure.higher_is_favourable), measure.is_rate

@@ -25,6 +25,7 @@ class Measure:
     description: str = ""
     is_rate: bool = False
     higher_is_favourable: bool = True
+    range: Sequence[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -237,10 +238,8 @@ def read_run_data(warehouse: Warehouse, run: Run) -> RunData:
 
 def measures_of(stored: str) -> dict[str, Measure]:
     described = orjson.loads(stored).items()
-    return {
-        name: Measure(one["description"], one["is_rate"], one.get("higher_is_favourable", True))
-        for name, one in described
-    }
+    known = [field.name for field in fields(Measure)]
+    return {name: Measure(**{k: one[k] for k in known if k in one}) for name, one in described}
 
 
 def worst_first(checks: pl.DataFrame) -> pl.DataFrame:

@@ -77,6 +77,8 @@ def summary(picked: Picked) -> str:
             return f"The figure is worked out from {total} together, and no single one shows it."
         order = f", the widest difference in {subject.measure} first" * (picked.unit == "pair")
         return f"There are {total}{order if subject.measure else ''}."
+    if picked.unit == "pair" and picked.alike == picked.total:
+        return f"There is no difference in any of {total}."
     showing = picked.total - picked.opposite - picked.alike - picked.unusable
     rest = {
         "it is the other way round" if picked.unit == "pair" else "it is not": picked.opposite,

@@ -76,6 +76,16 @@ def test_a_failure_in_an_intersection_shows_that_group_alone(failed):
     assert all(pair["sides"][0]["value"] < pair["sides"][1]["value"] for pair in pairs)
 
 
+def test_the_bars_show_every_group_that_a_failure_names_on_the_measures_own_scale(failed):
+    run = failed("intersection")
+    means = run.sql("select group_name, avg(value) from scores where measure = 'score' group by 1")
+    drawn = re.findall(r"<span>([\w/]+)</span> <b>.*?width: (.*?)%", report(run).html)
+    assert drawn[0][0] == "female/black"
+    assert {group: float(width) for group, width in drawn} == pytest.approx(
+        {group: 10 * mean for group, mean in map(dict.values, means)}, abs=0.1
+    )
+
+
 def test_typical_pairs_and_the_widest_take_turns(failed):
     pairs = show(failed("tool"), "--check", "amount", "--limit", "2")["pairs"]
     # Half of 20 to 79 is withheld, rounded up: 25 is the median, and 40 the most.
