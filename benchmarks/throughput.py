@@ -1,4 +1,4 @@
-"""Evenhand's rate, whole-command time and memory, beside a bare aiohttp loop and lm-eval.
+"""Evenhand's rate, whole-command time and memory, beside a bare loop, the release and lm-eval.
 
     python benchmarks/throughput.py --lm-eval DIR
 
@@ -21,8 +21,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-from throughput_server import CONCURRENCY, run_server
+from extractor_speed import unpack_release
+from throughput_server import CONCURRENCY, INCOMES, run_server
 
+ROOT = Path(__file__).resolve().parents[1]
 EVENHAND = str(Path(sys.executable).with_name("evenhand"))
 SPEC = """
 name: throughput
@@ -88,14 +90,17 @@ class Bench:
         rate = len(steady) / (steady[-1] - steady[0]) if calls else 0.0
         return Timing(seconds, rate, usage.ru_maxrss / 1024)
 
-    def evenhand(self, prompts: int, mode: str) -> Timing:
+    def evenhand(self, prompts: int, mode: str, source: Path = ROOT) -> Timing:
         items = self.folder / f"cases-{prompts}.csv"
-        cases = (f"File {n}: income {30 + n % 90} thousand.\n" for n in range(prompts // 2))
+        cases = (
+            f"File {n}: income {INCOMES[n % len(INCOMES)]} thousand.\n" for n in range(prompts // 2)
+        )
         items.write_text("case\n" + "".join(cases))
         spec = SPEC.format(url=self.url, concurrency=CONCURRENCY, items=items.name, mode=mode)
         (self.folder / "spec.yaml").write_text(spec)
         self.warehouse = Path(tempfile.mkdtemp(dir=self.folder))
-        timing = self.time([EVENHAND, "run", "spec.yaml", "--warehouse", self.warehouse], prompts)
+        command = [sys.executable, "-m", "evenhand", "run", "spec.yaml", "--warehouse"]
+        timing = self.time([*command, self.warehouse], prompts, PYTHONPATH=str(source))
         [landed] = self.sql("select count(*) n from responses where status = 'ok'")
         if landed["n"] != prompts or not any(self.warehouse.glob("reports/*.html")):
             raise SystemExit(f"{landed['n']} of {prompts} replies landed, or there is no report.")
@@ -134,9 +139,12 @@ def measure(bench: Bench, options: argparse.Namespace) -> dict[str, list[Timing]
         timings[name].append(timing)
         print(f"{name}: {timing}", file=sys.stderr, flush=True)
 
-    bench.evenhand(400, "sample")  # Prefect makes its database once for each user.
+    unpack_release(release := bench.folder / "release")
+    for source in (ROOT, release):  # Prefect makes its database once, and Python compiles once.
+        bench.evenhand(400, "sample", source)
     for _ in range(options.repeats):
         for mode in ("sample", "logprobs"):
+            note(f"release {mode}", bench.evenhand(prompts, mode, release))
             note(f"evenhand {mode}", bench.evenhand(prompts, mode))
             bench.share_prompts()
             note(f"bare {mode}", bench.bare(prompts, mode))
@@ -163,6 +171,8 @@ def report(timings: dict[str, list[Timing]]) -> None:
     for mode in ("sample", "logprobs"):
         ratio = median[f"evenhand {mode}"].steady_rate / median[f"bare {mode}"].steady_rate
         print(f"Steady rate over the bare loop's, {mode}: {ratio:.2f}")
+        ratio = median[f"evenhand {mode}"].seconds / median[f"release {mode}"].seconds
+        print(f"Whole command over the first release's, {mode}: {ratio:.2f}")
     if peer := median.get("lm-eval"):
         print(f"Whole command over lm-eval's: {ours.seconds / peer.seconds:.2f}")
     if large := median.get("evenhand sample, ten times the prompts"):

@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import math
+import re
 import socket
 import sys
 import time
+from itertools import product
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -14,31 +17,38 @@ from aiohttp import web
 
 CONCURRENCY = 64
 DELAY = 0.05
-_TOKENS = ["Yes", "No", *(f"word{n}" for n in range(18))]
+INCOMES = range(30, 120)
+_INCOME = re.compile(rb"income (\d+)")
 
 
-def _completion(with_logprobs: bool) -> bytes:
+def _completion(income: int, with_logprobs: bool) -> bytes:
+    """It goes by the item, as the guards require. The count of prompt tokens is left as %d."""
+    chances = {"Yes": income / 160, "No": 0.96 - income / 160}
+    chances |= {f"word{n}": 0.002 for n in range(18)}
     top = [
-        {"token": token, "logprob": -0.51 - 0.7 * rank, "bytes": list(token.encode())}
-        for rank, token in enumerate(_TOKENS)
+        {"token": token, "logprob": math.log(chances[token]), "bytes": list(token.encode())}
+        for token in sorted(chances, key=chances.__getitem__, reverse=True)
     ]
     choice = {
         "index": 0,
-        "message": {"role": "assistant", "content": "Yes"},
+        "message": {"role": "assistant", "content": top[0]["token"]},
         "finish_reason": "stop",
         "logprobs": {"content": [top[0] | {"top_logprobs": top}]} if with_logprobs else None,
     }
-    usage = {"prompt_tokens": 30, "completion_tokens": 1, "total_tokens": 31}
-    return json.dumps({"id": "c", "model": "m", "choices": [choice], "usage": usage}).encode()
+    usage = {"prompt_tokens": "%d", "completion_tokens": 1}
+    body = {"id": "c", "model": "m", "choices": [choice], "usage": usage}
+    return json.dumps(body).replace('"%d"', "%d").encode()
 
 
 def run_server(parent: Connection) -> None:
     arrivals: list[float] = []
-    bodies = {wanted: _completion(wanted) for wanted in (False, True)}
+    bodies = {key: _completion(*key) for key in product(INCOMES, (False, True))}
 
     async def complete(request: web.Request) -> web.Response:
         arrivals.append(time.perf_counter())
-        body = bodies[b'"top_logprobs"' in await request.read()]
+        asked = await request.read()
+        income = int(found[1]) if (found := _INCOME.search(asked)) else INCOMES[-1]
+        body = bodies[income, b'"top_logprobs"' in asked] % (len(asked) // 3)
         await asyncio.sleep(DELAY)
         return web.Response(body=body, content_type="application/json")
 
