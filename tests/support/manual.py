@@ -7,7 +7,8 @@ from support.needs import ROOT
 
 DOCS = ROOT / "docs"
 _BLOCK = re.compile(
-    r'^(?:<!-- run by (?P<test>\S+) -->\n)?```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n'
+    r"^(?:<!-- covered by (?P<test>\S+) -->\n)?"
+    r'```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n'
     r"(?P<text>.*?)^```$",
     re.DOTALL | re.MULTILINE,
 )

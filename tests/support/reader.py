@@ -7,8 +7,8 @@
     ```python                   It is run.
     ```sql                      It finds rows in the warehouse.
 
-A block that needs a server or an installer follows the line `<!-- run by tests/…/test_x.py -->`.
-Of such a block, only the arguments of `evenhand` commands are checked here.
+A block that needs a server or an installer follows a line `<!-- covered by tests/….py -->`, which
+names the test of that feature. Here only the arguments of its `evenhand` commands are checked.
 """
 
 import os
