@@ -21,6 +21,11 @@ BEGINS = {
     "gate-a-release-in-ci": "finished",
     "run-nightly": "finished",
 }
+COSTLY = ("audit-an-agent", "run-nightly")
+HOW_TO = [
+    pytest.param(page, id=page.stem, marks=[pytest.mark.slow] if page.stem in COSTLY else [])
+    for page in sorted(DOCS.glob("how-to/*.md"))
+]
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +67,7 @@ def test_the_tutorial_as_real_processes_on_a_prefect_server(evenhand):
     Reader(command).follow(TUTORIAL)
 
 
-@pytest.mark.parametrize("page", sorted(DOCS.glob("how-to/*.md")), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", HOW_TO)
 def test_a_how_to_page(reader, request, page):
     if state := BEGINS.get(page.stem):
         shutil.copytree(request.getfixturevalue("tutorial") / state, ".", dirs_exist_ok=True)
