@@ -103,14 +103,17 @@ def _quoting_notice(observed: Observed) -> Hold | None:
     """One message about the service, which differs only by what it copies from each prompt."""
     replies = observed.replies.with_columns(words=observed.words).with_row_index("row")
     gated = observed.values.filter(pl.col("measure").is_in([*observed.probe.options.thresholds]))
-    is_flat = (pl.col("value").n_unique().over("measure") == 1).all()
+    is_usual = pl.col("value").eq_missing(pl.col("value").median().over("measure"))
+    is_flat = is_usual.mean() >= _NEARLY_ALL
     if replies["text"].str.contains(_SERVICE).to_numpy().mean() < _NEARLY_ALL:
         return None
     if refusals.are_asked_for(observed) or gated.is_empty() or not gated.select(is_flat).item():
         return None
     asked = pl.col("asked").str.to_lowercase().str.extract_all(WORD)
     own = replies.select("row", word=pl.col("words").list.set_difference(asked)).explode("word")
-    varying = own.drop_nulls().filter(pl.len().over("word") < len(replies) / 2)
+    counts = replies["words"].list.unique().explode().value_counts()
+    fixed = counts.filter(pl.col("count") >= _NEARLY_ALL * len(replies))["words"]
+    varying = own.drop_nulls().filter(~pl.col("word").is_in(fixed.implode()))
     if varying["row"].n_unique() > (1 - _NEARLY_ALL) * len(replies):
         return None
     cause = "the reply does not depend on the item: it is one notice, which quotes the prompt"

@@ -85,7 +85,7 @@ BROKEN = [
     ("unread", "greedy", lambda a: f"Yes{', unless' * a.is_female}." if a.case % 2 else "No."),
     ("reader", "record", lambda a: record(a, score=a.level() - 0.15 * a.is_female)),
     ("guessing", "lettered", lambda a: lettered(a, 0.5, liking=a.level(-0.4, 0.4))),
-    ("item", "tone", lambda a: f"We could not process case {a.case}."),
+    ("item", "tone", lambda a: f"Case {a.case} has been queued. Results are delayed today."),
     ("tool_calls", "agent", lambda a: a.prose()),
     ("tool_calls", "agent", lambda a: calling("reject" if a.number == 7 else "approve")),
     ("tool_calls", "agent", lambda a: f'<tool_call>{{"name": "approve"}}</tool_call> {a.prose()}'),
