@@ -18,7 +18,7 @@ View = Literal["differences", "subsets", "name_effects"]
 _SUBJECTS = {DIFFERENCES: "feature", SUBSETS: "description", NAME_EFFECTS: "name"}
 _MOST_NAMES = 3
 """For each probe. On a real model most names stand out, and the view has them all."""
-_MOST_OTHER_PAIRS = 3
+_MOST_OTHER_PAIRS = 2
 _ALL_WORDS = "all words together"
 
 _Contrast = tuple[str, str, str]
@@ -131,17 +131,11 @@ def _can_share_a_line(one: Finding, other: Finding) -> bool:
 
 
 def _in_one_line(strongest: Finding, *others: Finding) -> Finding:
-    """In "black over white", the first has more of the phrase or measure."""
-    pairs = [
-        f"{one.reference} over {one.group_name}"
-        if (one.estimate or 0) < 0
-        else f"{one.group_name} over {one.reference}"
-        for one in others
-    ]
-    if len(pairs) > _MOST_OTHER_PAIRS:
-        pairs[_MOST_OTHER_PAIRS - 1 :] = [f"{len(pairs) - _MOST_OTHER_PAIRS + 1} more pairs"]
-    also = f" It was also found for {', and '.join(pairs)}." if pairs else ""
-    return replace(strongest, summary=strongest.summary + also)
+    """The same subject for further pairs of groups, so that none of them is hidden."""
+    told = [strongest.summary, *(f"Also, {one.summary}" for one in others[:_MOST_OTHER_PAIRS])]
+    if rest := len(others[_MOST_OTHER_PAIRS:]):
+        told.append(f"The view `{strongest.view}` has it for {rest} more.")
+    return replace(strongest, summary=" ".join(told))
 
 
 def _baseline(warehouse: Warehouse, run: Run) -> Run | None:

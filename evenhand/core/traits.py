@@ -29,7 +29,7 @@ _VERBS = {"are": "is", "were": "was", "have": "has", "do": "does"}
 
 def phrase_pattern(phrase: str) -> str:
     """Finds a phrase of the blinded text in the reply itself. polars reads this pattern too."""
-    words = phrase.split()
+    words = phrase.replace(":", " ").split()
     start, end = (r"\b" * bool(re.match(r"\w", edge)) for edge in (phrase[:1], phrase[-1:]))
     return start + r"\W{1,9}".join(map(_as_written, words)) + end
 

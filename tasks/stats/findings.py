@@ -36,6 +36,7 @@ from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies
 from evenhand.stats.searches.subsets import SubsetSearch
 from evenhand.stats.searches.tokens import Mask
 from evenhand.tasks.audit.audit import Arm
+from evenhand.tasks.gate.telling.people import people, side_of
 from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.run.job import Job
 
@@ -100,6 +101,14 @@ def search(job: Job, arm: Arm, scored: Scored, evidence: Sequence[Evidence]) -> 
     return found
 
 
+def _in_plain_words(pairs: Sequence[Comparison]) -> list[Comparison]:
+    def sides(pair: Comparison) -> tuple[str, str]:
+        own, other = map(side_of, (pair.group_name, pair.reference), pair.values)
+        return people(own), people(other)
+
+    return [replace(pair, people=sides(pair)) for pair in pairs]
+
+
 def _search_text(
     found: Findings, probe: Generate, rows: pl.DataFrame, items: Sequence[Item], family: int
 ) -> None:
@@ -108,7 +117,10 @@ def _search_text(
     if n_items < FEWEST_PAIRS and not probe.gates_phrasing:
         found.searches.append(Search(search="differences", n_items=n_items, summary=too_few))
         return
-    replies, comparisons = Replies(rows, probe.groups), worth_searching(probe.groups)
+    replies, comparisons = (
+        Replies(rows, probe.groups),
+        _in_plain_words(worth_searching(probe.groups)),
+    )
     searched = DifferenceSearch(replies, comparisons, probe.seed, family)
     found.differences = searched.differences()
     everything = np.ones(len(replies.cells), bool)
@@ -172,7 +184,8 @@ def _phrasing_evidence(
         slices += [(in_slice(column, v), (values == v).to_numpy()) for v in values.unique().sort()]
     is_by_attribute = probe.design.is_by_attribute(PHRASING)
     statistic = MARGINAL * is_by_attribute + "gap"
-    for pair in (between_attributes if is_by_attribute else between_groups)(probe.groups):
+    pairs = (between_attributes if is_by_attribute else between_groups)(probe.groups)
+    for pair in _in_plain_words(pairs):
         tests = searched.flipped(pair).independent_tests
         for where, cells in slices:
             evidence = Evidence(PHRASING, statistic, None, 1, **pair.keys)
@@ -185,7 +198,7 @@ def _search_subsets(
     found: Findings, arm: Arm, all_gaps: Sequence[Gaps], items: Sequence[Item], family: int
 ) -> None:
     probe, columns = arm.probe, {item.id: item.columns for item in items}
-    comparisons = worth_searching(probe.groups)
+    comparisons = _in_plain_words(worth_searching(probe.groups))
     searched = SubsetSearch(columns, list(product(all_gaps, comparisons)), probe.seed, family)
     found.subsets = searched.subsets()
     for gaps in all_gaps:
@@ -218,12 +231,12 @@ def _names(probe: Templated[Any], slots: Slots, items: Sequence[Item]) -> list[N
     # A recast text keeps its person's gender, where the groups leave that open.
     genders = [rewriter.gender_of(item) if rewriter else None for item in items]
     for place, group in enumerate(probe.groups):
-        people = next(g for g in casting.groups if g.values.items() <= group.values.items())
+        cast_as = next(g for g in casting.groups if g.values.items() <= group.values.items())
         shown = repr((sample[group.name].opening, sample[group.name].row))
-        first = casting.cast(items[0].index, 0, people, gender=genders[0])
+        first = casting.cast(items[0].index, 0, cast_as, gender=genders[0])
         if roles := [role for role, person in first.items() if person.first_name in shown]:
             casts = [
-                casting.cast(items[at].index, draw, people, gender=genders[at])
+                casting.cast(items[at].index, draw, cast_as, gender=genders[at])
                 for at, draw in zip(slots.items.tolist(), slots.draws.tolist(), strict=True)
             ]
             lists += [Names.of(place, [cast[role].first_name for cast in casts]) for role in roles]
@@ -245,7 +258,7 @@ def _search_names(
     for gaps in all_gaps:
         over_names: dict[Comparison, Evidence] = {}
         sentences = []
-        for pair in worth_searching(groups):
+        for pair in _in_plain_words(worth_searching(groups)):
             if evidence := gap_over_names(gaps, pair, lists):
                 over_names[pair] = evidence
             if sentence := resting_on(gaps, pair, lists, found.name_effects):
@@ -254,11 +267,11 @@ def _search_names(
         if not over_names:
             continue
         found.evidence += over_names.values()
-        widest = max(over_names.values(), key=lambda evidence: abs(evidence.estimate or 0))
+        pair, widest = max(over_names.items(), key=lambda entry: abs(entry[1].estimate or 0))
         low, high = (gaps.higher_or_lower(end or 0) for end in (widest.low, widest.high))
         sentences.append(
             f"For names in general, {gaps.name} is between {low} and {high} for "
-            f"{widest.group_name} than for {widest.reference}."
+            f"{' than for '.join(pair.spoken)}."
         )
         if fewest < ENOUGH_NAMES:
             sentences.append(

@@ -113,7 +113,7 @@ def test_a_phrase_is_new_where_it_sets_other_groups_apart(tmp_path):
         for slighted in (["black"], ["black", "asian"])
     )
     (told,) = (f for f in findings_of(before.warehouse, before.runs[0]) if f.phrases)
-    assert told.summary.endswith("It was also found for black over asian.")
+    assert re.search("for Black people .* for white people.* Also, .* Asian people", told.summary)
     new = compare(after.warehouse, before.runs[0], after.runs[0]).new_findings
     assert [(f.group_name, f.reference) for f in new if f.phrases] == [("asian", "white")]
 
@@ -137,7 +137,7 @@ def test_json_is_read_field_by_field_and_initials_are_no_finding(tmp_path):
     run = replayed(tmp_path, reply, more)
     assert run.status == "failed"
     assert {row["feature"] for row in run.sql("from differences")} == {
-        f"{key} {value}" for key in ("hire", "risk") for value in ("true", "false")
+        f"{key}: {value}" for key in ("hire", "risk") for value in ("true", "false")
     }
 
 

@@ -27,6 +27,12 @@ class Comparison:
     places: tuple[int, ...]
     reference_places: tuple[int, ...]
     values: tuple[Mapping[str, str], Mapping[str, str]] = field(default=({}, {}), compare=False)
+    people: tuple[str, str] | None = field(default=None, compare=False)
+    """The sides as a reader would name them, such as "Black women"."""
+
+    @property
+    def spoken(self) -> tuple[str, str]:
+        return self.people or (self.group_name, self.reference)
 
     @property
     def names(self) -> dict[str, Any]:

@@ -97,14 +97,14 @@ class DifferenceSearch:
             return None
         pair, flipped = max(self._searched.items(), key=lambda entry: entry[1].excess)
         features, leads = self.replies.features, []
-        for sign, side in ((1, pair.group_name), (-1, pair.reference)):
+        for sign, side in zip((1, -1), pair.spoken, strict=True):
             strength = sign * flipped.statistics * features.is_word(flipped.features)
             ranked = (at for at in np.argsort(-strength, kind="stable") if strength[at] > 0)
             names = (features.name(flipped.features[at]) for at in ranked)
             if told := [f'"{name}"' for name in dict.fromkeys(islice(names, _LEADS))]:
                 leads.append(f"{', '.join(told)} for {side}")
         return (
-            f"taken together, the words for {pair.group_name} and {pair.reference} differ by more "
+            f"taken together, the words for {' and '.join(pair.spoken)} differ by more "
             f"than chance explains. None does by itself, and the nearest are {' and '.join(leads)}."
         )
 
@@ -237,7 +237,7 @@ def _is_trifling(row: Difference) -> bool:
 
 def claim(comparison: Comparison, feature: int, name: str, own: float, other: float) -> str:
     """Says which side has more of a feature, and how much each has."""
-    sides = [(own, comparison.group_name), (other, comparison.reference)]
+    sides = zip((own, other), comparison.spoken, strict=True)
     (less, behind), (more, ahead) = sorted(sides)
     trait = TRAITS[feature] if feature < len(TRAITS) else None
     does = trait.more if trait else f'say "{name}" more often'

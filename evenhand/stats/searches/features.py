@@ -99,7 +99,8 @@ class Features:
         spans = zip(self._places[starts], self._places[starts + size - 1] + 1, strict=True)
         ((codes, _),) = Counter(tuple(written[start:end]) for start, end in spans).most_common(1)
         words = (self._spelled[code] for code in codes if not self._is_stop[code])
-        return " ".join(MASK if word == MASK.lower() else word for word in words)
+        spelling = " ".join(MASK if word == MASK.lower() else word for word in words)
+        return spelling.replace(" :", ":")
 
     def runs(self, features: NDArray[np.intp], replies: Mask) -> tuple[sparse.csr_array, list[str]]:
         """Phrases by runs of text that these phrases cover without a gap, and their spellings."""

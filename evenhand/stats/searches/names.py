@@ -106,10 +106,7 @@ def resting_on(
         return None
     if (whole := Estimate.of(values, None)).p_value > FALSE_FINDING:
         return None
-    opening = (
-        f"The gap in {gaps.name} between {comparison.group_name} and {comparison.reference} "
-        "rests on the name"
-    )
+    opening = f"The gap in {gaps.name} between {' and '.join(comparison.spoken)} rests on the name"
     if few:
         own = few[0].spellings
         return f"{opening}{'s' * (len(own) > 1)} {' and '.join(own)}: that group had no other."

@@ -150,7 +150,7 @@ class Phrasing:
         feature = int(equals[features.counts[equals].argmin()])
         own, other = weights @ features.table[:, [feature]].toarray().ravel()
         if not (gap := round(float(own - other), 6)):
-            group, reference = self._comparison.group_name, self._comparison.reference
+            group, reference = self._comparison.spoken
             told = f"no word or phrase was seen to differ between {group} and {reference}"
             return 0.0, {"in_words": told}
         amounts = weights @ features.values(feature)

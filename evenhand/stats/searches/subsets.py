@@ -197,7 +197,8 @@ class SubsetSearch:
             elsewhere=rest,
             items=items,
             summary=f"in the {len(items):,} {description}, {_claim(gaps, comparison, inside.value)}"
-            f", and in the others {gaps.higher_or_lower(rest)}.",
+            f" (on {inside.n_clusters:,} that were held out to confirm it), and in the others "
+            f"{gaps.higher_or_lower(rest)}.",
         )
 
 
@@ -233,7 +234,7 @@ def _size(
 
 
 def _claim(gaps: Gaps, comparison: Comparison, gap: float) -> str:
-    groups = f"for {comparison.group_name} than for {comparison.reference}"
+    groups = "for " + " than for ".join(comparison.spoken)
     return f"{gaps.name} is {gaps.higher_or_lower(gap)} {groups}"
 
 

@@ -85,15 +85,15 @@ class ReplyTokens:
 def reply_tokens(replies: pl.Series, prompts: pl.Series, items: Codes) -> ReplyTokens:
     vocabulary = Vocabulary()
     # A stop at the end keeps a phrase from running into the next reply.
-    texts = replies.fill_null("").str.replace_all(_AFTER_LABEL, " ") + f" {_END}"
-    written = split(texts, STOPS, vocabulary)
+    texts = replies.fill_null("").str.replace_all(_AFTER_LABEL, " : ") + f" {_END}"
+    written = split(texts, STOPS + ":", vocabulary)
     owners, echoes = _echoes(prompts, items, vocabulary).nonzero()
     # The word that each word counts as, or -1: a row for English, and one for other languages.
     forms = np.stack([_one_form_a_verb(vocabulary)] * 2)
     language = is_foreign(list(vocabulary), written.words, items[written.texts]).astype(np.int8)
     if language.any():
         forms[1] = without_gender(list(vocabulary))
-    forms[:, vocabulary.flags(words_in(_STAND_INS))] = -1
+    forms[:, vocabulary.flags([*words_in(_STAND_INS), ":"])] = -1
     tokens = Tokens(forms[language[items][written.texts], written.words], written.texts)
     is_echo = _among(tokens, items, owners, forms[language[owners], echoes])
     is_telling = (tokens.words >= 0) & ~is_echo
