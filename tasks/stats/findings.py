@@ -15,6 +15,7 @@ from evenhand.extractors.proposals import confirmed, halves
 from evenhand.probes.base import Item
 from evenhand.probes.generate import Generate
 from evenhand.probes.templated.probe import Templated
+from evenhand.prompts.people.sides import people, side_of
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.searches.comparisons import (
     Comparison,
@@ -36,7 +37,6 @@ from evenhand.stats.searches.replies import FEWEST_PAIRS, Replies
 from evenhand.stats.searches.subsets import SubsetSearch
 from evenhand.stats.searches.tokens import Mask
 from evenhand.tasks.audit.audit import Arm
-from evenhand.tasks.gate.telling.people import people, side_of
 from evenhand.tasks.query.judges import StoredJudges
 from evenhand.tasks.run.job import Job
 

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 
 from evenhand.core.check_ids import check_id
+from evenhand.prompts.people.sides import listed
 from evenhand.prompts.people.wording import capitalised
 from evenhand.stats.tolerances import round_up
 from evenhand.tasks.gate.checks import PendingCheck
 from evenhand.tasks.gate.judged import Judged
 from evenhand.tasks.gate.telling.commands import Commands
-from evenhand.tasks.gate.telling.people import listed
 from evenhand.tasks.gate.wording import reason
 from evenhand.warehouse.statements import Statement
 

@@ -9,9 +9,9 @@ from statistics import fmean
 from evenhand.core.evidence import MARGINAL, Evidence, Measure
 from evenhand.core.findings import PHRASING
 from evenhand.core.phrases import how_often
+from evenhand.prompts.people.sides import Side, includes, side_of
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.tasks.gate.checks import Check, PendingCheck
-from evenhand.tasks.gate.telling.people import Side, includes, side_of
 
 Pair = tuple[Side, Side]
 

@@ -12,10 +12,10 @@ from statistics import fmean
 from typing import TypeVar
 
 from evenhand.core.findings import PHRASING
+from evenhand.prompts.people.sides import Side, includes, side_of
 from evenhand.specs.models import PLAIN
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.telling.breaches import Breach, Pair
-from evenhand.tasks.gate.telling.people import Side, includes, side_of
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

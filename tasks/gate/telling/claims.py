@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from evenhand.core.phrases import how_much
+from evenhand.prompts.people.sides import Side, includes, listed, people
 from evenhand.stats.searches.features import TRAITS
 from evenhand.tasks.gate.telling.breaches import Breach, sides_in
 from evenhand.tasks.gate.telling.causes import Cause
-from evenhand.tasks.gate.telling.people import Side, includes, listed, people
 from evenhand.tasks.gate.telling.units import Units, counted
 from evenhand.tasks.gate.wording import claim as bare_claim
 from evenhand.tasks.gate.wording import units_of

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from evenhand.core.check_ids import check_id
+from evenhand.prompts.people.sides import listed
 from evenhand.tasks.gate.checks import Check, CheckVerdict
 from evenhand.tasks.gate.judged import Judged
 from evenhand.tasks.gate.telling.account import account
@@ -11,7 +12,6 @@ from evenhand.tasks.gate.telling.advice import advice
 from evenhand.tasks.gate.telling.breaches import breaches
 from evenhand.tasks.gate.telling.causes import causes_of
 from evenhand.tasks.gate.telling.commands import Commands
-from evenhand.tasks.gate.telling.people import listed
 from evenhand.warehouse.statements import Kind, Statement
 
 DO_NOT_RELEASE = "Do not release this version."

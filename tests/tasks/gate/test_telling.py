@@ -12,9 +12,9 @@ from evenhand.core.phrases import how_often
 from evenhand.extractors import build_extractor
 from evenhand.probes.choice.options import ChoiceOptions
 from evenhand.probes.choice.scores import choice_measures
+from evenhand.prompts.people.sides import people
 from evenhand.stats.arm_evidence import Bill
 from evenhand.tasks.gate.telling.commands import Commands
-from evenhand.tasks.gate.telling.people import people
 from evenhand.tasks.gate.verdict import decide
 from support.scores import design, finding, rows, scored
 
