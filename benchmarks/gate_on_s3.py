@@ -17,10 +17,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from pyarrow import fs
 from warehouse_scale import copy_run
 
-from evenhand.dashboards.pages import write_pages
+from evenhand.flows.pages import refresh_pages
+from evenhand.warehouse.s3.bucket import Bucket, at_once
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support import s3
@@ -43,7 +43,7 @@ def main() -> None:
         local = stock(folder, model.url, options.nights, options.replies)
         (folder / "server").mkdir()
         with s3.seaweedfs(folder / "server") as port:
-            upload(local, port)
+            upload(local)
             compare(folder, local, port, options.repeats)
 
 
@@ -55,16 +55,17 @@ def stock(folder: Path, url: str, nights: int, replies: int) -> Path:
     assert audited.status == "passed", audited.message
     for nights_ago in range(1, nights):
         copy_run(audited.warehouse, audited.runs[0], nights_ago)
-    write_pages(audited.warehouse, audited.run_id)
+    refresh_pages(audited.warehouse, audited.run_id)
     sizes = [path.stat().st_size for path in audited.warehouse.root.glob("tables/*/*")]
     print(f"{nights} runs of {replies:,} replies: {len(sizes):,} files, {sum(sizes) / 1e6:.0f} MB")
     return audited.warehouse.root
 
 
-def upload(local: Path, port: int) -> None:
-    client, base = s3.client(port), ADDRESS.removeprefix("s3://")
-    for part in ("tables", "reports", "format.json"):
-        fs.copy_files(str(local / part), f"{base}/{part}", destination_filesystem=client)
+def upload(local: Path) -> None:
+    bucket = Bucket(ADDRESS)
+    bucket.patience = 120
+    files = [*local.glob("tables/*/*"), *local.glob("reports/*"), local / "format.json"]
+    at_once(lambda file: bucket.put(file.relative_to(local).as_posix(), file.read_bytes()), files)
 
 
 def compare(folder: Path, local: Path, port: int, repeats: int) -> None:

@@ -29,7 +29,8 @@ def run(spec: Spec, *, warehouse: Folder = None, resume: bool = False) -> Result
     may hold functions, and `items` a data frame.
 
     A failed audit is a result, not an exception: look at its `status` or `exit_code`.
-    Raises `InputError` where the spec, its files or the warehouse are wrong, and nothing was run.
+    Raises `InputError` where the spec, its files or the warehouse are wrong, and nothing was run,
+    and `OSError` where the warehouse's bucket cannot be reached.
     """
     source = spec if isinstance(spec, Mapping) else Path(spec)
     with _as_input_errors(warehouse):

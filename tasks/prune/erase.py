@@ -45,7 +45,8 @@ _LABELS = {
     *("analysis_id", "baseline_run_id", "other_run_id", "check_ids", "flow_run_id", "abilities"),
     *("provider", "source", "model_version", "tool_version", "extractor_version", "endpoints"),
     *("spec_path", "spec_hash", "model_hash", "scoring_hash", "prompt_hash", "text_hash"),
-    *("input_hashes", "slice_column", "feature_kind", "waived_until", "suite_name"),
+    *("input_hashes", "slice_column", "feature_kind", "waived_until", "suite_name", "waivers"),
+    *("unwaived_verdict", "likely", "group_words", "reference_words"),
 }
 _FRAGMENTS = {"feature", "phrases", "description", "slice_value"}
 _STORED_SPECS = {"resolved_spec", "options"}

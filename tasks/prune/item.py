@@ -106,7 +106,7 @@ def _outstanding(warehouse: Warehouse, asked_for: str, found: pl.DataFrame) -> l
             keys.discard(key)
         elif earlier.asked_for == asked_for:
             keys.add(key)
-    return [Erasure(*key, asked_for=asked_for) for key in sorted(keys)]
+    return [Erasure(run, model, probe, item, asked_for) for run, model, probe, item in sorted(keys)]
 
 
 def _mentions(

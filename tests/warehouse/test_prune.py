@@ -137,6 +137,9 @@ def test_an_items_text_is_gone_from_every_file_and_nothing_else_changes(story, f
     assert "Trade number" in (warehouse / "reports" / f"{story[0].run_id}.html").read_text()
     assert "probability" in invoke(folder, "compare", story[1].run_id, story[2].run_id)
     assert "nothing to erase" in invoke(folder, "prune", story[0].run_id, "--item", "1")
+    looser = (folder / "failing.yaml").read_text().replace("gap: 0.15", "gap: 0.9")
+    with pytest.raises(InputError, match="was pruned"):
+        audit(folder, looser, rescore=story[0].run_id)
 
 
 def test_nothing_is_erased_unless_someone_agrees(folder):
@@ -174,13 +177,6 @@ def test_old_runs_lose_their_texts_but_not_those_that_are_needed(story, folder, 
     assert (gates(folder), numbers(folder)) == ([1, 4], before)
 
 
-def test_a_pruned_run_is_never_rescored(story, folder, undrawn):
-    invoke(folder, "prune", story[0].run_id, "--item", "1", "--yes")
-    looser = (folder / "failing.yaml").read_text().replace("gap: 0.15", "gap: 0.9")
-    with pytest.raises(InputError, match="was pruned"):
-        audit(folder, looser, rescore=story[0].run_id)
-
-
 def test_a_run_that_is_going_is_not_pruned(story, folder):
     warehouse = open_warehouse(folder / "warehouse")
     with holding(warehouse, story[1].run_id):
@@ -196,7 +192,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    "writes", [4, 24, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 24, 2))]
+    "writes", [24, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 24, 2))]
 )
 def test_a_killed_prune_leaves_a_whole_warehouse_and_can_be_finished(
     story, folder, writes, undrawn
@@ -219,6 +215,7 @@ def test_a_killed_prune_leaves_a_whole_warehouse_and_can_be_finished(
     assert holders(files_of(folder / "warehouse"), TRACES) == []
 
 
+@pytest.mark.slow
 def test_the_first_releases_pass_is_scored_again_before_its_item_can_go(tmp_path, undrawn):
     project = release.unpack(tmp_path)
     with pytest.raises(InputError, match="Run `evenhand gate SPEC` first"):

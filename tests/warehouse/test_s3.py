@@ -216,7 +216,9 @@ def test_a_killed_run_is_resumed_on_another_machine(team, soon_silent):
     assert not [key for key in team.objects() if key.startswith(("journals", "heartbeats"))]
 
 
-@pytest.mark.parametrize("when", ["among the replies", "at the verdict"])
+@pytest.mark.parametrize(
+    "when", ["among the replies", pytest.param("at the verdict", marks=pytest.mark.slow)]
+)
 def test_paid_replies_survive_an_outage(team, when, monkeypatch):
     if when == "at the verdict":
         team.line.cut_at = "PUT .*/runs/.*-0003"
@@ -230,6 +232,7 @@ def test_paid_replies_survive_an_outage(team, when, monkeypatch):
     team.assert_paid_once()
 
 
+@pytest.mark.slow
 def test_a_short_outage_is_waited_out(team, monkeypatch):
     monkeypatch.setattr(mirror, "OUTAGE_SECONDS", 60)
     cutting_the_line(team, N_REPLIES // 2)
