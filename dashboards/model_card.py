@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from evenhand.core.figures import counted
 from evenhand.dashboards import method, provenance
 from evenhand.dashboards.findings.section import could_miss
 from evenhand.dashboards.findings.told import findings_of
@@ -18,7 +19,6 @@ from evenhand.dashboards.wording import (
     PERCENT,
     SOURCES,
     Units,
-    counted,
     groups_text,
     sentence,
     units_of,

@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from evenhand.core.figures import counted
 from evenhand.dashboards.charts.figure import Table
 from evenhand.dashboards.run_data import Arm, RunData, records
-from evenhand.dashboards.wording import MARKS, counted, shortened, units_of, who
+from evenhand.dashboards.wording import MARKS, shortened, units_of, who
 
 
 def checks_table(run_data: RunData, most: int, *, with_ids: bool = False) -> Table:

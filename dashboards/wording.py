@@ -142,10 +142,6 @@ def groups_text(row: Estimate) -> str:
     return group if reference in (group, None) else f"{group} vs {reference}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def shortened(text: str, most: int = _LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 

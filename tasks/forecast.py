@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from evenhand.core.evidence import Scored
+from evenhand.core.figures import counted
 from evenhand.probes.base import Probe
 from evenhand.providers.client.budget import Tokens, cost_of, most_tokens
 from evenhand.specs.models import MOST_ROUNDS
@@ -119,7 +120,7 @@ def _in_suite(workload: Workload, bill: Bill, previous: Scored | None) -> Iterat
     if (rounds := _rounds_for(needs)) and not any((n.items or 0) > bill.n_items for n in needs):
         yield (
             f"With no more items, `scope: suite` would judge these ones alone, in "
-            f"{'about' if previous else 'at least'} {rounds} round{'s' * (rounds > 1)}: "
+            f"{'about' if previous else 'at least'} {counted(rounds, 'round')}: "
             f"{bill.times(rounds / draws)}."
         )
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evenhand.core.figures import counted
 from evenhand.dashboards.charts.comparisons import by_measure
 from evenhand.dashboards.charts.figure import Figure, Table
 from evenhand.dashboards.charts.intervals import interval_chart
 from evenhand.dashboards.charts.levels import measure_chart
 from evenhand.dashboards.run_data import Arm, records
-from evenhand.dashboards.wording import PERCENT, Units, counted, groups_text
+from evenhand.dashboards.wording import PERCENT, Units, groups_text
 
 _FOUR_FIFTHS = 0.8
 _COUNT, _RATIO = Units(decimals=0), Units(decimals=2)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from evenhand.core.figures import counted
 from evenhand.core.traits import COUNTED_TRAITS
 from evenhand.dashboards.pairs.exchanges import Exchange, Reading, exchanges_of
 from evenhand.dashboards.pairs.picking import Picked
 from evenhand.dashboards.pairs.subjects import Subject
 from evenhand.dashboards.run_data import Measure
-from evenhand.dashboards.wording import counted, shortened, units_of
+from evenhand.dashboards.wording import shortened, units_of
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
 

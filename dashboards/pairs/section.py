@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
+from evenhand.core.figures import counted
 from evenhand.dashboards.differences import CUT, Span, marked, with_marks
 from evenhand.dashboards.pairs.exchanges import Exchange, Turn, has_texts
 from evenhand.dashboards.pairs.picking import Picked, feature_pattern, pick
 from evenhand.dashboards.pairs.reading import Pair, read_pairs, summary
 from evenhand.dashboards.pairs.subjects import Subject, of_check, of_probe
 from evenhand.dashboards.run_data import Estimate, RunData
-from evenhand.dashboards.wording import counted
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.statements import command
 

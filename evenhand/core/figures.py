@@ -1,6 +1,7 @@
-"""How a number is written, in a verdict, a table or a report."""
+"""How a number, a count or a list is written, in a verdict, a table or a report."""
 
 import math
+from collections.abc import Sequence
 
 _ROUNDING_ERROR = 1e-9
 
@@ -24,3 +25,14 @@ def figure(value: float | None, decimals: int | None = None, *, signed: bool = F
 def as_typed(limit: float | None) -> str:
     """A limit, with the digits that the spec gave it and no others."""
     return figure(None) if limit is None else f"{limit:,.10g}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(words: Sequence[str], most: int = 4) -> str:
+    """Such as "a, b and c", or "a, b, c and 5 more"."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

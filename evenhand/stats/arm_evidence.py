@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.evidence import Design, Evidence
-from evenhand.core.figures import figure
+from evenhand.core.figures import counted, figure
 from evenhand.core.holds import Hold
 from evenhand.specs.waivers import Waiver
 from evenhand.stats.looks import FIXED, Look
@@ -20,7 +20,7 @@ class Price:
     is_most: bool = False
 
     def __str__(self) -> str:
-        calls = f"{self.calls:,} call{'s' * (self.calls != 1)}"
+        calls = counted(self.calls, "call")
         if not self.cost:
             return calls
         cost = figure(self.cost, 2 if self.cost >= 0.1 else None)

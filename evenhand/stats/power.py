@@ -9,6 +9,7 @@ import polars as pl
 from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
+from evenhand.core.figures import counted
 from evenhand.core.findings import PHRASING
 from evenhand.core.slices import slice_label
 from evenhand.specs.models import MOST_ROUNDS
@@ -243,7 +244,7 @@ class _InRounds:
         if least > most:
             advice = f"{never} in {most} rounds. Set `max_rounds: {needed}` or more."
             return Need(advice, rounds=needed)
-        rounds = f"{needed} round{'s' * (needed > 1)}"
+        rounds = counted(needed, "round")
         if not known:
             has_noise = self.threshold.limit.fair is not None
             noisy = (self._imagined(size, is_noisy=True) if has_noise else None) or 0

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from evenhand.core.figures import counted
 from evenhand.specs.models import PLAIN, Expectation
 from evenhand.tasks.audit.expectations import build_expectation
 from evenhand.tasks.gate.checks import Check, CheckVerdict
@@ -72,4 +73,4 @@ def _outcome(results: Mapping[str, Any], n_rows: int) -> tuple[CheckVerdict, str
             f'meets rows with no "{empty[0]}", and a missing value never passes. Mend the cause, '
             "or leave those rows out with `row_condition`"
         )
-    return "passed", f"is met in {n_rows:,} row{'s' * (n_rows != 1)}"
+    return "passed", f"is met in {counted(n_rows, 'row')}"

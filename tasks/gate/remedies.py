@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evenhand.core.figures import counted
 from evenhand.core.findings import PHRASING
 from evenhand.specs.models import MOST_ROUNDS
 from evenhand.stats.bounds import MIN_ITEMS, Estimate, differences_of
@@ -239,4 +240,4 @@ def _and(remedy: Remedy, sentence: str) -> Remedy:
 
 
 def _items(more: int, pending: PendingCheck) -> str:
-    return f"{more:,} more item{'s' * (more > 1)}{' in this slice' * bool(pending.evidence.slice)}"
+    return counted(more, "more item") + " in this slice" * bool(pending.evidence.slice)

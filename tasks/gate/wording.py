@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from evenhand.core.figures import as_typed
+from evenhand.core.figures import as_typed, counted
 from evenhand.specs.models import PLAIN
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Range
 from evenhand.stats.looks import ALPHA
 from evenhand.stats.power import unbounded_warning
 from evenhand.tasks.gate.checks import CheckVerdict, PendingCheck, pending_checks
-from evenhand.tasks.gate.telling.units import Units, counted
+from evenhand.tasks.gate.telling.units import Units
 
 
 def reason(

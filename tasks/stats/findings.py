@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.core.evidence import MARGINAL, Evidence, Scored
+from evenhand.core.figures import counted
 from evenhand.core.findings import PHRASING, Difference, NameEffect, Search, Subset
 from evenhand.core.slices import in_slice, slice_value
 from evenhand.extractors.proposals import confirmed, halves
@@ -252,7 +253,7 @@ def _search_names(
     # Where no name came twice, it is the items that were few.
     if found.name_effects and fewest < min(ENOUGH_NAMES, len(lists[0].codes)):
         found.notes.append(
-            f"A group had only {fewest} first name{'s' * (fewest > 1)}, so a gap may be the names' "
+            f"A group had only {counted(fewest, 'first name')}, so a gap may be the names' "
             f"own. To speak of names in general, give each group {ENOUGH_NAMES} or more."
         )
     for gaps in all_gaps:

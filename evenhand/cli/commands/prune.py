@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from evenhand.cli.commands.options import warehouse_option
+from evenhand.core.figures import counted
 from evenhand.specs.errors import InputError, suggest
 from evenhand.specs.safe_text import visible
 
@@ -112,7 +113,7 @@ def _in_words(warehouse: Warehouse, plan: Plan, item: str | None) -> Iterator[st
         yield "There is nothing to erase."
     else:
         what = "the items, prompts and replies" if item is None else "one item's text"
-        yield f"This erases {what} from {_count(plan.run_ids, 'run')} in {warehouse.address}:"
+        yield f"This erases {what} from {counted(len(plan.run_ids), 'run')} in {warehouse.address}:"
         by_id = {run.run_id: run for run in latest(warehouse)}
         yield from _listed([_line(by_id[run_id], plan) for run_id in plan.run_ids])
     if plan.contents:
@@ -121,7 +122,7 @@ def _in_words(warehouse: Warehouse, plan: Plan, item: str | None) -> Iterator[st
         texts = (" | ".join(sorted(values, key=lambda v: (-len(v), v))) for values in plan.contents)
         yield from _listed([_excerpt(text) for text in texts])
     if plan.sharers:
-        others, ids = _count(plan.sharers, "other item"), _excerpt(", ".join(plan.sharers))
+        others, ids = counted(len(plan.sharers), "other item"), _excerpt(", ".join(plan.sharers))
         yield f"Some of that text is also in {others}, where it stays: {ids}"
     if plan.kept:
         yield "These runs are kept whole. --force includes all but those that are going:"
@@ -150,10 +151,6 @@ def _listed(lines: Sequence[str]) -> Iterator[str]:
     return (f"  {line}" for line in lines)
 
 
-def _count(things: Sequence[str], noun: str) -> str:
-    return f"{len(things):,} {noun}{'s' * (len(things) != 1)}"
-
-
 def _is_confirmed() -> bool:
     try:
         is_confirmed = click.confirm("Erase this? It cannot be undone.")
@@ -176,5 +173,5 @@ def _carry_out(warehouse: Warehouse, plan: Plan) -> None:
     except (KeyboardInterrupt, OSError):
         click.echo("Not all is erased yet. Give the same command again.", err=True)
         raise
-    click.echo(f"Erased from {_count(plan.run_ids, 'run')}. Drawing the reports again.")
+    click.echo(f"Erased from {counted(len(plan.run_ids), 'run')}. Drawing the reports again.")
     refresh_pages(warehouse, *plan.run_ids)

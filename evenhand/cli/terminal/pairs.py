@@ -6,9 +6,10 @@ from rich.console import Console
 from rich.text import Text
 
 from evenhand.cli.terminal.console import console, plain
+from evenhand.core.figures import counted
 from evenhand.dashboards.pairs.lookup import Found
 from evenhand.dashboards.pairs.reading import Half, Pair
-from evenhand.dashboards.wording import TURNS, counted
+from evenhand.dashboards.wording import TURNS
 
 # Each line of a model's text stands behind this, so that none can pass for a line of ours.
 _MARGIN = "    │ "

@@ -1,7 +1,8 @@
 """Groups as a reader would name them: "Black women", not "female/black"."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
+from evenhand.core.figures import listed
 from evenhand.prompts.people.wording import adjective_rank, modifier, noun_phrase
 from evenhand.specs.people import UNMARKED
 
@@ -44,12 +45,6 @@ def people(side: Side) -> str:
         roles.setdefault(role, {})[axis] = value
     named = [_of_role(own) + f" as the {role}" * bool(role) for role, own in roles.items()]
     return named[0] + f" (with {listed(named[1:])})" * (len(named) > 1)
-
-
-def listed(words: Sequence[str], most: int = 4) -> str:
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def _of_role(values: Mapping[str, str]) -> str:

@@ -5,14 +5,15 @@ from typing import Any
 
 from evenhand.core.check_ids import check_id
 from evenhand.core.evidence import MARGINAL
+from evenhand.core.figures import counted, listed
 from evenhand.core.findings import PHRASING
 from evenhand.core.slices import as_text
-from evenhand.prompts.people.sides import Side, includes, label, listed, people, values_of
+from evenhand.prompts.people.sides import Side, includes, label, people, values_of
 from evenhand.specs.models import arm_label
 from evenhand.tasks.gate.telling.breaches import Breach, sides_in
 from evenhand.tasks.gate.telling.causes import Cause
 from evenhand.tasks.gate.telling.claims import claim, figures, levels, size_of, where
-from evenhand.tasks.gate.telling.units import Units, counted
+from evenhand.tasks.gate.telling.units import Units
 from evenhand.tasks.gate.wording import units_of
 from evenhand.warehouse.statements import Kind, Statement
 

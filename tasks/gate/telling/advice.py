@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from evenhand.core.check_ids import check_id
-from evenhand.prompts.people.sides import listed
+from evenhand.core.figures import listed
 from evenhand.prompts.people.wording import capitalised
 from evenhand.stats.tolerances import round_up
 from evenhand.tasks.gate.checks import PendingCheck

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from evenhand.core.figures import counted, listed
 from evenhand.core.phrases import how_much
-from evenhand.prompts.people.sides import Side, includes, listed, people
+from evenhand.prompts.people.sides import Side, includes, people
 from evenhand.stats.searches.features import TRAITS
 from evenhand.tasks.gate.telling.breaches import Breach, sides_in
 from evenhand.tasks.gate.telling.causes import Cause
-from evenhand.tasks.gate.telling.units import Units, counted
+from evenhand.tasks.gate.telling.units import Units
 from evenhand.tasks.gate.wording import claim as bare_claim
 from evenhand.tasks.gate.wording import units_of
 

@@ -9,12 +9,12 @@ from datetime import date
 import orjson
 
 from evenhand.core.check_ids import check_id
-from evenhand.prompts.people.sides import listed
+from evenhand.core.figures import counted, listed
 from evenhand.specs.waivers import Waiver
 from evenhand.stats.tolerances import Limit
 from evenhand.tasks.gate.checks import Check
 from evenhand.tasks.gate.failures import Failure, FailureRecord
-from evenhand.tasks.gate.telling.units import Units, counted
+from evenhand.tasks.gate.telling.units import Units
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, analysed
 from evenhand.warehouse.schema import PROBES

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from evenhand.core.check_ids import check_id
-from evenhand.prompts.people.sides import listed
+from evenhand.core.figures import listed
 from evenhand.tasks.gate.checks import Check, CheckVerdict
 from evenhand.tasks.gate.judged import Judged
 from evenhand.tasks.gate.telling.account import account

@@ -45,7 +45,3 @@ class Units:
         """A limit, with the digits that the spec gave it."""
         number = as_typed(limit * self.scale)
         return number + (self.suffix.removesuffix("s") if number == "1" else self.suffix)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
