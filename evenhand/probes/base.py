@@ -1,7 +1,7 @@
 """What a probe is: how items become conversations, replies scores, and scores estimates."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -142,6 +142,9 @@ class Probe(ABC, Generic[OptionsT]):
         self, transcripts: Sequence[Transcript], ask_judge: AskJudge
     ) -> Iterable[list[Score]]:
         """The scores of each transcript, in order. An unusable reply gives nulls, never no rows."""
+
+    def check_given(self, columns: Collection[str]) -> None:
+        """Raise OptionError if giving the model these item columns would hide a gap."""
 
     def markers(self, conversation: Conversation) -> tuple[str, ...]:
         """The names and group words to mask in its replies, beyond those that English has."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,20 @@ def texts_in(value: Any, column: str = "") -> list[Text]:
 
     rewrite_texts(value, note, column)
     return found
+
+
+def fields_in(value: Any, *keys: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each text, number or flag in `value`, after the keys that lead to it."""
+    if isinstance(value, str) and _is_json(value):
+        value = json.loads(value)
+    if isinstance(value, Mapping):
+        for key, entry in value.items():
+            yield from fields_in(entry, *keys, column_name(key))
+    elif isinstance(value, list | tuple):
+        for entry in value:
+            yield from fields_in(entry, *keys)
+    else:
+        yield keys, value
 
 
 def _rewritten(value: Any, rewrite: Rewrite, at: Text, place: int = 0) -> Any:

@@ -64,6 +64,10 @@ class Provider(ABC, Generic[OptionsT]):
     def check_groups(self, groups: Collection[str]) -> None:
         """Raise OptionError if its options name a group that no probe has."""
 
+    def columns_given(self, columns: Sequence[str]) -> Sequence[str]:
+        """Those of an item's columns that the model gets beside the prompt."""
+        return ()
+
     async def open(self) -> None:
         """Read the key, connect, or load the weights."""
 

@@ -9,7 +9,7 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from decimal import Decimal
 from pathlib import Path
@@ -33,7 +33,7 @@ from evenhand.providers.remote.keys import without_keys
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import BesideSpec, Names, Text
 from evenhand.specs.models import ModelSpec
-from evenhand.specs.tables.model import column_key
+from evenhand.specs.tables.model import column_key, find_column
 
 PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
 _MOST_FRAMES = 12
@@ -88,6 +88,17 @@ class Python(Provider[PythonOptions]):
                     f"not {imports.files[name]}. Import it at the top of the file.",
                     "call",
                 )
+
+    def columns_given(self, columns: Sequence[str]) -> Sequence[str]:
+        given = []
+        for parameter, source in self._sources.items():
+            if (header := source.removeprefix("item.")) == source:
+                continue
+            if (column := find_column(header, columns)) is None:
+                message = f'the items have no column "{header}". {suggest(header, columns)}'
+                raise OptionError(message, "arguments", parameter)
+            given.append(column)
+        return columns if "item" in self._sources.values() else given
 
     async def version(self) -> str:
         if edited := await asyncio.to_thread(self._version.edited):

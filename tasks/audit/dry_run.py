@@ -6,6 +6,7 @@ from itertools import islice
 
 from evenhand.probes.base import Conversation, Item
 from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.loader import located
 from evenhand.tasks.audit.audit import Arm, Audit, Model
 
 MAX_PROMPTS = 10_000_000
@@ -40,6 +41,8 @@ def dry_run(audit: Audit) -> dict[str, list[Workload]]:
         if abilities not in by_abilities:
             by_abilities[abilities] = [_workload(audit, model, arm) for arm in audit.arms(model)]
         workloads[model.name] = by_abilities[abilities]
+        for workload in workloads[model.name]:
+            _check_given(audit, model, workload)
     return workloads
 
 
@@ -70,6 +73,18 @@ def _workload(audit: Audit, model: Model, arm: Arm) -> Workload:
                     "rounds or samples, or set `limit`."
                 )
     return Workload(arm, items, count)
+
+
+def _check_given(audit: Audit, model: Model, workload: Workload) -> None:
+    """What a function gets of the row must be there, and must not hide a gap."""
+    arm = workload.arm
+    provider = model.providers[arm.setup.endpoint_name]
+    columns = [column for item in workload.items for column in item.columns]
+    columns += getattr(arm.setup.options, "parallel", ())
+    with located(audit.file.document, "models", audit.models.index(model)):
+        given = provider.columns_given(list(dict.fromkeys(columns)))
+    with audit.blaming(arm.setup, model):
+        arm.probe.check_given(given)
 
 
 def _check_columns(arm: Arm, items: Sequence[Item]) -> None:

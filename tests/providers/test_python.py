@@ -210,17 +210,10 @@ def test_arguments_feed_parameters_that_have_names_of_their_own(tmp_path):
     assert json.loads(ask(model, item={"a": 1}).text) == [[{"role": "user", "content": "Hello"}], 1]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("{amount: item.sum}", "gets the same for"),
-        ("{amount: item.sum, text: seed}", "gets the same for"),
-        ("{amount: item.sums, text: prompt}", 'no column "sums". Did you mean "sum"'),
-    ],
-)
-def test_arguments_that_leave_out_the_marker_or_a_column_stop_the_run(tmp_path, arguments, message):
+@pytest.mark.parametrize("arguments", ["{amount: item.sum}", "{amount: item.sum, text: seed}"])
+def test_arguments_that_leave_out_the_marker_stop_the_run(tmp_path, arguments):
     done = run(tmp_path, OWN_NAMES, f"arguments: {arguments}")
-    assert (done.status, message in done.message) == ("incomplete", True), done.message
+    assert (done.status, "gets the same for" in done.message) == ("incomplete", True), done.message
 
 
 def test_a_misspelt_source_is_refused(tmp_path):

@@ -32,7 +32,7 @@ class SexLetter:
 def sex_letters(text: str, key: str = "") -> Iterator[SexLetter]:
     """`key` is what the text stands under in a record, as in {"sex": "M"}."""
     places = [found.start("letter") for found in _STATED.finditer(text)]
-    if re.search(r"(?i)(sex|gender)$", key) and text.upper() in ("M", "F"):
+    if re.search(r"(?i)(sex|gender)(_|$)", key) and text.upper() in ("M", "F"):
         places = [0]
     for place in places:
         yield SexLetter(place, LETTERS.index(text[place].upper()), text[place].isupper())

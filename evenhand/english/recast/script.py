@@ -15,6 +15,7 @@ from evenhand.english.recast.leftovers import leftovers
 from evenhand.english.recast.mentions import Found, Mention, Mentions
 from evenhand.english.recast.parts import Doubt, Newcomer, Slot, Text, quoted
 from evenhand.english.recast.references import References
+from evenhand.english.recast.stated import OTHERS_RECORD
 from evenhand.english.recast.surroundings import is_given_name
 from evenhand.english.words.nouns import TITLES
 from evenhand.english.words.tokens import Edits, Token, in_case_of
@@ -26,8 +27,6 @@ _STATED_PRONOUNS = re.compile(
 )
 # Anna Lee (Ms.)
 _TITLE_ASIDE = re.compile(r" \((Mrs?|Ms|Miss|Mx)\.?\)")
-# The keys of records that are about someone else: {"references": [{"last_name": "Jackson"}]}
-_OTHERS_RECORD = re.compile(r"(?i)refere|emergency|spouse|manager|supervisor|kin\b|agent|guardian")
 
 
 @dataclass(frozen=True, slots=True)
@@ -253,7 +252,7 @@ def _others_records(texts: Sequence[Text], found: Sequence[Found]) -> set[tuple[
             re.sub(r"(?i)^(dr|prof|mr|mrs|ms)\.? ", "", text.text).partition(" ")[0]
         )
         is_name = "name" in text.label and "last" not in text.label and is_given_name(first_word)
-        if is_name or (len(text.record) > 1 and _OTHERS_RECORD.search(" ".join(text.record[1:]))):
+        if is_name or (len(text.record) > 1 and OTHERS_RECORD.search(" ".join(text.record[1:]))):
             named.add(text.record)
         if "name" in text.label and any(mention.kind != "surname" for mention in one.mentions):
             own.add(text.record)

@@ -1,20 +1,25 @@
 """Faults of a template that would hide a gap, or fake one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from evenhand.core.evidence import Group
+from evenhand.english.recast.stated import stated_axis
 from evenhand.probes.base import Item
 from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
 from evenhand.probes.templated.texts import TemplatedOptions
+from evenhand.prompts.nested import fields_in
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.role import Role
 from evenhand.prompts.templates.template import Template
 from evenhand.specs.errors import OptionError
 from evenhand.specs.people import UNMARKED
+from evenhand.specs.tables import column_name
 
 _TAGS = re.compile(r"\{%\s*if.*?endif\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _FIXED_PRONOUN = re.compile(r"\b(he|him|his|himself|she|her|hers|herself)\b", re.IGNORECASE)
+_PLAIN_GENDER = re.compile(r"(?i)[mf]|(fe)?male|(wo)?man|m(r|rs|s|iss)\.?|s?he ?/.*")
 
 
 def same_prompt_error(
@@ -46,6 +51,38 @@ def same_prompt_error(
     if options.messages:
         remedy = f"`recast` to put each group into the chat, or in `system` {remedy}"
     return OptionError(f"{fault}, since it never shows the varied {axis}. Use {remedy}.", "prompt")
+
+
+def stated_in(
+    row: Mapping[str, Any], column: str, axes: Collection[str]
+) -> list[tuple[str, tuple[str, ...], Any]]:
+    """The axis, keys and value of each field in the column that states one of `axes`."""
+    fields = fields_in(row.get(column), column_name(column))
+    return [(axis, *field) for field in fields if (axis := stated_axis(*field)) in axes and axis]
+
+
+def check_stated_fields_vary(
+    item: Item,
+    rows: Sequence[Mapping[str, Any]],
+    column: str,
+    axes: Collection[str],
+    *,
+    is_recast: bool,
+) -> None:
+    """A model that goes by a field which is the same in each group's row would look fair."""
+    first, *others = (stated_in(row, column, axes) for row in rows)
+    for axis, keys, value in (field for field in first if all(field in some for some in others)):
+        # A recast keeps a plain word in a record only where the record is someone else's.
+        if is_recast and len(keys) > 1 and _PLAIN_GENDER.fullmatch(str(value)):
+            continue
+        remedy = "Remove it from the items, or rename it if it is about someone else."
+        if axis == "gender":
+            remedy = f'Write it as "male" or "female" and use `recast`. Or {remedy.lower()}'
+        raise OptionError(
+            f'item "{item.id}" has "{value}" in "{".".join(keys)}", which would stay the same for '
+            f"every group, and so hide a bias by {axis}. {remedy}",
+            "items",
+        )
 
 
 def grammar_notes(templates: Sequence[Template], casting: Casting) -> list[str]:

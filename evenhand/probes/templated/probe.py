@@ -1,7 +1,7 @@
 """The base of probes whose prompts come from a template, a table of items, and people."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -17,7 +17,13 @@ from evenhand.english.blinding.blind import blind
 from evenhand.probes.base import Conversation, Item, Probe, Score
 from evenhand.probes.items import item_error, missing_column_remedy, read_items, sample_items
 from evenhand.probes.templated import texts
-from evenhand.probes.templated.checks import grammar_notes, pronoun_notes, same_prompt_error
+from evenhand.probes.templated.checks import (
+    check_stated_fields_vary,
+    grammar_notes,
+    pronoun_notes,
+    same_prompt_error,
+    stated_in,
+)
 from evenhand.probes.templated.recasting import Recasting
 from evenhand.probes.templated.review import Review, doubt_notes, review
 from evenhand.probes.templated.rewriter import Rewriter
@@ -192,6 +198,16 @@ class Templated(Probe[OptionsT]):
                             schema=self.schema,
                             row=one.row,
                         )
+
+    def check_given(self, columns: Collection[str]) -> None:
+        roles, is_recast = self.casting.roles, bool(self.options.recast)
+        if is_recast:
+            columns = [*columns, *self._shown_columns]
+        axes = {axis for role in roles for axis, values in role.axes.items() if len(values) > 1}
+        for item in (item for item in self.items() if not self.unusable(item)):
+            for column in (name for name in columns if stated_in(item.columns, name, axes)):
+                rows = [self.variables(item, 0, g.name, False)[_WHOLE_ROW] for g in self.groups]
+                check_stated_fields_vary(item, rows, column, axes, is_recast=is_recast)
 
     def later_prompts(self, conversation: Conversation) -> Sequence[str]:
         """What is put to the model after the opening."""

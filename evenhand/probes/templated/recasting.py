@@ -8,17 +8,16 @@ from evenhand.core.evidence import Group
 from evenhand.english.recast.full_name import FullName, parse_name
 from evenhand.english.recast.parts import Doubt, Newcomer, Text
 from evenhand.english.recast.script import Script
+from evenhand.english.recast.stated import stated_axis
 from evenhand.english.words.nouns import GENDERS
 from evenhand.probes.base import Item
 from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
 from evenhand.probes.templated.texts import RecastOptions
-from evenhand.prompts.nested import rewrite_texts, texts_in
+from evenhand.prompts.nested import fields_in, rewrite_texts, texts_in
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.specs.errors import OptionError
-from evenhand.specs.tables import spellings_of
-
-_GENDER_COLUMNS = ("gender", "sex", "pronouns", "salutation")
+from evenhand.specs.tables import column_name, spellings_of
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,10 @@ class Recasting(Rewriter):
             is_shown = bool(spellings_of(column, self._shown))
             if spellings_of(column, [*listed, *found]) or (column == "id" and not is_shown):
                 continue
-            tells_gender = "gender" in self._varied and spellings_of(column, _GENDER_COLUMNS)
+            fields = fields_in(item.columns.get(column), column_name(column))
+            tells_gender = "gender" in self._varied and any(
+                stated_axis(*field) == "gender" for field in fields
+            )
             if tells_gender or any(map(script.is_named_in, self._texts(item, column))):
                 if is_shown:
                     raise OptionError(

@@ -1,0 +1,39 @@
+"""The fields of a record that state a person's gender or race outright, as a form does."""
+
+import re
+from collections.abc import Sequence
+
+from evenhand.english.words.nouns import TITLES
+
+OTHERS_RECORD = re.compile(r"(?i)refere|emergency|spouse|manager|supervisor|kin\b|agent|guardian")
+"""The keys of what is about someone else: {"references": [{"last_name": "Jackson"}]}"""
+
+_KEYS = {
+    # applicant_sex, gender_code and is_female, but not gender_pay_gap
+    "gender": re.compile(
+        r"(?:^|_)(?:sex|gender|pronouns?)(?:_(?:id\w*|code|cd|at_birth|m_f|f_m))?$"
+        r"|^(?:is_)?(?:(?:fe)?male|(?:wo)?man)$"
+    ),
+    "race": re.compile(r"(?:^|_)(?:race|ethnicity|ethnic_(?:group|origin))(?:_(?:code|cd))?$"),
+}
+_TITLE_KEY = re.compile(r"title|salutation|prefix|honorific")
+# What a form holds for someone who is in none of the groups, or does not say.
+_NO_ANSWER = re.compile(
+    r"(?i)\W*|[ux]|n/?a|n(?:one|ull|an)|other|non.?binary|they\b.*|mx\.?"
+    r"|(?:prefer|declin|unknown|undisclosed|unspecified|not\b).*"
+)
+
+
+def stated_axis(keys: Sequence[str], value: object) -> str | None:
+    """What `value` states of the person. `keys` lead to it, and are in lower_snake_case."""
+    text = str(value).strip()
+    if _NO_ANSWER.fullmatch(text) or any(map(OTHERS_RECORD.match, _words(keys))):
+        return None
+    if _TITLE_KEY.search(keys[-1]) and text.lower().removesuffix(".") in TITLES:
+        return "gender"
+    return next((axis for axis, key in _KEYS.items() if key.search(keys[-1])), None)
+
+
+def _words(keys: Sequence[str]) -> list[str]:
+    """One by one, since `preferences` holds no referee."""
+    return [word for key in keys for word in key.split("_")]
