@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import chdir
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,8 @@ def _empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def reader():
     with without_prefect():
-        yield Reader()
+        # The waiver that a page shows must not lapse here.
+        yield Reader(stand_ins={"2030-03-01": str(date.today() + timedelta(days=90))})
 
 
 @pytest.fixture(scope="module")
