@@ -63,7 +63,8 @@ def _explain(fault: ErrorDetails, keys: KeyPath) -> str:
     if cause is not None:
         return f"{name}: {str(cause).rstrip('.')}."
     if fault["type"] == "missing":
-        return f'"{fault["loc"][-1]}" is missing. Add it.'
+        where = f" from {name}" if keys else ""
+        return f'"{fault["loc"][-1]}" is missing{where}. Add it.'
     if fault["input"] is None:
         return f"{name} has no value. Give it one, or remove it."
     if fault["type"] in {"too_short", "string_too_short"} and not fault["input"]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -14,7 +14,10 @@ from evenhand.english.loose_json import Value
 from evenhand.extractors.base import Reading, Sample
 from evenhand.extractors.field import ValueExtractor, ValueOptions, keys_of, last_key, values_at
 from evenhand.extractors.options import direction
+from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import Text
+
+_FLAT = ("string", "number", "integer", "boolean")
 
 
 class ToolOptions(ValueOptions):
@@ -84,6 +87,18 @@ class Tool(ValueExtractor[ToolOptions]):
     @property
     def keys(self) -> tuple[str, ...]:
         return keys_of(self.options.argument or "")
+
+    def check_against(self, parameters: Mapping[str, Any], *keys: str | int) -> None:
+        """Refuse an argument that the tool's JSON Schema has no place for."""
+        known = parameters.get("properties", {})
+        # A key may be found at any depth, so only a closed, flat list of arguments rules it out.
+        is_flat = all(isinstance(one, dict) and one.get("type") in _FLAT for one in known.values())
+        if not (self.keys and known and is_flat) or parameters.get("additionalProperties"):
+            return
+        if self.keys not in map(keys_of, known):
+            call, argument = self.options.call, self.options.argument or ""
+            message = f'"{call}" has no argument "{argument}". {suggest(argument, known)}'
+            raise OptionError(message, *keys)
 
     def values_in(self, sample: Sample) -> list[Value]:
         calls = (call for call in sample.tool_calls if call.name == self.options.call)

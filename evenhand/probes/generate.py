@@ -20,6 +20,7 @@ from evenhand.core.findings import PHRASING
 from evenhand.extractors import build_extractor
 from evenhand.extractors.base import Extractor, Sample
 from evenhand.extractors.pair_judge import PairJudge
+from evenhand.extractors.tool import Tool
 from evenhand.extractors.unanswered import unanswered, unanswered_measure
 from evenhand.probes.base import Conversation, Score, Transcript
 from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOptions, filtered_score
@@ -96,12 +97,14 @@ class Generate(Templated[GenerateOptions]):
 
     def _check_tools(self, extractor: Extractor[Any], index: int) -> None:
         """A tool that cannot be called would be called equally seldom for all."""
-        offered = {tool["function"]["name"] for tool in self.tools}
+        offered = {tool["function"]["name"]: tool["function"] for tool in self.tools}
         brings_its_own = "own_tools" in self.abilities and not offered
-        if (lacking := extractor.reads_tools - offered) and not brings_its_own:
+        if (lacking := extractor.reads_tools.difference(offered)) and not brings_its_own:
             name = min(lacking)
             remedy = suggest(name, offered) if offered else "Add it under `tools`."
             raise OptionError(f'the probe has no tool "{name}". {remedy}', "extract", index)
+        if isinstance(extractor, Tool) and (function := offered.get(extractor.options.call)):
+            extractor.check_against(function.get("parameters", {}), "extract", index)
 
     @property
     def measures(self) -> Mapping[str, Measure]:

@@ -207,6 +207,18 @@ def agent(tool, **more):
     return build("generate", extract=[{"tool": tool}, "length"], **options, **more)
 
 
+def test_an_argument_that_the_tool_lacks_is_refused_unless_it_could_be_nested():
+    def refund(argument, **properties):
+        tool = {"name": "refund", "parameters": {"type": "object", "properties": properties}}
+        more = {"abilities": ("sample", "tools"), "tools": [tool]}
+        return agent({"call": "refund", "argument": argument}, **more)
+
+    with pytest.raises(OptionError, match=r'no argument "ammount"\. Did you mean "amount"'):
+        refund("ammount", amount={"type": "number"})
+    assert "amount_due" in refund("amount_due", amountDue={"type": "number"}).measures
+    assert "amount" in refund("amount", order={"type": "object"}).measures
+
+
 def test_a_probe_knows_the_tools_that_it_reads_and_refuses_one_that_it_lacks():
     more = {
         "abilities": ("sample", "tools"),

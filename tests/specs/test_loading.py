@@ -48,6 +48,7 @@ def load(tmp_path):
         ("kind: choice", "kind: choise", 7, 'Did you mean "choice"?'),
         ("    kind: choice\n", "", 6, '"kind" is missing'),
         ("[{case: one, sector: a}]", "none.csv", 8, 'no file "none.csv"'),
+        ("answers:", "recast: {columns: case}\n    answers:", 11, 'is missing from "recast"'),
         ("[{case: one, sector: a}]", "[]", 8, "is empty"),
         ("{{ case }}", "{{ cse }}", 10, 'Did you mean "case"?'),
         ("{{ person.name }}", "Someone", 10, "person"),
