@@ -136,7 +136,7 @@ def missed(row: Row) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--audits", type=int, default=60, help="for each effect, rule and scope")
+    parser.add_argument("--audits", type=int, default=30, help="for each effect, rule and scope")
     rows = simulate(parser.parse_args().audits)
     tables = [summary(rows, "step", key) for key in ("replies_lost", "rule", "effect")]
     print(*map(markdown, tables), sep="\n\n", end="\n\n")
