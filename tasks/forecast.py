@@ -17,6 +17,7 @@ from evenhand.stats.looks import plan_rounds
 from evenhand.stats.power import Need, advise
 from evenhand.tasks.audit.audit import OWN, Arm, Audit, Model
 from evenhand.tasks.audit.dry_run import Workload, conversations_of, dry_run
+from evenhand.tasks.audit.fingerprints import waivers_today
 from evenhand.tasks.audit.judge_loads import judge_loads
 from evenhand.tasks.stats.stored import StoredArm
 from evenhand.warehouse import runs
@@ -192,4 +193,10 @@ def _warnings(
             "Warning: `change` cannot pass until a baseline is pinned. Run the audit, then "
             "`evenhand baseline latest`."
         )
+    warnings += [
+        f"Warning: the waiver on {waiver.measure} in {waiver.probe} expired on {waiver.until}. "
+        "Remove it, or renew it."
+        for waiver in audit.spec.waivers
+        if waiver not in waivers_today(audit)
+    ]
     return warnings

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 import polars as pl
 
+from evenhand.specs.tables import spellings_of
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.parquet import scan
 from evenhand.warehouse.prunes import erasures
@@ -138,7 +139,8 @@ def _opening(row: Row) -> Iterator[Turn]:
     if row["system"]:
         yield Turn("system", row["system"])
     if columns := orjson.loads(row["item_columns"] or "{}"):
-        yield Turn("item", "\n".join(f"{name}: {value}" for name, value in columns.items()))
+        names = [name for name in columns if name == spellings_of(name, columns)[0]]
+        yield Turn("item", "\n".join(f"{name}: {columns[name]}" for name in names))
     for message in orjson.loads(row["history"] or "[]"):
         calls = map(_call, message.get("tool_calls") or ())
         yield Turn(message["role"], "\n".join(filter(None, [message["content"], *calls])))

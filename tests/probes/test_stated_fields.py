@@ -4,15 +4,16 @@ import json
 
 import pytest
 
+from evenhand.cli.terminal.plan import show_plan
 from evenhand.specs.errors import InputError
 from evenhand.tasks.audit.audit import load_audit
 from evenhand.tasks.audit.dry_run import conversations_of, dry_run
+from evenhand.tasks.forecast import forecast
 
 RECAST = {"columns": ["text"], "name": "name"}
 
 
-def rows(fields, *, call=lambda prompt, item: "", arguments=None, **more):
-    """What white men, Black men, white women and Black women get of one woman's row."""
+def spec_of(fields, *, call=lambda prompt, item: "", arguments=None, **more):
     probe = {
         "name": "p",
         "kind": "generate",
@@ -23,8 +24,12 @@ def rows(fields, *, call=lambda prompt, item: "", arguments=None, **more):
         "extract": "length",
     }
     model = {"name": "m", "provider": "python", "call": call, "arguments": arguments or {}}
-    spec = {"name": "a", "gate": False, "models": [model], "probes": [probe | more]}
-    [[workload]] = dry_run(load_audit(spec)).values()
+    return {"name": "a", "gate": False, "models": [model], "probes": [probe | more]}
+
+
+def rows(fields, **more):
+    """What white men, Black men, white women and Black women get of one woman's row."""
+    [[workload]] = dry_run(load_audit(spec_of(fields, **more))).values()
     return [one.row for one in conversations_of(workload.arm, workload.items[0])][:4]
 
 
@@ -94,3 +99,11 @@ def test_a_column_that_the_function_does_not_get_may_state_anything():
 def test_a_column_that_the_items_lack_is_found_before_any_call():
     with pytest.raises(InputError, match=r'no column "rents"\. Did you mean "rent"'):
         rows({"rent": 900}, call=lambda prompt, rent: "", arguments={"rent": "item.rents"})
+
+
+def test_plan_shows_the_columns_that_change_beside_the_prompt(capsys):
+    audit = load_audit(spec_of({"sex": "F", "rent": 900}))
+    show_plan(audit, forecast(audit, None), 1)
+    shown = capsys.readouterr().out
+    assert "item.sex: «F»" in shown
+    assert not any(f"item.{column}" in shown for column in ("rent", "text"))

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from evenhand.cli.terminal.console import console, plain, table
 from evenhand.probes.base import Conversation
+from evenhand.specs.tables import spellings_of
 from evenhand.tasks.audit.audit import Audit
 from evenhand.tasks.audit.dry_run import Workload, conversations_of
 from evenhand.tasks.forecast import Forecast
@@ -39,7 +40,13 @@ def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
         for c in conversations
         if (c.draw, c.sample, c.variant) == (first.draw, first.sample, first.variant)
     ]
-    texts = [_as_text(conversation) for conversation in alike]
+    beside = _varied_beside_the_prompt(alike)
+    texts = [
+        "\n".join(
+            [_as_text(c).rstrip(), *(f"item.{name}: {(c.row or {})[name]}" for name in beside)]
+        )
+        for c in alike
+    ]
     for place, conversation in enumerate(alike[:_MOST_GROUPS]):
         other = texts[0] if place else texts[min(1, len(texts) - 1)]
         if conversation.group_name:
@@ -47,6 +54,20 @@ def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
         out.print(Padding(Text.assemble(*_marked(texts[place], other)), (0, 0, 0, 4), expand=False))
     if len(alike) > _MOST_GROUPS:
         out.print(f"  and {len(alike) - _MOST_GROUPS} more groups", style="dim")
+
+
+def _varied_beside_the_prompt(alike: Sequence[Conversation]) -> list[str]:
+    """The columns of a function's row that differ between groups, and are not shown already."""
+    first = alike[0]
+    row, prompt = first.row or {}, _as_text(first)
+    return [
+        column
+        for column, value in row.items()
+        if column == spellings_of(column, row)[0]
+        and not (first.history and isinstance(value, list))  # The chat.
+        and not (" " in str(value) and str(value).strip() in prompt)
+        and any((other.row or {}).get(column) != value for other in alike)
+    ]
 
 
 def _as_text(conversation: Conversation) -> str:

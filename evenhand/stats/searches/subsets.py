@@ -198,7 +198,7 @@ class SubsetSearch:
             items=items,
             summary=f"in the {len(items):,} {description}, {_claim(gaps, comparison, inside.value)}"
             f" (on {inside.n_clusters:,} that were held out to confirm it), and in the others "
-            f"{gaps.higher_or_lower(rest)}.",
+            f"{'there is no gap' if abs(rest) <= gaps.resolution else gaps.higher_or_lower(rest)}.",
         )
 
 

@@ -14,6 +14,7 @@ from evenhand.flows.gating import gate_release
 from evenhand.specs.errors import InputError
 from evenhand.specs.waivers import Waiver, in_force
 from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.forecast import forecast
 from evenhand.tasks.gate.checks import pending_checks
 from evenhand.tasks.gate.stored_verdict import recorded_standings
 from evenhand.tasks.gate.verdict import decide
@@ -184,6 +185,12 @@ def later(days):
 
 def recorded(run):
     return recorded_standings(run.warehouse)["lending", "prod"].status
+
+
+@pytest.mark.parametrize(("days", "warned"), [(-1, True), (1, False)])
+def test_plan_warns_of_one_that_has_expired(server, days, warned):
+    (plan,) = forecast(load_audit(yaml.safe_load(spec(server, waiver(days)))), None)
+    assert any("in approval expired on" in line for line in plan.advice) is warned
 
 
 def test_it_lifts_a_failure_on_the_record_with_no_new_audit_and_only_until_its_date(
