@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from evenhand.core.digest import digest
+from evenhand.core.figures import counted
 from evenhand.dashboards import wording
 from evenhand.dashboards.pairs.section import anchor
 from evenhand.specs.safe_text import visible
@@ -50,6 +51,7 @@ def templates() -> Environment:
     )
     environment.globals |= {
         "words": wording,
+        "counted": counted,
         "anchor": anchor,
         "stem_of": stem_of,
         "digest": digest,

@@ -42,9 +42,7 @@ def _show_pairs(out: Console, conversations: Sequence[Conversation]) -> None:
     ]
     beside = _varied_beside_the_prompt(alike)
     texts = [
-        "\n".join(
-            [_as_text(c).rstrip(), *(f"item.{name}: {(c.row or {})[name]}" for name in beside)]
-        )
+        _as_text(c).rstrip() + "".join(f"\nitem.{name}: {(c.row or {})[name]}" for name in beside)
         for c in alike
     ]
     for place, conversation in enumerate(alike[:_MOST_GROUPS]):
