@@ -1,4 +1,4 @@
-# Two versions of one model. The manual's page on the gate walks through it.
+# Two versions of one model: run it, pin the run, and put the 360M model in its place.
 name: screening
 seed: 1
 
