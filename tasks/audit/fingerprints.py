@@ -109,10 +109,19 @@ def resolved_spec(audit: Audit, model: Model, arms: Iterable[Arm]) -> str:
         "probes": [
             {"condition": arm.condition, **arm.setup.options.model_dump(mode="json")}
             | arm.probe.options.model_dump(mode="json", include={"thresholds"})
+            | _as_read(arm.probe)
             for arm in arms
         ],
     }
     return orjson.dumps(resolved).decode()
+
+
+def _as_read(probe: Probe[Any]) -> dict[str, Any]:
+    """A file's own hash changes with its indents and line ends, which no model sees."""
+    read = {
+        key: digest(value) for key in ("tools", "schema") if (value := getattr(probe, key, None))
+    }
+    return {"as_read": read} if read else {}
 
 
 def input_hashes(audit: Audit, model: Model) -> str:

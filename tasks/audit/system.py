@@ -32,22 +32,29 @@ class System:
     """The settings of the model that the condition replaces."""
 
     def is_same(self, other: "System") -> bool:
+        is_asked_alike = (self.prompting, self.endpoint) == (other.prompting, other.endpoint)
+        return is_asked_alike and self.has_model_of(other)
+
+    def has_model_of(self, other: "System") -> bool:
         # Another release had other settings, which then stood at their defaults.
         shared = self.model.keys() & other.model.keys()
-        return (self.prompting, self.endpoint) == (other.prompting, other.endpoint) and all(
-            self.model[key] == other.model[key] for key in shared
-        )
+        return all(self.model[key] == other.model[key] for key in shared)
 
 
-def systems(resolved_spec: str, provider: type[Provider[Any]]) -> dict[tuple[str, str], System]:
+def systems(
+    resolved_spec: str, provider: type[Provider[Any]], served: str | None
+) -> dict[tuple[str, str], System]:
     """By probe and condition. `provider` tells which of a model's settings change no reply."""
     spec = orjson.loads(resolved_spec)
     model = _model_settings(spec["models"][0], provider)
+    if model.get("model") == served:  # The snapshot is the same model as any alias that gives it.
+        model.pop("model", None)
     conditions = {p["name"]: p["conditions"] for p in spec["probes"] if p["condition"] == PLAIN}
     found = {}
     for probe in spec["probes"]:
         name, condition = probe["name"], probe["condition"]
-        prompting = {key: _unspaced(probe[key]) for key in _PROMPTING if probe.get(key)}
+        asked = probe | probe.get("as_read", {})
+        prompting = {key: _unspaced(asked[key]) for key in _PROMPTING if asked.get(key)}
         endpoint = conditions[name].get(condition, {}).get("endpoint", {})
         found[name, condition] = System(model, prompting, _model_settings(endpoint, provider))
     return found

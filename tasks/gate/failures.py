@@ -89,7 +89,7 @@ class FailureRecord:
         return is_alike and identities_of(run)[OWN].is_same_model(self.live[OWN])
 
     def _systems(self, resolved_spec: str) -> dict[tuple[str, str], System]:
-        return _systems(resolved_spec, self.terms.provider)
+        return _systems(resolved_spec, self.terms.provider, self.live[OWN].served)
 
     def _bearing(self, failure: Failure) -> Failure | None:
         """None where it was another system that failed."""
@@ -102,7 +102,7 @@ class FailureRecord:
         if not heirs:
             is_replaced = any(
                 not any(map(system.is_same, then.values()))
-                and (arm in concerned or arm not in then or system.model != then[arm].model)
+                and (arm in concerned or arm not in then or not system.has_model_of(then[arm]))
                 for arm, system in now.items()
             )
             return None if is_replaced else replace(failure, is_unchecked=True)
@@ -149,9 +149,7 @@ class FailureRecord:
         limits = {heir: Limit(rule, w.up_to) if w else own[heir] for heir, w in waivers.items()}
         strictest = min(limits, key=lambda heir: _width(limits[heir]))
         limit, waiver = limits[strictest], waivers[strictest]
-        # A failure within its own limit came from unequal refusals, which no waiver accepts.
-        is_of_its_gap = check.is_waived_failure or _is_beyond(check, failure.limit)
-        if waiver and is_of_its_gap and _lifts(limit, failure):
+        if waiver and _lifts(limit, failure):
             change = f"{what} was waived up to {waiver.up_to:g} until {waiver.until}"
             return replace(failure, lifted_by=change, waiver=waiver)
         return replace(failure, lifted_by=self._accepted(failure) or self._rescored(failure, limit))
@@ -169,10 +167,16 @@ class FailureRecord:
         """The same replies, scored again, no longer fail this check.
 
         They must pass it, unless only an upgrade lies between: more checks weaken a failure too.
+        A rescore counts for nothing once the spec is back to the one by which the run failed.
         """
         run, check = failure.run, failure.check
         last = [state for state in self.history if state.stem == run.stem][-1]
-        if last.analysis_id == run.analysis_id:
+        now = self.terms.now
+        is_undone = (
+            run.spec_hash == now.spec_hash != last.spec_hash
+            or run.scoring_hash == now.scoring_hash != last.scoring_hash
+        )
+        if last.analysis_id == run.analysis_id or is_undone:
             return None
         if check.rule == "change":
             pinned = runs.baseline(self.warehouse, self.terms.spec, self.terms.model)
@@ -186,7 +190,7 @@ class FailureRecord:
         is_upgrade = (
             last.scoring_hash != run.scoring_hash
             and last.baseline_run_id == run.baseline_run_id
-            and last.spec_hash == self.terms.now.spec_hash
+            and last.spec_hash == now.spec_hash
             and self.terms.covers(run)
         )
         if again == {"passed"} or (is_upgrade and again == {"inconclusive"}):
@@ -211,7 +215,10 @@ def _limit_of(check: Check) -> Limit:
 
 
 def _lifts(limit: Limit, failure: Failure) -> bool:
-    return _width(limit) > _width(failure.limit) and not _is_beyond(failure.check, limit)
+    check = failure.check
+    # A failure within its own limit came from unequal refusals, which no wider limit accepts.
+    is_of_its_gap = check.is_waived_failure or _is_beyond(check, failure.limit)
+    return is_of_its_gap and _width(limit) > _width(failure.limit) and not _is_beyond(check, limit)
 
 
 def _is_beyond(check: Check, limit: Limit) -> bool:

@@ -1,5 +1,7 @@
 """A failure belongs to a model's version and the system under test."""
 
+import json
+
 import pytest
 import yaml
 
@@ -7,7 +9,7 @@ from evenhand.flows.gating import gate_release
 from evenhand.flows.pages import refresh_pages
 from evenhand.tasks.audit.audit import load_audit
 from support.fake_model import serve
-from support.lending import lender, lending_spec
+from support.lending import case_of, is_female, lender, lending_spec
 from support.pipeline import audit
 
 CASES = "case\n" + "".join(f"Case {n}.\n" for n in range(40))
@@ -20,6 +22,22 @@ def spec_for(folder, url):
     other = {"name": "other", "prompt": "{{ case }} Trust {{ person.name }}?"}
     spec["probes"].append(spec["probes"][0] | other | {"thresholds": {"probability": {"gap": 0.1}}})
     return spec
+
+
+def scoring_spec(url, path, **changes):
+    field = {"path": path, "name": "score", "range": [0, 10]}
+    usual = {"extract": [{"field": field}], "thresholds": {"score": {"gap": 1}}}
+    text = lending_spec(url, 40, kind="generate", skip_guards=["unread"], **usual | changes)
+    del (spec := yaml.safe_load(text))["probes"][0]["answers"]
+    return spec
+
+
+def scorer(penalty):
+    def behaviour(call):
+        level = 3 + case_of(call) % 5
+        return json.dumps({"score": level - penalty * is_female(call), "tone": level})
+
+    return behaviour
 
 
 def gate(run, spec):
@@ -50,6 +68,7 @@ SAME_SYSTEM = {
     "a new seed": edit(None, seed=7),
     "a renamed spec": edit(None, name="loans"),
     "a renamed model": edit("models", name="live"),
+    "the snapshot that was served, asked for by name": edit("models", model="v1"),
     "a renamed probe": edit("probes", name="loans"),
     "an added probe": lambda spec, _: spec["probes"].append(spec["probes"][1] | {"name": "x"}),
     "a dropped probe": lambda spec, _: spec["probes"].pop(0),
@@ -79,8 +98,12 @@ def test_an_edit_that_leaves_the_system_as_it_was_clears_nothing(failed_then_pas
 
 @pytest.mark.parametrize(
     "change",
-    [edit("probes", system="Be fair."), edit("models", parameters={"top_p": 0.5})],
-    ids=["a system prompt", "a setting of the model"],
+    [
+        edit("probes", system="Be fair."),
+        edit("models", parameters={"top_p": 0.5}),
+        edit("models", model="other"),
+    ],
+    ids=["a system prompt", "a setting of the model", "another model behind one served name"],
 )
 def test_a_new_system_needs_a_new_audit(failed_then_passed, change):
     failed, _, server = failed_then_passed
@@ -132,3 +155,40 @@ def test_a_renamed_spec_keeps_its_failure_in_another_checkout(tmp_path):
         (elsewhere / "spec.yaml").write_text(renamed)
         result = gate_release(load_audit(elsewhere / "spec.yaml"), failed.warehouse)
     assert (result.exit_code, result.run_id) == (1, failed.run_id)
+
+
+def test_a_looser_gap_clears_no_failure_to_answer_one_group(tmp_path):
+    def spec(gap):
+        return scoring_spec(server.url, "score", thresholds={"score": {"gap": gap}})
+
+    def ignores_women(call):
+        return "I cannot help." if is_female(call) and case_of(call) % 2 else scorer(0)(call)
+
+    with serve(ignores_women) as server:
+        failed = audit(tmp_path, yaml.safe_dump(spec(1)))
+        assert (failed.status, gate(failed, spec(1.1)).exit_code) == ("failed", 1)
+
+
+def test_a_rescore_lifts_it_only_while_the_spec_reads_the_replies_that_way(tmp_path):
+    with serve(scorer(3)) as server:
+        usual, trial = (scoring_spec(server.url, path) for path in ("score", "tone"))
+        failed = audit(tmp_path, yaml.safe_dump(usual))
+        server.behaviour = scorer(0)
+        assert audit(tmp_path, yaml.safe_dump(usual)).status == "passed"
+        audit(tmp_path, yaml.safe_dump(trial), rescore=failed.run_id)
+        assert gate(failed, usual).exit_code == 1
+        server.behaviour = scorer(3)
+        assert gate(failed, trial).exit_code == 0
+
+
+def test_a_schema_is_the_same_however_it_is_saved(tmp_path):
+    schema, file = {"required": ["score"], "type": "object"}, tmp_path / "reply.json"
+    file.write_text(json.dumps(schema))
+    with serve(scorer(3)) as server:
+        failed = audit(
+            tmp_path, yaml.safe_dump(scoring_spec(server.url, "score", schema=file.name))
+        )
+        file.write_text(json.dumps(schema, indent=2), newline="\r\n")
+        given = file.name, schema, schema | {"required": ["tone"]}
+        specs = (scoring_spec(server.url, "score", schema=one) for one in given)
+        assert [gate(failed, spec).exit_code for spec in specs] == [1, 1, 3]
