@@ -59,6 +59,11 @@ class Run:
     def is_finished(self) -> bool:
         return self.status not in {"running", "incomplete"}
 
+    @property
+    def may_hold_a_failure(self) -> bool:
+        """One that a waiver lets through comes back when the waiver ends."""
+        return self.status == "failed" or bool(self.waivers and self.is_finished)
+
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
@@ -117,9 +122,9 @@ def analysed(warehouse: Warehouse, table: Table, run: Run) -> pl.LazyFrame:
     stem = f"{run.stem}-{run.analysis_id}"
     # A run that an outage stopped has none, and can still be told of.
     files = warehouse.files(table, stem) if run.analysis_id else []
-    if not files and table is CHECKS and run.status == "failed":  # Else no failure would stand.
+    if not files and table is CHECKS and run.may_hold_a_failure:  # Else that would not stand.
         raise WarehouseError(
-            f"{warehouse.address}: run {run.run_id} failed, and its file "
+            f"{warehouse.address}: run {run.run_id} is on record as {run.status}, and its file "
             f"tables/checks/{stem}.parquet is missing. Restore it from a backup."
         )
     return scan_files(table, files)

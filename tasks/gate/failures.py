@@ -63,8 +63,7 @@ class FailureRecord:
         """The newest first, of the systems that the spec still tests."""
         found = []
         for run in reversed(self.history):
-            may_have_one = run.status == "failed" or (run.waivers and run.is_finished)
-            if may_have_one and self._is_this_version(run):
+            if run.may_hold_a_failure and self._is_this_version(run):
                 for check in stored_checks(self.warehouse, run):
                     is_failure = check.verdict == "failed" or check.is_waived_failure
                     if is_failure and check.severity == "block":

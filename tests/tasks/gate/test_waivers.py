@@ -19,6 +19,8 @@ from evenhand.tasks.gate.checks import pending_checks
 from evenhand.tasks.gate.stored_verdict import recorded_standings
 from evenhand.tasks.gate.verdict import decide
 from evenhand.warehouse import runs
+from evenhand.warehouse.folder import WarehouseError
+from evenhand.warehouse.schema import CHECKS
 from support.fake_model import serve
 from support.lending import audited_prompts, lender, lending_spec
 from support.pipeline import audit
@@ -229,6 +231,9 @@ def test_a_gap_that_was_always_waived_fails_at_the_end_in_spite_of_a_lucky_run(t
     with later(4):
         assert (gate(waived).exit_code, gate(waived).run_id) == (1, waived.run_id)
     assert gate(audit(tmp_path, spec(server, waiver(), model={"max_calls": 9}))).exit_code == 4
+    waived.warehouse.remove(waived.warehouse.files(CHECKS, waived.run_id))
+    with pytest.raises(WarehouseError, match="is missing"):
+        gate(waived)
 
 
 def test_a_pass_that_only_the_waiver_settled_does_not_outlive_it(tmp_path, server):
