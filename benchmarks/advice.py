@@ -5,7 +5,7 @@
 Each audit goes from a table of scores to a verdict as a probe's does. It has a check on the whole
 and one on each of two slices. Where the verdict is inconclusive, the largest step that its checks
 name is taken, and every reply is drawn afresh, as from a server that ignores the seed.
-A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
+MISSED marks a rate that is beyond its limit by more than the simulation's own error.
 """
 
 import argparse

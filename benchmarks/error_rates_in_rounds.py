@@ -2,7 +2,7 @@
 
     python benchmarks/error_rates_in_rounds.py [errors] [sizes] [rounds] [--audits N]
 
-A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
+MISSED marks a rate that is beyond its limit by more than the simulation's own error.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python benchmarks/error_rates_with_losses.py [--audits N]
 
 Each audit goes from a table of scores to a verdict as a probe's does, in scope `population`.
-A line that begins with MISSED names an aim that is missed by more than the simulation's own error.
+MISSED marks a rate that is beyond its limit by more than the simulation's own error.
 """
 
 import argparse
