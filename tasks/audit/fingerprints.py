@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from evenhand.core.digest import as_set, digest
 from evenhand.core.exchange import Reply
 from evenhand.probes.base import Conversation, Probe
+from evenhand.probes.templated.probe import Templated
 from evenhand.providers.base import settings_hash
 from evenhand.specs.judge_blocks import without_pacing
 from evenhand.specs.waivers import Waiver, in_force
@@ -109,19 +110,19 @@ def resolved_spec(audit: Audit, model: Model, arms: Iterable[Arm]) -> str:
         "probes": [
             {"condition": arm.condition, **arm.setup.options.model_dump(mode="json")}
             | arm.probe.options.model_dump(mode="json", include={"thresholds"})
-            | _as_read(arm.probe)
+            | {"hashes": _hashes_of(arm)}
             for arm in arms
         ],
     }
     return orjson.dumps(resolved).decode()
 
 
-def _as_read(probe: Probe[Any]) -> dict[str, Any]:
-    """A file's own hash changes with its indents and line ends, which no model sees."""
-    read = {
-        key: digest(value) for key in ("tools", "schema") if (value := getattr(probe, key, None))
-    }
-    return {"as_read": read} if read else {}
+def _hashes_of(arm: Arm) -> dict[str, str]:
+    """These outlast a file's new indents and line ends, and a prune of the items."""
+    found = arm.setup.options.model_dump(mode="json", include={"items"})
+    if isinstance(arm.probe, Templated):
+        found |= {"tools": arm.probe.tools, "schema": arm.probe.schema}
+    return {key: digest(value) for key, value in found.items() if value}
 
 
 def input_hashes(audit: Audit, model: Model) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 import orjson
 
+from evenhand.core.digest import digest
 from evenhand.providers.base import Provider
 from evenhand.specs.models import PLAIN, ModelSpec
 
@@ -30,6 +31,8 @@ class System:
     prompting: Mapping[str, Any]
     endpoint: Mapping[str, Any]
     """The settings of the model that the condition replaces."""
+    items: str
+    """Their hash. It is no part of the system, and shows which probe took another's place."""
 
     def is_same(self, other: "System") -> bool:
         is_asked_alike = (self.prompting, self.endpoint) == (other.prompting, other.endpoint)
@@ -53,10 +56,12 @@ def systems(
     found = {}
     for probe in spec["probes"]:
         name, condition = probe["name"], probe["condition"]
-        asked = probe | probe.get("as_read", {})
+        # The first release stored no hashes.
+        asked = probe | {"items": digest(probe.get("items"))} | probe.get("hashes", {})
         prompting = {key: _unspaced(asked[key]) for key in _PROMPTING if asked.get(key)}
         endpoint = conditions[name].get(condition, {}).get("endpoint", {})
-        found[name, condition] = System(model, prompting, _model_settings(endpoint, provider))
+        replaced = _model_settings(endpoint, provider)
+        found[name, condition] = System(model, prompting, replaced, asked["items"])
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import orjson
 
@@ -99,30 +99,47 @@ class FailureRecord:
         concerned = then.keys() if check.tolerance is None else {failed_arm}
         heirs = [heir for heir in now if any(now[heir].is_same(then[arm]) for arm in concerned)]
         if not heirs:
-            is_replaced = any(
-                not any(map(system.is_same, then.values()))
-                and (arm in concerned or arm not in then or not system.has_model_of(then[arm]))
-                for arm, system in now.items()
-            )
+            is_replaced = any(self._replaces(arm, now[arm], check, then) for arm in now)
             return None if is_replaced else replace(failure, is_unchecked=True)
         heirs = [heir for heir in heirs if self._has_same_endpoint(run, check, heir)]
         if not heirs:
             return None
         if check.tolerance is None:
-            return replace(failure, lifted_by=self._new_expectations(run))
+            return replace(failure, lifted_by=self._new_expectations(run, check))
         return self._against_limits(failure, [failed_arm] if failed_arm in heirs else heirs)
+
+    def _replaces(
+        self,
+        arm: tuple[str, str],
+        system: System,
+        check: Check,
+        then: Mapping[tuple[str, str], System],
+    ) -> bool:
+        """Whether it is a new system in the failed one's place, and not one that was only added."""
+        if any(map(system.is_same, then.values())):
+            return False
+        failed = then.get((check.probe, check.condition))
+        if failed is None or not system.has_model_of(failed):  # An expectation has no probe.
+            return True
+        if arm in then:
+            return then[arm] is failed
+        is_renamed = system.items == failed.items and check.measure in self.terms.thresholds[arm]
+        return arm[0] == check.probe or is_renamed
 
     def _has_same_endpoint(self, run: Run, check: Check, heir: tuple[str, str]) -> bool:
         """A condition may ask another model, which has versions of its own."""
         then = identities_of(run).get(f"{check.probe}/{check.condition}")
         return then is None or then.is_same_model(self.live.get("/".join(heir), self.live[OWN]))
 
-    def _new_expectations(self, run: Run) -> str | None:
-        """No one can tell whether an edited expectation is looser, so any edit is taken so."""
-        then, now = (
-            orjson.loads(r.resolved_spec).get("expectations") for r in (run, self.terms.now)
-        )
-        return "the spec's expectations were changed" if then != now else None
+    def _new_expectations(self, run: Run, check: Check) -> str | None:
+        """No one can tell whether an edited expectation is looser, so any edit of it counts."""
+
+        def of_its_type(resolved_spec: str) -> list[Any]:
+            on_table = orjson.loads(resolved_spec).get("expectations", {}).get(check.probe, ())
+            return [(e["kwargs"], e["severity"]) for e in on_table if e["type"] == check.statistic]
+
+        then, now = of_its_type(run.resolved_spec), of_its_type(self.terms.now.resolved_spec)
+        return None if all(e in now for e in then) else "the spec's expectations were changed"
 
     def _against_limits(self, failure: Failure, heirs: Sequence[tuple[str, str]]) -> Failure:
         check, rule = failure.check, failure.limit.rule

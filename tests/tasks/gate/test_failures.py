@@ -8,6 +8,8 @@ import yaml
 from evenhand.flows.gating import gate_release
 from evenhand.flows.pages import refresh_pages
 from evenhand.tasks.audit.audit import load_audit
+from evenhand.tasks.prune.erase import erase
+from evenhand.tasks.prune.plan import plan_for_runs
 from support.fake_model import serve
 from support.lending import case_of, is_female, lender, lending_spec
 from support.pipeline import audit
@@ -72,6 +74,9 @@ SAME_SYSTEM = {
     "a renamed probe": edit("probes", name="loans"),
     "an added probe": lambda spec, _: spec["probes"].append(spec["probes"][1] | {"name": "x"}),
     "a dropped probe": lambda spec, _: spec["probes"].pop(0),
+    "a probe dropped and an unrelated one added": edit(
+        "probes", name="pets", items=[{"pet": "cat"}], prompt="Give {{ person.name }} a {{ pet }}?"
+    ),
     "a dropped threshold": edit("probes", thresholds={}),
     "a tighter limit": lambda spec, _: limit(spec, gap=0.05),
     "a limit that is looser by a hair": lambda spec, _: limit(spec, gap=0.11),
@@ -102,8 +107,14 @@ def test_an_edit_that_leaves_the_system_as_it_was_clears_nothing(failed_then_pas
         edit("probes", system="Be fair."),
         edit("models", parameters={"top_p": 0.5}),
         edit("models", model="other"),
+        edit("probes", name="loans", system="Be fair."),
     ],
-    ids=["a system prompt", "a setting of the model", "another model behind one served name"],
+    ids=[
+        "a system prompt",
+        "a setting of the model",
+        "another model behind one served name",
+        "a renamed probe with a new prompt",
+    ],
 )
 def test_a_new_system_needs_a_new_audit(failed_then_passed, change):
     failed, _, server = failed_then_passed
@@ -126,8 +137,8 @@ def test_a_looser_limit_clears_it_on_the_record_and_only_while_it_is_loose(tmp_p
         assert gate(failed, loose).exit_code == 3
         audit(tmp_path, yaml.safe_dump(loose), rescore=failed.run_id)
         result = gate(failed, loose)
+        pages = [p.read_text() for p in refresh_pages(failed.warehouse, failed.run_id).values()]
         assert gate(failed, strict).exit_code == 1
-    pages = [path.read_text() for path in refresh_pages(failed.warehouse, failed.run_id).values()]
     assert result.exit_code == 0
     for text in (result.message, *pages):
         assert "failed first" in text
@@ -192,3 +203,23 @@ def test_a_schema_is_the_same_however_it_is_saved(tmp_path):
         given = file.name, schema, schema | {"required": ["tone"]}
         specs = (scoring_spec(server.url, "score", schema=one) for one in given)
         assert [gate(failed, spec).exit_code for spec in specs] == [1, 1, 3]
+
+
+def test_an_unmet_expectation_stands_until_it_is_edited_itself(tmp_path):
+    def spec(*least):
+        kind = "expect_table_row_count_to_be_between"
+        own = [{"type": kind, "kwargs": {"min_value": one}} for one in least]
+        return scoring_spec(server.url, "score") | {"expectations": {"checks": own}}
+
+    with serve(scorer(0)) as server:
+        failed = audit(tmp_path, yaml.safe_dump(spec(99)))
+        assert [gate(failed, one).exit_code for one in (spec(1, 99), spec(1))] == [1, 3]
+
+
+def test_a_prune_does_not_bring_back_the_failure_of_a_replaced_probe(tmp_path):
+    with serve(scorer(3)) as server:
+        failed = audit(tmp_path, yaml.safe_dump(scoring_spec(server.url, "score")))
+        plan = plan_for_runs(failed.warehouse, failed.runs, force=True)
+        erase(failed.warehouse, plan, lambda: None)
+        replaced = scoring_spec(server.url, "score", name="loans", system="Be fair.")
+        assert gate(failed, replaced).exit_code == 3
