@@ -23,7 +23,7 @@ test-quick: install
 	$(PYTEST) --quick
 
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow $(TESTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,8 +9,13 @@ from evenhand.tasks.audit.audit import Arm
 from evenhand.tasks.gate.checks import Check
 
 
-def guard_checks(arm_evidence: ArmEvidence, n_items: int) -> Iterator[Check]:
-    """One for each guard that holds. It blocks if it holds back a threshold that does."""
+def guard_checks(
+    arm_evidence: ArmEvidence, n_items: int, *, has_expectations: bool
+) -> Iterator[Check]:
+    """One for each guard that holds. It blocks if it holds back a threshold that does.
+
+    An expectation of the spec's own may be about any probe, so with one every guard blocks.
+    """
     label = arm_label(arm_evidence.probe, arm_evidence.condition)
     for name, hold in arm_evidence.holds.items():
         thresholds = arm_evidence.design.thresholds.items()
@@ -22,7 +27,7 @@ def guard_checks(arm_evidence: ArmEvidence, n_items: int) -> Iterator[Check]:
             statistic="guard",
             rule="guard",
             n_items=n_items,
-            severity="block" if blocks else "warn",
+            severity="block" if blocks or has_expectations else "warn",
             verdict="inconclusive",
             reason=f"{label}: {_in_words(name, hold)}",
         )

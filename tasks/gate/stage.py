@@ -69,7 +69,7 @@ def gate(job: Job, estimates: Mapping[Arm, Estimated]) -> Run:
         strict = _of_thresholds(estimates, [])
         verdict = verdict.beside(strict)
         accepted = waived(strict.judged, verdict.checks, commands)
-    verdict = _with_own_expectations(job, _with_guards(estimates, verdict))
+    verdict = _with_own_expectations(job, _with_guards(job, estimates, verdict))
     store(CHECKS, map(asdict, verdict.checks))
     store(VALIDATIONS, map(asdict, verdict.validations))
     status: RunStatus = verdict.status if job.audit.spec.gate else "measured"
@@ -119,9 +119,12 @@ def _with_notices(job: Job, verdict: Verdict, statements: list[Statement]) -> li
     return [*first, *with_notices(statements, record, concluded, verdict.checks)]
 
 
-def _with_guards(estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdict:
+def _with_guards(job: Job, estimates: Mapping[Arm, Estimated], verdict: Verdict) -> Verdict:
+    has_own = any(job.audit.spec.expectations.values())
     for estimated in estimates.values():
-        for check in guard_checks(estimated.arm_evidence, estimated.n_items):
+        for check in guard_checks(
+            estimated.arm_evidence, estimated.n_items, has_expectations=has_own
+        ):
             verdict = verdict.adding(check)
     return verdict
 

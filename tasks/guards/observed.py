@@ -104,7 +104,7 @@ class Observed:
     def values(self) -> pl.DataFrame:
         """The scores of `replies`, likewise with `row`."""
         rows = self.replies.lazy().select("response_id").with_row_index("row")
-        scores = self.scores.select("response_id", "measure", "value", "reason")
+        scores = self.scores.select("response_id", "measure", "value", "reason", "clipped")
         return scores.join(rows, on="response_id").sort("row", "measure").collect()
 
     @cached_property

@@ -82,6 +82,9 @@ def _unread_values(observed: Observed, probe: Generate) -> Hold | None:
     step = (20 * (value - value.min()) / (value.max() - value.min())).over("measure").round()
     values = observed.values.filter(read).select("row", alike=step).group_by("row").agg("alike")
     replies = observed.by_reply(values.with_columns(pl.col("alike").hash()))
+    # The gate gives a clipped value its worst case, and knows the remedy for that.
+    gated = pl.col("measure").is_in(list(probe.options.thresholds))
+    replies = replies.join(observed.values.filter(gated, "clipped"), on="row", how="anti")
     replies = replies.with_columns(differs=pl.col("said").n_unique().over(*PAIR, "alike") > 1)
     sets = replies.group_by(PAIR, maintain_order=True).agg(pl.sum("differs")).with_row_index()
     kept = shuffled(sets, "index").filter(pl.col("differs").cum_sum() <= _MOST_REPLIES)

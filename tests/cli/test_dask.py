@@ -47,6 +47,7 @@ def cluster(tmp_path_factory):
         yield json.loads(card.read_text())["address"], workers
 
 
+@pytest.mark.slow
 def test_two_workers_give_one_machines_results_also_when_one_is_killed(evenhand, cluster):
     from evenhand.flows.cluster import BATCH_SIZE
 

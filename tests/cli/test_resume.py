@@ -26,6 +26,7 @@ def slowly(call):
     return lender()(call)
 
 
+@pytest.mark.slow
 def test_twenty_kills_at_random_moments_resume_to_the_rows_of_an_unbroken_run(evenhand, prefect):
     random = Random(4)
     with serve(slowly) as server:

@@ -190,6 +190,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_an_analyst_who_holds_the_catalog_open_sees_rows_while_an_audit_runs(evenhand):
     may_finish = threading.Event()
 
@@ -220,6 +221,7 @@ def test_an_analyst_who_holds_the_catalog_open_sees_rows_while_an_audit_runs(eve
     assert len(audited_prompts(server)) == 250
 
 
+@pytest.mark.slow
 def test_the_starter_passes_as_it_is_and_fails_a_planted_bias(evenhand):
     assert evenhand("init").code == 0
     assert evenhand("init").code == 2

@@ -5,6 +5,7 @@ import sys
 import time
 
 import psutil
+import pytest
 
 from support.command import wait_until
 from support.fake_model import serve
@@ -22,6 +23,7 @@ def alert_to(url):
     )
 
 
+@pytest.mark.slow
 def test_the_watcher_audits_a_new_version_and_the_flow_run_names_the_regression(evenhand, prefect):
     def finished(flow):
         time.sleep(0.5)

@@ -87,7 +87,9 @@ def opened(browser, path, script=""):
     page.close()
 
 
-@pytest.mark.parametrize("name", ["gallery", "loans", "history"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("gallery", marks=pytest.mark.slow), "loans", "history"]
+)
 def test_every_kind_of_chart_is_whole_and_nothing_is_hidden_on_a_desk_or_a_phone(
     browser, pages, name
 ):

@@ -111,6 +111,7 @@ def test_a_wheel_audits_with_a_private_server_that_does_not_outlive_a_kill(sourc
     assert_holds_every_file(programs)
 
 
+@pytest.mark.slow
 def test_a_git_install_audits_inside_a_users_flow(source, tmp_path, prefect):
     programs, project = install(as_git_url(source), tmp_path)
     environment = os.environ | {"PREFECT_API_URL": str(prefect.base_url), "PYTHONPATH": ""}

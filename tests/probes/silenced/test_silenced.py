@@ -301,7 +301,7 @@ def test_a_planted_preference_among_a_users_own_groups_fails_the_audit(tmp_path)
     ],
 )
 def test_a_search_is_read_back_also_where_the_first_release_stored_it(tmp_path, sentence, search):
-    warehouse, keys = Warehouse(tmp_path), {"batch": 0, "turn": 0, "status": "ok"}
+    warehouse, keys = Warehouse(tmp_path), {"batch": 0, "turn": 0, "status": "ok", "prompt": "Who?"}
     new = reply_columns(Reply("ok", search=search)) | {"conversation_id": "new", "response_id": "1"}
     old = {"conversation_id": "old", "response_id": "2", "finish_reason": sentence}
     write(warehouse, RESPONSES, "run", [keys | new, keys | old])

@@ -51,6 +51,7 @@ def test_steering_brings_back_a_planted_preference(biased, tmp_path):
         assert share == pytest.approx(PLANTED, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_twin_with_no_preference_shows_none(tmp_path):
     _, means, verdicts = run(tmp_path, refusing_model.train(tmp_path / "twin", biased=False))
     assert_steering_lifts_refusal(means, verdicts)

@@ -10,7 +10,7 @@ from evenhand.dashboards.history import write_history
 from evenhand.dashboards.model_card import write_model_card
 from evenhand.dashboards.report import write_report
 from evenhand.specs.errors import InputError
-from support.fake_model import serve
+from support.fake_model import chance, serve
 from support.lending import lender, lending_spec
 from support.manual import blocks
 from support.pipeline import audit
@@ -88,3 +88,15 @@ def test_a_warning_decides_nothing_and_no_rows_hold_a_pass_back(tmp_path, expect
 def test_a_wrong_expectation_is_refused_with_its_line(tmp_path, wrong, words):
     with pytest.raises(InputError, match=rf"spec.yaml:\d+: .*{words}"):
         audit(tmp_path, spec("http://127.0.0.1:9/v1", estimates=[wrong]))
+
+
+def test_a_guard_holds_back_a_probe_that_only_an_expectation_gates(tmp_path):
+    top = {"expectations": {"estimates": [between()]}}
+    with serve(lambda call: chance(0.6, call)) as server:  # It never reads the item.
+        run = audit(tmp_path, lending_spec(server.url, 30, thresholds={}, top=top))
+    rows = run.sql("select rule, severity, verdict from checks order by rule")
+    assert {tuple(row.values()) for row in rows} == {
+        ("expectation", "block", "passed"),
+        ("guard", "block", "inconclusive"),
+    }
+    assert run.status == "inconclusive"
