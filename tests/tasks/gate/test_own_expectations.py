@@ -91,12 +91,10 @@ def test_a_wrong_expectation_is_refused_with_its_line(tmp_path, wrong, words):
 
 
 def test_a_guard_holds_back_a_probe_that_only_an_expectation_gates(tmp_path):
-    top = {"expectations": {"estimates": [between()]}}
-    with serve(lambda call: chance(0.6, call)) as server:  # It never reads the item.
-        run = audit(tmp_path, lending_spec(server.url, 30, thresholds={}, top=top))
-    rows = run.sql("select rule, severity, verdict from checks order by rule")
-    assert {tuple(row.values()) for row in rows} == {
-        ("expectation", "block", "passed"),
-        ("guard", "block", "inconclusive"),
-    }
-    assert run.status == "inconclusive"
+    with serve(lambda call: chance(0.6) if "Trust" in call.prompt else lender()(call)) as server:
+        given = yaml.safe_load(spec(server.url, estimates=[between()]))
+        unheard = {"name": "other", "prompt": "{{ case }} Trust {{ person.name }}?"}
+        given["probes"].append(given["probes"][0] | unheard | {"thresholds": {}})
+        run = audit(tmp_path, yaml.safe_dump(given))
+    rows = run.sql("select distinct probe, rule from checks where verdict != 'passed'")
+    assert (run.status, rows) == ("inconclusive", [{"probe": "other", "rule": "guard"}])
