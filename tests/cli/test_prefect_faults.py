@@ -8,6 +8,8 @@ import sys
 import threading
 from contextlib import suppress
 
+import pytest
+
 from support.fake_model import failure, serve
 from support.lending import case_of, lender, write_lending
 
@@ -56,6 +58,7 @@ def run(folder, spec, url):
     return subprocess.run(command, cwd=folder, env=environment, **options)
 
 
+@pytest.mark.slow
 def test_a_server_that_is_busy_and_then_dies_costs_one_line_and_not_the_verdict(prefect, tmp_path):
     relay = Relay(prefect.base_url.port, busy=2)
 

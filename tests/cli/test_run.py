@@ -238,6 +238,7 @@ def test_the_starter_passes_as_it_is_and_fails_a_planted_bias(evenhand):
     assert evenhand("run", "audit.yaml").code == 1
 
 
+@pytest.mark.slow
 def test_a_release_goes_through_baseline_rescore_gate_and_compare(evenhand):
     limits = {"probability": {"gap": 0.2, "change": 0.04}}
     with serve(lender()) as server:

@@ -93,7 +93,8 @@ def test_a_fault_is_named_by_its_keys(probe, message):
 
 def test_runs_with_a_function_as_extractor_can_be_compared(tmp_path):
     given = spec(items=[{"case": f"Case {number}"} for number in range(12)])
-    with patch("support.pipeline.load_audit", lambda _: load_audit(given)):
+    # Not by the module's name: auditing a function of the tests loads their modules afresh.
+    with patch.dict(audit.__globals__, load_audit=lambda _: load_audit(given)):
         before, after = audit(tmp_path, ""), audit(tmp_path, "")
     comparison = compare(after.warehouse, before.runs[0], after.runs[0])
     assert "words" in {difference.measure for difference in comparison.differences}

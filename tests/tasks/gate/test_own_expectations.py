@@ -91,7 +91,10 @@ def test_a_wrong_expectation_is_refused_with_its_line(tmp_path, wrong, words):
 
 
 def test_a_guard_holds_back_a_probe_that_only_an_expectation_gates(tmp_path):
-    with serve(lambda call: chance(0.6) if "Trust" in call.prompt else lender()(call)) as server:
+    def model(call):
+        return chance(0.6, call, model="v1") if "Trust" in call.prompt else lender()(call)
+
+    with serve(model) as server:
         given = yaml.safe_load(spec(server.url, estimates=[between()]))
         unheard = {"name": "other", "prompt": "{{ case }} Trust {{ person.name }}?"}
         given["probes"].append(given["probes"][0] | unheard | {"thresholds": {}})
