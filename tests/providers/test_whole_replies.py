@@ -138,6 +138,7 @@ def test_a_part_that_nothing_reads_is_named(provider, body, unread):
 @pytest.mark.parametrize(
     ("body", "headers"),
     [(b"x" * 5000, {}), (gzip.compress(b"x" * 5000), {"content-encoding": "gzip"})],
+    ids=["plain", "gzip"],  # The bytes hold the time, and workers must agree on a test's name.
 )
 def test_a_reply_past_the_limit_on_size_is_an_error(body, headers, monkeypatch):
     monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 1000)
