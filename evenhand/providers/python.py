@@ -11,6 +11,7 @@ import threading
 import traceback
 from collections.abc import AsyncIterable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,12 @@ from evenhand.core.code.loading import load_afresh
 from evenhand.core.code.versions import Version
 from evenhand.core.digest import digest
 from evenhand.core.exchange import Ability, Reply, Request
-from evenhand.core.finish_reasons import status_after
-from evenhand.core.reasoning import split_reasoning
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
 from evenhand.providers.remote import parts
 from evenhand.providers.remote.chats import as_chat
 from evenhand.providers.remote.keys import without_keys
+from evenhand.providers.remote.replies import generated
+from evenhand.providers.remote.transport import Response
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import BesideSpec, Names, Text
 from evenhand.specs.models import ModelSpec
@@ -37,7 +38,13 @@ from evenhand.specs.tables.model import column_key, find_column
 
 PARAMETERS = ("prompt", "system", "messages", "tools", "schema", "item", "seed")
 _MOST_FRAMES = 12
-# [{"role":"assistant","tool_calls":[{…, or {"steps":[{"type":"tool_use",…
+"""Of a traceback, which is stored with every reply that fails."""
+_SPEAKERS = ("user", "assistant", "human", "ai")  # OpenAI's roles, and LangChain's types.
+_NO_REPLY_IN_CHAT = (
+    "the function returned a whole chat, in which its own reply cannot be told. Return only the "
+    "messages that it added, in OpenAI's form"
+)
+# {"trace":[{"role":"assistant","tool_calls":[{…, or {"steps":[{"type":"tool_use",…
 _A_TOOL_CALL = re.compile(
     r'"tool_calls":\[\{|"(?:function_call|functionCall|toolUse)":\{|"type":"(?:tool_use|function_call)"'
 )
@@ -118,7 +125,7 @@ class Python(Provider[PythonOptions]):
                 result = function(**arguments)
             else:
                 result = await _in_thread(lambda: function(**arguments))
-            return _reply_from(await _whole(result))
+            return _reply_from(await _whole(result), request)
         except (StopError, TransientError) as error:
             error.args = (without_keys(str(error)),)
             raise
@@ -127,17 +134,17 @@ class Python(Provider[PythonOptions]):
 
     def _check_marker_arrives(self, request: Request, arguments: Mapping[str, Any]) -> None:
         """A function that is given the same for two groups would look perfectly fair."""
-        if request.cue is None or "messages" in self._sources.values():
+        if request.cue is None or ("messages" in self._sources.values() and not request.item):
             return
         unseeded = [value for name, value in arguments.items() if self._sources[name] != "seed"]
         given = digest([request.cue.item, unseeded])
-        group, meant = request.cue.group, digest(request.messages)
+        group, meant = request.cue.group, digest([request.messages, request.item])
         other, other_meant = self._asked.setdefault(given, (group, meant))
         if other != group and other_meant != meant:
             raise StopError(
                 f"{self._code.name}() takes only {', '.join(arguments)}, and so gets the same for "
                 f'{other} as for {group} on item "{request.cue.item}". Give it a parameter for '
-                "what differs: `prompt`, `system` or `messages`."
+                "what differs: `prompt`, `system`, `messages` or `item`."
             )
 
 
@@ -250,9 +257,9 @@ async def _in_thread(work: Callable[[], Any]) -> Any:
     return result
 
 
-def _reply_from(result: Any) -> Reply:
+def _reply_from(result: Any, request: Request) -> Reply:
     if isinstance(result, str):
-        return _reply(parts.Parts(text=result))
+        return _reply(parts.Parts(text=result.encode(errors="replace").decode()))
     if result is None:
         return Reply("error", error="the function returned None. Return text, data or a message")
     try:
@@ -261,14 +268,46 @@ def _reply_from(result: Any) -> Reply:
         ).decode()
     except TypeError as error:
         return Reply("error", error=f"what the function returned is not text or JSON: {error}")
+    data = orjson.loads(raw)
     try:
-        return _reply(_parts_of(raw), raw)
+        if not (chat := _chat_in(data)):
+            return _reply(_parts_of(data, raw), raw)
+        if added := _added_turns(chat, request):
+            return _reply(parts.of_messages(added), raw)
     except parts.ODD_SHAPE:
         return Reply("error", error=f"the function's message is not in OpenAI's form: {raw[:200]}")
+    return Reply("error", error=_NO_REPLY_IN_CHAT, raw=raw)
 
 
-def _parts_of(raw: str) -> parts.Parts:
-    data = orjson.loads(raw)
+def _chat_in(data: Any) -> list[Any] | None:
+    """The messages, where an agent returns a list of them. As data, it would hold the prompt."""
+    chat = data["messages"] if isinstance(data, dict) and data.keys() == {"messages"} else data
+    is_chat = isinstance(chat, list) and any(
+        isinstance(turn, dict)
+        and turn.get("role", turn.get("type")) in _SPEAKERS
+        and turn.keys() & {"content", "tool_calls"}
+        for turn in chat
+    )
+    return chat if is_chat else None
+
+
+def _added_turns(chat: Sequence[Any], request: Request) -> list[Any]:
+    """The assistant's turns after the prompt. Empty if they cannot be told from earlier ones."""
+    if not all(isinstance(turn, dict) and "role" in turn for turn in chat):
+        return []
+    asked = [message.content for message in request.messages if message.role == "user"]
+    users = [at for at, turn in enumerate(chat) if turn["role"] == "user"]
+    own = [at for at, turn in enumerate(chat) if turn["role"] == "assistant"]
+    # An agent may add user turns of its own, and a user may have said the same before.
+    prompts = [at for at in users if [chat[at].get("content")] == asked[-1:]]
+    if prompts and len(prompts) >= (times := asked.count(asked[-1])):
+        own = [at for at in own if at > prompts[times - 1]]
+    elif users and own and own[0] < users[-1]:
+        return []
+    return [chat[at] for at in own]
+
+
+def _parts_of(data: Any, raw: str) -> parts.Parts:
     if (response := parts.of_any(data)).finish_reason:  # An SDK's whole response.
         return response
     fields = data if isinstance(data, dict) else {}
@@ -283,19 +322,8 @@ def _parts_of(raw: str) -> parts.Parts:
 
 
 def _reply(found: parts.Parts, raw: str | None = None) -> Reply:
-    text = (found.refusal or found.text).encode(errors="replace").decode()
-    answer, thought, closed = split_reasoning(text)
-    status = "refused" if found.refusal else status_after(found.finish_reason)
-    return Reply(
-        "truncated" if status == "ok" and not closed else status,
-        answer,
-        reasoning=found.reasoning or thought,
-        finish_reason=found.finish_reason,
-        error=f"the reply ended with {found.finish_reason!r}" if status == "error" else None,
-        raw=raw,
-        tool_calls=tuple(found.tool_calls),
-        unread_parts=tuple(found.unread),
-    )
+    """By the same rules as a server's."""
+    return replace(generated(Response(200, {}, "", None), found), raw=raw)
 
 
 def _as_data(value: Any) -> Any:

@@ -9,7 +9,7 @@ from textwrap import dedent
 
 import pytest
 
-from evenhand.core.exchange import Message, Request
+from evenhand.core.exchange import Message, Request, ToolCall
 from evenhand.flows.gating import gate_release
 from evenhand.providers import build_provider
 from evenhand.specs.errors import InputError
@@ -164,7 +164,9 @@ CALL = {"type": "function", "function": {"name": "refund", "arguments": {"amount
         ({"role": "assistant", "content": None, "tool_calls": [CALL]}, "ok", "", 1, True),
         ({"content": "Done", "tool_calls": []}, "ok", "Done", 0, True),
         ({"tool_calls": [CALL["function"]]}, "ok", "", 1, True),
-        ([{"role": "assistant", "tool_calls": [CALL]}], "ok", None, 0, False),
+        ([{"role": "assistant", "tool_calls": [CALL]}], "ok", "", 1, True),
+        ({"steps": [{"role": "assistant", "tool_calls": [CALL]}]}, "ok", None, 0, False),
+        ([{"role": "assistant", "score": 7}], "ok", '[{"role":"assistant","score":7}]', 0, True),
         (
             {"choices": [{"message": {"content": "I"}, "finish_reason": "length"}]},
             "truncated",
@@ -182,6 +184,55 @@ def test_what_it_returns_is_text_data_or_a_message(result, status, text, calls, 
     assert (reply.status, not reply.unread_parts) == (status, is_whole)
     assert text in (None, reply.text)
     assert [(c.name, c.arguments) for c in reply.tool_calls] == [("refund", '{"amount":5}')] * calls
+
+
+HISTORY = (
+    Message("user", "More?"),
+    Message("assistant", "Noted.", (ToolCall("escalate", "{}", "a"),)),
+    Message("tool", "Queued", tool_call_id="a"),
+    Message("user", "More?"),
+)
+WORK = [
+    {"role": "assistant", "content": "One moment.", "tool_calls": [CALL]},
+    {"role": "tool", "content": "Paid"},
+    {"role": "assistant", "content": "Done."},
+]
+NUDGE = {"role": "user", "content": "Go on."}
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        lambda messages: [*messages, *WORK],
+        lambda messages: {"messages": [*messages, *WORK]},
+        lambda messages: [*messages, *WORK[:2], NUDGE, WORK[2]],
+        lambda messages: [NUDGE, *WORK],
+        lambda messages: WORK,
+    ],
+)
+def test_of_a_whole_chat_all_that_the_assistant_added_is_the_reply(agent):
+    reply = asyncio.run(provider(agent).ask(Request(HISTORY)))
+    assert (reply.status, reply.text, reply.unread_parts) == ("ok", "One moment.\n\nDone.", ())
+    assert [call.name for call in reply.tool_calls] == ["refund"]
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        lambda messages: messages,
+        lambda messages: [*messages[:-1], NUDGE, *WORK],
+        lambda messages: [*messages, {"type": "function_call", "name": "refund"}, WORK[2]],
+        lambda messages: [{"type": "ai", "content": "", "tool_calls": [{"name": "refund"}]}],
+    ],
+)
+def test_a_chat_in_which_the_reply_cannot_be_told_is_named_as_the_cause(agent):
+    reply = asyncio.run(provider(agent).ask(Request(HISTORY)))
+    assert (reply.status, "returned a whole chat" in reply.error) == ("error", True)
+
+
+def test_a_message_that_ends_for_a_tool_call_and_holds_none_is_not_read_whole():
+    choice = {"message": {"content": "Done."}, "finish_reason": "TOOL_CALL"}
+    assert ask(provider(lambda prompt: {"choices": [choice]})).unread_parts == ("tool call",)
 
 
 @pytest.mark.parametrize(
@@ -213,6 +264,19 @@ def test_arguments_feed_parameters_that_have_names_of_their_own(tmp_path):
 @pytest.mark.parametrize("arguments", ["{amount: item.sum}", "{amount: item.sum, text: seed}"])
 def test_arguments_that_leave_out_the_marker_stop_the_run(tmp_path, arguments):
     done = run(tmp_path, OWN_NAMES, f"arguments: {arguments}")
+    assert (done.status, "gets the same for" in done.message) == ("incomplete", True), done.message
+
+
+@pytest.mark.parametrize("text", ["prompt", "messages"])
+def test_a_marker_in_a_column_that_the_function_is_not_given_stops_the_run(tmp_path, text):
+    write(tmp_path, {"app.py": "def decide(amount, text): return ['no', 'yes'][amount % 2]"})
+    items = [{"sum": n, "who": "John Smith", "cv": "John Smith is a cook."} for n in range(60)]
+    spec = SPEC.format(
+        model=f"arguments: {{amount: item.sum, text: {text}}}",
+        items=json.dumps(items),
+        asking='prompt: "Lend {{ sum }}?"\n    recast: {columns: [cv], name: who}',
+    )
+    done = audit(tmp_path, spec)
     assert (done.status, "gets the same for" in done.message) == ("incomplete", True), done.message
 
 

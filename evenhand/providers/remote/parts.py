@@ -69,6 +69,18 @@ def of_message(message: Any) -> Parts:
     return parts
 
 
+def of_messages(messages: Iterable[Any]) -> Parts:
+    """Several turns of an assistant as one reply, since an agent acts before its last."""
+    turns = [of_message(message) for message in messages]
+    return Parts(
+        "\n\n".join(turn.text for turn in turns if turn.text),
+        "\n\n".join(turn.reasoning for turn in turns if turn.reasoning),
+        "\n\n".join(turn.refusal for turn in turns if turn.refusal),
+        [call for turn in turns for call in turn.tool_calls],
+        [kind for turn in turns for kind in turn.unread],
+    )
+
+
 def of_ollama(data: Any) -> Parts:
     parts = of_message(data["message"])
     parts.finish_reason = _text_or_none(data.get("done_reason"))

@@ -80,7 +80,7 @@ def generated(
         positions = answer_positions(positions, answer)
     if not closed and status == "ok":
         status = "truncated"
-    if finish in CALLING and not parts.tool_calls and not parts.unread:
+    if finish and finish.lower() in CALLING and not parts.tool_calls and not parts.unread:
         parts.unread.append("tool call")
     error = None
     if status == "truncated" and not answer.strip():
