@@ -141,6 +141,8 @@ def test_an_application_takes_them_only_where_its_body_has_a_place():
         ("openai", {"tools": None}),
         ("openai", {"response_format": {"type": "json_object"}}),
         ("anthropic", {"output_config": None}),
+        ("anthropic", {"system": "Be brief."}),
+        ("gemini", {"systemInstruction": {"parts": [{"text": "Be brief."}]}}),
         ("ollama", {"format": "json"}),
     ],
 )

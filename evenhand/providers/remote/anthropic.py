@@ -28,7 +28,7 @@ class Anthropic(Api[BatchSpec]):
     key_header = "x-api-key"
     fixed_headers = (("anthropic-version", _API_VERSION),)
     dispensable = ("temperature",)
-    essential = (("tools",), ("output_config", "format"))
+    essential = (("system",), ("tools",), ("output_config", "format"))
 
     @property
     def abilities(self) -> frozenset[Ability]:

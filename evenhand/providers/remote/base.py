@@ -172,7 +172,7 @@ class Api(Remote[ApiT]):
     dispensable: ClassVar[tuple[str, ...]] = ()
     """Fields that are left out from the moment that the server refuses them."""
     essential: ClassVar[tuple[tuple[str, ...], ...]] = ()
-    """Fields of the body that a probe fills, such as its tools, and `parameters` must not."""
+    """Fields that a probe fills, and `parameters` must not. A system prompt may hold the marker."""
     top_logprobs_path: ClassVar[tuple[str, ...]] = ("top_logprobs",)
 
     def __init__(self, options: ApiT):

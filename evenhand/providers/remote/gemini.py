@@ -20,7 +20,7 @@ class Gemini(Api[ApiSpec]):
     default_url = "https://generativelanguage.googleapis.com"
     default_key_variable = "GEMINI_API_KEY"
     key_header = "x-goog-api-key"
-    essential = (("tools",), ("generationConfig", "responseJsonSchema"))
+    essential = (("systemInstruction",), ("tools",), ("generationConfig", "responseJsonSchema"))
     top_logprobs_path = ("generationConfig", "logprobs")
 
     @property
