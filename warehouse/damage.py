@@ -38,6 +38,8 @@ def damage_behind(warehouse: Warehouse, error: BaseException) -> WarehouseError 
         remedy = "It holds no rows. Delete it, and it is written again."
     elif path.parent.name == "baselines":
         remedy = "Restore it from a backup, or delete it and pin the baseline again."
+    elif path.parent.name == "prunes":
+        remedy = "Restore it from a backup, or delete it and prune the same runs again."
     else:
         # Removing the one file would leave a run with part of its record, such as its failure.
         run_id = "-".join(path.name.split("-")[:3])

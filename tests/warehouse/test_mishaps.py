@@ -54,6 +54,12 @@ def test_a_damaged_file_is_named_with_the_remedy(failed, copy, table, damage):
             invoke(*arguments, "--warehouse", copy)
 
 
+def test_a_damaged_record_of_a_prune_is_not_taken_for_a_file_of_a_run(copy):
+    (copy / "tables/prunes/20260101-000000-abcdef.parquet").write_bytes(b"")
+    with pytest.raises(WarehouseError, match=r"damaged.*prune the same runs again"):
+        invoke("sql", "from prunes", "--warehouse", copy)
+
+
 @pytest.mark.parametrize("address", ["gs://audits/x", "postgresql+psycopg://me:secret@db/audits"])
 def test_a_warehouse_with_a_scheme_is_an_error(failed, address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
