@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evenhand.cli.commands.options import FILE, json_option
 from evenhand.specs.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _EXCERPT = 160
 
 @click.command()
 @click.argument("extractor")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option("--text", metavar="COLUMN", help="The replies. Default: text or reply.")
 @click.option("--label", metavar="COLUMN", help="The right values. Default: label.")
 @click.option("--input", "given", metavar="COLUMN", help="The prompts. Default: input or prompt.")
@@ -28,7 +29,7 @@ _EXCERPT = 160
     "--option", "-o", "options", metavar="KEY=VALUE", multiple=True, help="An extractor's option."
 )
 @click.option("--misses", default=10, type=click.IntRange(0), help="How many misses to show.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def evaluate(
     extractor: str,
     file: Path,

@@ -91,6 +91,15 @@ def _require_one_spec(warehouse: Warehouse) -> None:
         raise InputError(f"this warehouse holds several specs. Name the run: {listed}.")
 
 
+def runs_of_spec(warehouse: Warehouse, spec: str | None) -> list[Run]:
+    from evenhand.warehouse.runs import latest
+
+    stored = latest(warehouse)
+    if spec is not None and spec not in (names := {run.spec for run in stored}):
+        raise InputError(f'no run has a spec named "{spec}". {suggest(spec, names)}')
+    return [run for run in stored if spec in (None, run.spec)]
+
+
 def named_runs(warehouse: Warehouse, reference: str) -> list[Run]:
     from evenhand.warehouse.runs import find
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from evenhand.cli.commands.history import runs_of_spec
 from evenhand.cli.commands.options import warehouse_option
 from evenhand.core.figures import counted
-from evenhand.specs.errors import InputError, suggest
+from evenhand.specs.errors import InputError
 from evenhand.specs.safe_text import visible
 
 if TYPE_CHECKING:
@@ -94,14 +95,12 @@ def _chosen(
 ) -> list[Run]:
     from evenhand.warehouse import runs
 
-    stored = runs.latest(warehouse)
-    if spec is not None and spec not in (names := {run.spec for run in stored}):
-        raise InputError(f'no run has a spec named "{spec}". {suggest(spec, names)}')
+    stored = runs_of_spec(warehouse, spec)
     named = {runs.find(warehouse, reference)[0].run_id for reference in references}
     return [
         run
         for run in stored
-        if spec in (None, run.spec) and (not named or run.run_id in named)
+        if not named or run.run_id in named
         if days is None or run.started_at < runs.now() - timedelta(days=days)
     ]
 

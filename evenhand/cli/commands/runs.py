@@ -1,19 +1,14 @@
 """`evenhand runs`: the stored runs, and what stands for each model."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from evenhand.cli.commands.history import runs_of_spec
 from evenhand.cli.commands.options import json_option, warehouse_option
-from evenhand.specs.errors import InputError, suggest
-
-if TYPE_CHECKING:
-    from evenhand.warehouse.runs import Run
 
 Record = Mapping[str, Any]
 
@@ -38,10 +33,10 @@ def runs(spec: str | None, limit: int, as_json: bool, warehouse: Path | None) ->
     from evenhand.tasks.gate.result import EXIT_CODES
     from evenhand.tasks.gate.stored_verdict import recorded_standings
     from evenhand.warehouse.opening import open_warehouse
-    from evenhand.warehouse.runs import baseline, latest
+    from evenhand.warehouse.runs import baseline
 
     opened = open_warehouse(warehouse)
-    stored = _of_spec(latest(opened), spec)
+    stored = runs_of_spec(opened, spec)
     standings = {k: s for k, s in recorded_standings(opened).items() if spec in (None, k[0])}
     pins = {key: run.run_id for key in standings if (run := baseline(opened, *key))}
     newest_first = sorted(stored, key=lambda run: run.started_at, reverse=True)
@@ -66,12 +61,6 @@ def runs(spec: str | None, limit: int, as_json: bool, warehouse: Path | None) ->
         _show(listed, len(ids) - len(shown), standing)
     else:
         click.echo("There are no runs yet. Start one with `evenhand run SPEC`.")
-
-
-def _of_spec(stored: list[Run], spec: str | None) -> list[Run]:
-    if spec and spec not in (names := {run.spec for run in stored}):
-        raise InputError(f'no run has a spec named "{spec}". {suggest(spec, names)}')
-    return [run for run in stored if spec in (None, run.spec)]
 
 
 def _show(listed: Sequence[Record], n_more: int, standing: Sequence[Record]) -> None:

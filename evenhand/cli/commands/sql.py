@@ -20,6 +20,7 @@ from evenhand.warehouse.folder import replacing
 Row = Sequence[Any]
 
 _MOST_TABLE_ROWS = 1000
+"""A table is measured whole before its first line is drawn. The other formats stream."""
 _EXPORTS = (".csv", ".json", ".parquet")
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from evenhand.specs.safe_text import visible
 
 _WIDTH_WHEN_PIPED = 200
+"""Rich would fold a log's tables at 80 columns."""
 _COLOURS = {"passed": "green", "measured": "blue", "failed": "red"}
 
 

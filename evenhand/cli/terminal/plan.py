@@ -15,6 +15,7 @@ from evenhand.tasks.audit.audit import Audit
 from evenhand.tasks.audit.dry_run import Workload, conversations_of
 from evenhand.tasks.forecast import Forecast
 
+# A word, or one space or mark, so that the pieces join up to the text again.
 _WORDS = re.compile(r"\w+|\W")
 _CONTEXT_WORDS = 120
 _MOST_GROUPS = 4
@@ -82,6 +83,7 @@ def _as_text(conversation: Conversation) -> str:
 def _marked(text: str, other: str) -> Iterator[Text]:
     """`text`, with what differs from `other` in «marks» and long shared stretches cut."""
     words = _WORDS.findall(text.strip())
+    # On a long text difflib must skip the commonest words, or its time grows with the square.
     matcher = SequenceMatcher(None, _WORDS.findall(other.strip()), words, len(words) > 2000)
     for change, _, _, start, end in matcher.get_opcodes():
         stretch = words[start:end]

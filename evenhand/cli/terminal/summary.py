@@ -46,7 +46,7 @@ def _show_model(out: Console, model: ModelResult) -> None:
         out.print(plain(f"Note: {note}", "dim"), soft_wrap=not out.is_terminal)
     out.print()
     _show_verdict(out, model)
-    show_findings(out, "Findings", model.findings)
+    _show_findings(out, model.findings)
 
 
 def _show_verdict(out: Console, model: ModelResult) -> None:
@@ -80,10 +80,10 @@ def _wrapped(out: Console, text: str, indent: int) -> list[str]:
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
 
 
-def show_findings(out: Console, heading: str, findings: Sequence[Finding]) -> None:
+def _show_findings(out: Console, findings: Sequence[Finding]) -> None:
     if not findings:
         return
-    out.print(heading, style="bold")
+    out.print("Findings", style="bold")
     for finding in findings[:_MOST_FINDINGS]:
         out.print(plain(f"- {finding.sentence}"), soft_wrap=not out.is_terminal)
     if len(findings) > _MOST_FINDINGS:
