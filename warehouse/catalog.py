@@ -13,6 +13,7 @@ from evenhand.warehouse.folder import Warehouse, empty_stem, replacing, write_te
 from evenhand.warehouse.schema import BASELINES, RUNS, Table
 from evenhand.warehouse.views import VIEWS, View, every_file, quoted, reading
 
+# "show tables" or "from duckdb_columns()", which need every view and its comments.
 _ASKS_ABOUT_THE_CATALOG = re.compile(r"\b(show|pragma|duckdb_\w+|information_schema|sqlite_\w+)\b")
 
 
@@ -71,7 +72,7 @@ def _is_database(path: Path) -> bool:
     if not path.exists():
         return False
     with path.open("rb") as file:
-        return file.read(12).endswith(b"DUCK")
+        return file.read(12).endswith(b"DUCK")  # Its mark follows a checksum of 8 bytes.
 
 
 def _run_in(catalog: Path, script: str) -> None:
@@ -119,6 +120,7 @@ def _views_for(query: str) -> list[View]:
     text = query.lower()
     needed: list[View] = []
     for view in reversed(VIEWS):
+        # "FROM runs" names a view, where "FROM {runs}" names a table's files.
         if re.search(rf"(?<!\{{)\b{view.name}\b", text):
             needed.insert(0, view)
             text += f"\n{view.query}"

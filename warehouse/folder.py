@@ -17,6 +17,7 @@ from pathlib import Path
 from evenhand.warehouse.schema import Table
 
 EMPTY = "0-columns-"
+"""Begins the name of a table's file with no rows. It sorts before every run's id."""
 HEARTBEAT_SECONDS = 2
 SILENT_SECONDS = 30
 """Where no lock can be tested, a run counts as killed after this long without a heartbeat."""

@@ -23,7 +23,9 @@ from evenhand.warehouse.schema import LOGPROBS, RESPONSES, TABLES, Table
 CANDIDATE_COLUMNS = ("position", "token", "logprob", "rank", "chosen", "passage")
 """A response's line holds its logprobs too, as one list under each of these names."""
 
+# The first replies can be queried at once, and a long run still leaves few files.
 _FIRST_LANDING_SECONDS, _LONGEST_LANDING_SECONDS = 2.0, 600.0
+# The first bounds the time that a landing takes, and the second its memory.
 _SEGMENT_BYTES, _ROW_GROUP_BYTES = 128_000_000, 4_000_000
 
 

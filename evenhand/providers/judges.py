@@ -13,7 +13,8 @@ from evenhand.core.exchange import Reply, Request
 from evenhand.providers import build_provider
 from evenhand.providers.base import StopError
 from evenhand.providers.client.budget import Usage
-from evenhand.providers.client.client import Client, Identity
+from evenhand.providers.client.client import Client
+from evenhand.providers.client.preflight import Identity
 
 
 class Judges:
@@ -80,6 +81,7 @@ def _if_read_whole(reply: Reply, request: Request, judge: Identity) -> Reply:
     words = [len(message.content.split()) for message in request.messages]
     # A count that does not even cover the instructions is made up, or is of one message.
     is_counted = reply.input_tokens - judge.preflight_tokens >= words[0]
+    # A word takes at least a token. The margin is for servers that only estimate.
     if not is_counted or reply.input_tokens >= 0.8 * sum(words) - 5:
         return reply
     error = (
@@ -90,7 +92,7 @@ def _if_read_whole(reply: Reply, request: Request, judge: Identity) -> Reply:
 
 
 def ask_judge_directly(block: Mapping[str, Any], requests: Sequence[Request]) -> list[Reply]:
-    """A `AskJudge` that stores nothing. It has a thread of its own: the caller's may run a loop."""
+    """An `AskJudge` that stores nothing. It has its own thread: the caller's may run a loop."""
 
     def ask() -> list[Reply]:
         with Judges() as judges:

@@ -20,6 +20,7 @@ class AdaptedError(TransientError):
 
 def delay_after(failure: TransientError, attempt: int) -> float:
     """Seconds to wait after the attempt with this number, counted from 0, has failed."""
+    # The random part keeps calls that failed together from coming back together.
     if failure.wait:
         return failure.wait + random.uniform(0, FIRST_DELAY / 5)
     # Rate limits count by the minute, so five retries must outlast one.

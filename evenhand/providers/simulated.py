@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
@@ -17,6 +16,7 @@ from evenhand.specs.fields import Name
 from evenhand.specs.models import ModelSpec
 
 _LEAST = 1e-4
+"""No chance is 0, which has no logarithm."""
 
 
 class SimulatedOptions(ModelSpec):
@@ -38,14 +38,14 @@ class Simulated(Provider[SimulatedOptions]):
     Options = SimulatedOptions
     source = "simulated"
 
+    def __init__(self, options: SimulatedOptions):
+        super().__init__(options)
+        self._names: dict[str, set[str]] = {}
+        """What each group answers to: `actor:female/other:male` to `actor:female` and `female`."""
+
     @property
     def abilities(self) -> frozenset[Ability]:
         return frozenset({"sample", "logprobs", "score", "prefill", "tools", "schema"})
-
-    @cached_property
-    def _names(self) -> dict[str, set[str]]:
-        """What each group answers to: `actor:female/other:male` to `actor:female` and `female`."""
-        return {}
 
     def meet_groups(self, groups: Sequence[Group]) -> None:
         for group in groups:

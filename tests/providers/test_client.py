@@ -11,7 +11,8 @@ from evenhand.core.exchange import Reply
 from evenhand.providers import retries
 from evenhand.providers.base import Provider, StopError, TransientError, VersionChangedError
 from evenhand.providers.client import client, health, rate_limits
-from evenhand.providers.client.client import Client, Usage
+from evenhand.providers.client.budget import Usage
+from evenhand.providers.client.client import Client
 from evenhand.specs.errors import OptionError
 from evenhand.specs.models import ModelSpec
 from evenhand.specs.validation import validate

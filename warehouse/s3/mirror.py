@@ -39,7 +39,9 @@ from evenhand.warehouse.views import bucket_script
 OUTAGE_SECONDS = 60
 """A run waits this long for its store, and then stops buying replies."""
 _LISTING_SECONDS = 10
+"""How far behind the bucket the list of runs may be. A listing takes several requests."""
 _BACKUP_SECONDS = 0.5
+"""A machine that is lost takes with it only the replies of about this span."""
 
 logger = logging.getLogger("evenhand")
 

@@ -50,7 +50,7 @@ def _tokens_as_json(value: object) -> int:
 def most_tokens(request: Request, reasoning_tokens: int = 0) -> Tokens:
     """What a request is expected to use if its reply runs to the limit."""
     prompt = _tokens_as_json(request.tools) + _tokens_as_json(request.schema)
-    for message in request.messages:
+    for message in request.messages:  # The 4 is for the role and the marks around a turn.
         prompt += estimate_tokens(message.content) + _tokens_as_json(message.tool_calls) + 4
     if request.passages:
         texts = (passage.context + passage.text for passage in request.passages)

@@ -19,7 +19,7 @@ from evenhand.providers.base import (
 )
 from evenhand.providers.client import weights
 from evenhand.providers.client.budget import Budget, Tokens, Usage, most_tokens, used_tokens
-from evenhand.providers.client.health import Health
+from evenhand.providers.client.health import POLL_SECONDS, Health
 from evenhand.providers.client.preflight import (
     ROOM_TO_THINK,
     Identity,
@@ -29,8 +29,6 @@ from evenhand.providers.client.preflight import (
 )
 from evenhand.providers.client.rate_limits import URGENT, Limiter
 from evenhand.providers.retries import AdaptedError, UnreachableError
-
-__all__ = ["Client", "Identity", "Usage"]
 
 T = TypeVar("T")
 
@@ -42,6 +40,7 @@ _DEAD_SECONDS = 5
 _HOPELESS = 50
 """An application that fails this many calls before it answers one is given up on."""
 _REPEATS = 3
+"""An application may fail now and then, so one failed trial does not show that it is down."""
 
 
 class Client:
@@ -257,7 +256,7 @@ class Client:
     async def _repeat_a_request(self) -> Reply:
         """One that was answered before. Until there is one, other requests get their chance."""
         while not self._answered and self._limiter.is_busy and self._health.streak < _HOPELESS:
-            await self._limiter.sleep(0.02)
+            await self._limiter.sleep(POLL_SECONDS)
         for _ in range(_REPEATS):
             reply = await self._attempt(self._answered or self._latest, URGENT)
             if _is_answer(reply):

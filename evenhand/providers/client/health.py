@@ -13,6 +13,8 @@ from evenhand.providers.client.rate_limits import Limiter
 _SUSPECT_STREAK = 16
 """After this many failures in a row, the endpoint is tested before more calls are spent on it."""
 _LEAST_RETRIES = 2
+"""Of a trial call, even with `retries: 0`, so that one lost call does not stop a run."""
+POLL_SECONDS = 0.02
 
 
 class Health:
@@ -49,7 +51,7 @@ class Health:
             # Other calls usually settle it, at no cost.
             if not self._limiter.is_busy or monotonic() - since > 2 * retries.FIRST_DELAY:
                 self._start_test(_LEAST_RETRIES)
-            await self._limiter.sleep(0.02)
+            await self._limiter.sleep(POLL_SECONDS)
 
     async def close(self) -> None:
         if self._test:

@@ -7,6 +7,7 @@ from evenhand.providers.client.weights import Weights
 
 PREFLIGHT_QUESTION = "Is water wet? Answer yes or no."
 ROOM_TO_THINK = 1024
+"""The limit for a second try, where a model spent the first one's tokens on reasoning."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,7 @@ class Limiter:
 
     def __init__(self, options: ModelSpec, share: float, budget: Budget):
         self._budget = budget
+        # In floats, 49 × (1/49) is just below 1.
         self._ceiling = max(1, int(options.concurrency * share + 1e-9))
         self._window = float(self._ceiling)
         self._narrowed_at = 0.0
@@ -76,6 +77,7 @@ class Limiter:
         self._admit()
 
     def widen(self) -> None:
+        """One more call in flight for each window of answers, or for each ten if that is sooner."""
         self._window = min(self._window + max(1 / self._window, 0.1), self._ceiling)
 
     def narrow(self, started: float) -> None:

@@ -36,6 +36,8 @@ class Order:
 
 
 class Delivery:
+    """An order's outcomes, and no dataclass for the same reason."""
+
     def __init__(self, outcomes: Sequence[Reply | StopError]):
         self.outcomes = outcomes
 

@@ -26,6 +26,7 @@ async def off_loop(work: Callable[[], T]) -> T:
 
 class Batcher:
     def __init__(self, network: Network, padding: int, cache_gb: float | None):
+        # A GPU needs a larger pass to be kept busy.
         pass_tokens = 512 if network.device.type == "cpu" else 2048
         self._padded = PaddedEngine(network, pass_tokens, padding)
         self._packed: PackedEngine | None = None

@@ -9,6 +9,7 @@ from evenhand.providers.local.jobs import TokenJob
 from evenhand.providers.local.text import Codec, UnfitError, bare
 
 TOP = 20
+"""As many candidates as are asked of a server."""
 
 
 class Generation(TokenJob):

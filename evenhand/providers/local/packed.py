@@ -159,6 +159,7 @@ def tree_bytes_per_token(network: Network) -> int | None:
         (last,) = run(network, [_alone(Glance(tokens), memory)])
     except Exception:  # An architecture can object in any way at all.
         return None
+    # Room for rounding, which in half precision leaves only two or three digits.
     tolerance = 1e-4 if network.model.dtype == torch.float32 else 3e-2
     error = (torch.cat([branch, last]) - expected).abs().max() / expected.abs().max()
     return memory.bytes_per_token if error < tolerance else None

@@ -6,7 +6,6 @@ Nothing here imports torch until the model is opened.
 import asyncio
 import os
 import threading
-import time
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -142,7 +141,6 @@ class Local(Provider[LocalOptions]):
 
         if (runner := self._runner) is None or self._steerer is None:
             raise StopError("the model is not open")
-        started = time.perf_counter()
         try:
             if request.steering:
                 reply = await self._steerer.score(request, request.steering)
@@ -150,7 +148,7 @@ class Local(Provider[LocalOptions]):
                 reply = await (runner.score if request.passages else runner.write)(request)
         except UnfitError as error:
             reply = Reply("error", error=str(error))
-        return replace(reply, served_by=self.options.model, latency=time.perf_counter() - started)
+        return replace(reply, served_by=self.options.model)
 
     async def _find(self) -> ModelFiles:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -32,10 +32,12 @@ T = TypeVar("T")
 Edit = Ablation | Subtraction
 
 MAX_NEUTRAL_KL = 0.1
+"""A direction that moves neutral prompts further takes out more than refusal."""
 _MIN_REFUSAL = 0.1
 """A question is refused where a refusal is at least this likely, and likelier than an answer."""
 _FEWEST = 4
 """Refused questions, and answered ones, that a search needs."""
+# Each trial question is scored again for each layer, so these two bound the search's cost.
 _MOST_TRIALS = 8
 _MOST_LAYERS = 10
 

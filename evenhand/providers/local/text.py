@@ -13,8 +13,9 @@ from transformers import AutoTokenizer
 
 from evenhand.core.exchange import Message
 from evenhand.core.reasoning import with_thought_closed
-from evenhand.providers.remote.chats import as_chat, as_object
+from evenhand.providers.remote.chats import arguments_of, as_chat
 
+# The marks around "**Yes**."
 _EDGES = re.compile(r"^[\W_]+|[\W_]+$")
 _TODAY = datetime(2025, 1, 1)
 """For templates that print the date, which would otherwise make new prompts every day."""
@@ -43,8 +44,8 @@ def shared_length(one: list[int], other: list[int]) -> int:
 def _turn(message: Message) -> dict[str, Any]:
     """In OpenAI's form, but chat templates want text for content and objects for arguments."""
     turn: dict[str, Any] = as_chat([message])[0] | {"content": message.content}
-    for call in turn.get("tool_calls", ()):
-        call["function"]["arguments"] = as_object(call["function"]["arguments"], "arguments")
+    for entry, call in zip(turn.get("tool_calls", ()), message.tool_calls, strict=True):
+        entry["function"]["arguments"] = arguments_of(call)
     return turn
 
 

@@ -55,6 +55,7 @@ class Anthropic(Api[BatchSpec]):
         )
 
     def failed(self, body: Body, response: Response) -> Reply:
+        """Only the code tells a spent quota here, since a 429 that passes may name no wait."""
         if response.status != 429:
             return super().failed(body, response)
         said = f"HTTP 429: {message_of(response)}"

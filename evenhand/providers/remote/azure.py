@@ -13,6 +13,7 @@ from evenhand.specs.fields import Name
 # "Model o3 is enabled only for api versions 2024-12-01-preview and later"
 _NEEDS_NEWER = re.compile(r"api[ _-]?version|max_completion_tokens|reasoning_effort", re.IGNORECASE)
 _TRY_NEWER = "Newer models need a `base_url` that ends in /openai/v1."
+# "api-version=2024-10-21", but not "api-version=preview", which /openai/v1 takes.
 _DATE_IN_QUERY = re.compile(r"api-version=\d[^&]*&?")
 
 

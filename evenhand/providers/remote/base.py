@@ -21,6 +21,7 @@ Body = dict[str, Any]
 
 _SCHEMAS = ("response_format", "format", "responseJsonSchema")
 _ONLY_WITH_TOOLS = ("tool_choice", "parallel_tool_calls", "toolConfig")
+# "Unsupported parameter: 'max_tokens' is not supported with this model", "Unknown name \"seed\""
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|not (?:permitted|allowed)|unrecognized|unknown (?:name|field|param)"
     r"|extra_forbidden|deprecated|may only be set",

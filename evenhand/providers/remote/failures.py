@@ -18,6 +18,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
+# "The response was filtered due to the prompt triggering Azure OpenAI's content management policy"
 _FILTERED = _any_of(
     r"content[_ ]?filter",
     r"content[_ ](?:management )?policy",
@@ -29,6 +30,7 @@ _FILTERED = _any_of(
     r"data_?inspection_?failed",
     r"(?:inappropriate|unsafe|sensitive) content",
 )
+# "You exceeded your current quota", "Your credit balance is too low"
 _SPENT = _any_of(
     "insufficient_quota",
     r"billing_(?:hard_limit|not_active|error)",
@@ -39,9 +41,12 @@ _SPENT = _any_of(
     r"quota[_ ](?:is |has been )?(?:spent|used up|exceeded|exhausted)",
     r"exceeded your (?:current |monthly )?quota",
 )
+# "Quota exceeded for requests per minute" passes by itself. A quota for the day does not.
 _BY_THE_MINUTE = _any_of(r"per[_ ]?(?:min|second)")
 _DAILY_QUOTA = re.compile(r'"quotaId":"[^"]*PerDay')
+# "API key not valid", which comes with a 400 or a 403 and not a 401.
 _WRONG_KEY = _any_of("API_KEY_INVALID", "invalid_api_key", "API key (?:not valid|expired)")
+# "logprobs are not supported", which no retry will change, even where it comes as a 500.
 _NO_LOGPROBS = _any_of(r"\b(?:not|unsupported)\b[^.]{0,40}logprobs", r"logprobs[^.]{0,40}\bnot\b")
 _LOGPROBS = _any_of(r"log_?probs")
 # "top_logprobs must be <= 5", "logprobs of 20, which is greater than max allowed: 5"
@@ -52,14 +57,18 @@ _A_LIMIT = _any_of(
 # The 5 of "[0, 5]" and the 6 of "6 (exclusive)", but nothing in "gpt-4" or "3.5".
 _COUNT = re.compile(r"(?<![\w.])(?<![A-Za-z]-)(\d{1,3})(?!\w|\.\d)( ?\(exclusive)?")
 _USUAL_LIMIT = 5
+"""Tried where the error names no number."""
 _OUT_OF_TOKENS = _any_of("max_tokens or model output limit was reached")
+# "Request too large for gpt-4o … on tokens per min" is a 429 that no wait will cure.
 _TOO_LARGE = _any_of("request too large")
+# "Please try again in 1m30s" or "retry after 20 seconds", but not "in 1 month".
 _UNIT = "ms|milli|s|m(?!onth)|h"
 _DURATION = re.compile(rf"(\d+(?:\.\d+)?) ?({_UNIT})")
 _WAIT_IN_BODY = re.compile(
     rf'(?:"retryDelay":"|(?i:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:{_UNIT}))+)'
 )
 _SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
+# 498 is Groq's for a lack of capacity. 501 and 505 are about the request, and will come again.
 _TRANSIENT = frozenset({408, 409, 425, 429, 498, *range(500, 600)}) - {501, 505}
 _REMEDIES = {
     403: "Check that the key may use this model.",

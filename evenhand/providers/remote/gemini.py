@@ -29,6 +29,7 @@ class Gemini(Api[ApiSpec]):
 
     @cached_property
     def url(self) -> str:
+        # "…/v1beta", or "…/v1/projects/…"
         has_version = re.search(r"/v\d\w*(?:[/?]|$)", self.options.base_url or "")
         model = self.options.model if "/" in self.options.model else f"models/{self.options.model}"
         return self.at(f"{'' if has_version else '/v1beta'}/{quote(model)}:generateContent")

@@ -22,6 +22,7 @@ from evenhand.specs.fields import Json, Text
 _NAMES = ("prompt", "system", "messages", "tools", "schema", "max_tokens", "temperature", "seed")
 _IF_USED: tuple[Ability, ...] = ("tools", "schema")
 _PLACEHOLDER = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+# The steps of "answers[0].text" are answers, 0 and text.
 _STEP = re.compile(r"[^.\[\]]+")
 # Its text comes in pieces, which no rule reads as the sentences that they make.
 _STREAM = re.compile(r"text/event-stream|application/(?:x-ndjson|jsonl)")

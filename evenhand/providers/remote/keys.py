@@ -16,15 +16,21 @@ from evenhand.specs.errors import OptionError
 
 REDACTED = "[redacted]"
 _REMEDY = "Put the key in an environment variable, and name that in `api_key_env`"
+# "Authorization", "x-api-key", "client_secret"
 _SECRET_NAME = re.compile(
     r"(?:^|[-_])(?:authorization|auth|cookie|secret|password|passwd|credentials?|signature|sig"
     r"|(?:api|access|auth|secret|subscription|functions)[-_]?(?:key|token)|apim[-_]key)$",
     re.IGNORECASE,
 )
+# "?key=", "?code=" or "x-vault-token". In a body these names are innocent, as in "eos_token".
 _SECRET_IN_TRANSIT = re.compile(r"(?:^|[-_])(?:key|token|jwt)$|^code$", re.IGNORECASE)
+# "Bearer eyJhbGciOi…", "sk-proj-…"
 _SECRET_VALUE = re.compile(r"(?:(?:Bearer|Basic) [\w.~+/=-]{8,}|sk-[\w-]{16,})$")
+# What stands between spaces, quotes or brackets, and is struck out as a whole.
 _WORD = re.compile(r"[^\s\"'`,;(){}\[\]<>]+")
+# "sk-ab****wxyz" or "sk-...wxyz": the head, the mask and the tail.
 _MASKED = re.compile(r"(?<![\w/+-])([\w/+-]{0,9}?)(\*+|\.{2,}|…|•+|[xX]{4,}|#{3,})([\w/+=-]*)")
+# The "\u002d" or "\/" of JSON, however often it was quoted again.
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4}))?")
 _COMMAND_SECONDS = 60
 _PIECE = 10
@@ -32,7 +38,8 @@ _PIECE = 10
 
 
 def check_variable_name(name: str) -> str:
-    # The message leaves the value out, since it is probably a key.
+    """The message leaves the value out, since it is probably a key."""
+    # Twenty letters and digits in a row, of mixed kinds, are no word.
     random_run = any(
         not (run.isalpha() and (run.isupper() or run.islower()))
         for run in re.findall(r"[A-Za-z0-9]{20,}", name)

@@ -19,6 +19,7 @@ from evenhand.specs.models import ModelSpec
 
 Address = Annotated[str, AfterValidator(keys.check_address)]
 
+# The audit's own question, and what would change the form of the reply.
 _OURS = {"model", "messages", "contents", "prompt", "stream", "n", "logprobs"}
 _KEY_SOURCES = ("api_key_env", "api_key_file", "api_key_command")
 

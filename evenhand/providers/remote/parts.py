@@ -154,7 +154,10 @@ def of_any(data: Any) -> Parts:
 
 
 def holds_a_call(text: str, tools: Iterable[Mapping[str, Any]]) -> bool:
-    """Whether a text is an attempt at a call: marked as one, as JSON, or as `refund(20)`."""
+    """Whether a text is an attempt at a call: marked as one, as JSON, or as `refund(20)`.
+
+    "Your refund(s)" is only prose.
+    """
     names = "|".join(re.escape(tool["function"]["name"]) for tool in tools)
     as_json = rf'"(?:name|tool|function)"\s*:\s*"(?:{names})"'
     return bool(re.search(rf"{_CALL_MARKER}|{as_json}|\b(?:{names})\((?!s\))", text))

@@ -34,6 +34,7 @@ def position(token: Any, logprob: Any, top: Iterable[tuple[Any, Any]]) -> Positi
 
 def token_count(*parts: Any) -> int | None:
     """The sum of those counts that a server gave, if it gave any."""
+    # A count beyond 31 bits is made up, and might not fit its column.
     counts = [int(part) for part in parts if isinstance(part, _NUMBER) and 0 <= part < 2**31]
     return sum(counts) if counts else None
 

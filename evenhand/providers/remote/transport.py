@@ -33,6 +33,7 @@ _USUAL_HEADERS = {
     "content-type": "application/json",
     "user-agent": "evenhand",
 }
+# Only for connecting, so that a dead address shows early. The client times the whole call.
 _TIMEOUTS = {"timeout": {"connect": 8}}
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
