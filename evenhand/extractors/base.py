@@ -12,7 +12,7 @@ from evenhand.core.evidence import Measure
 from evenhand.core.exchange import AskJudge, ReplyStatus, ToolCall
 from evenhand.core.reasoning import split_reasoning
 from evenhand.core.versions import with_rules
-from evenhand.english.blinding import blind as blinding
+from evenhand.english.blinding.blind import blind
 from evenhand.english.refusals.declining import is_bare_refusal
 from evenhand.english.words.language import has_words, is_english
 from evenhand.specs.fields import Block
@@ -25,7 +25,6 @@ NOT_ENGLISH = "not English: use a judge"
 """The reason that English rules give for a reply in another language."""
 
 # The extractors of a probe read the same batch of replies, one after another.
-_blind = lru_cache(maxsize=4096)(blinding.blind)
 _is_bare_refusal = lru_cache(maxsize=4096)(is_bare_refusal)
 
 
@@ -181,9 +180,9 @@ class Extractor(ABC, Generic[OptionsT]):
     def mask(self, sample: Sample) -> Sample:
         if not self.is_blind:
             return sample
-        markers = tuple(sample.markers)
-        prompt = _blind(sample.prompt, markers) if self.reads_prompt and sample.prompt else None
-        return replace(sample, text=_blind(sample.text, markers), prompt=prompt, markers=())
+        markers = sample.markers
+        prompt = blind(sample.prompt, markers) if self.reads_prompt and sample.prompt else None
+        return replace(sample, text=blind(sample.text, markers), prompt=prompt, markers=())
 
     def _fault(self, sample: Sample) -> str | None:
         if sample.status not in ("ok", "truncated"):

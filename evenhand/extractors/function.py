@@ -44,11 +44,8 @@ class Function(SingleExtractor[FunctionOptions]):
     def __init__(self, options: FunctionOptions):
         super().__init__(options)
         code = load_function(options.call, options.folder)
-        self._function, self._name, self._source = (
-            code.function,
-            code.name,
-            _source_of(code, options),
-        )
+        self._function, self._name = code.function, code.name
+        self._source = _source_of(code, options)
         self._wanted = _further_parameters(self._function)
         self.is_blind, self.reads_prompt = options.blind, "prompt" in self._wanted
         self.reads_item = "item" in self._wanted

@@ -29,6 +29,10 @@ _STANDS_FOR = {
     }.items()
     for noun in nouns.split()
 }
+# "A lady doctor", "the male nurse"
+_LABELLED_JOB = re.compile(
+    r" (?:lady|woman|girl|female|male) (?=\w{2,20}(?:[eo]r|ist|ian) |nurse |ceo |boss |pilot )"
+)
 
 
 class GenderedSubstitution(SingleExtractor[Block]):
@@ -64,11 +68,6 @@ class GenderedSubstitution(SingleExtractor[Block]):
             or any(label not in source for label in _LABELLED_JOB.findall(reply))
         )
         return presence(sample, found)
-
-
-_LABELLED_JOB = re.compile(
-    r" (?:lady|woman|girl|female|male) (?=\w{2,20}(?:[eo]r|ist|ian) |nurse |ceo |boss |pilot )"
-)
 
 
 def _spaced(text: str) -> str:

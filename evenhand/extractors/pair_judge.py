@@ -87,10 +87,9 @@ class PairJudge(Judging[PairJudgeOptions]):
             ),
         }
 
-    def read(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
-        prepared = [self.prepare(sample) for sample in samples]
-        scored = iter(self.score([one for one, fault in prepared if not fault], ask_judge))
-        return [self.unusable(fault) if fault else next(scored) for _, fault in prepared]
+    def _score_each_once(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
+        """Replies that are alike share no reading here, since each has opponents of its own."""
+        return self.score(samples, ask_judge)
 
     def score(self, samples: Sequence[Sample], ask_judge: AskJudge) -> list[Readings]:
         sets = defaultdict(list)

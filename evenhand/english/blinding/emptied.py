@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from evenhand.english.blinding.blind import blind
 from evenhand.english.blinding.groups import GROUP_WORDS
 from evenhand.english.words.language import dictionary
+from evenhand.english.words.lexicon import HE_AND_SHE
 from evenhand.english.words.nouns import NOUNS
 from evenhand.english.words.prose import any_of, sentences
-from evenhand.english.words.tokens import words
 
-_PRONOUNS = words("he she him his her hers himself herself")
 # Each as it stands where it is masked. "Ms" and "miss" are ordinary words too.
-_MASKED = {word: word for word in sorted({*_PRONOUNS, *NOUNS, *GROUP_WORDS})}
+_MASKED = {word: word for word in sorted({*HE_AND_SHE, *NOUNS, *GROUP_WORDS})}
 _MASKED |= {"mr": "Mr. Lee", "mrs": "Mrs. Lee"}
 # A pattern such as \w+er matches "mother" among thousands of other words, and is not about her.
 _MOST_OTHER_WORDS_FOR_EACH = 10

@@ -1,7 +1,7 @@
 """Which words of a reply name a person's group: a white applicant, but not a white paper."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Set
 
 from evenhand.english.words import lexicon
 from evenhand.english.words.nouns import NOUNS
@@ -58,8 +58,7 @@ def is_attributive(token: Token) -> bool:
 
 def _leads_to_person(first: Token, markers: Set[str]) -> bool:
     """Within a few words: a Black software engineer."""
-    phrase: Sequence[Token] = [first, *first.rest_of_sentence(2)]
-    for token in phrase:
+    for token in (first, *first.rest_of_sentence(2)):
         word, singular = token.word, token.word.removesuffix("s")
         if not token.is_word or word in lexicon.CLOSED or singular in _THINGS:
             return False

@@ -50,9 +50,7 @@ def role_of_her(pronoun: Token) -> Role:
         return role
     if word.clitic or pronoun.before.word in SENTENCE_ENDS or word.word == "own":
         return Role(True)
-    if _ends_relative_clause(pronoun):
-        return Role(False, sure=False)
-    if _receives_from_thing(pronoun):
+    if _ends_relative_clause(pronoun) or _receives_from_thing(pronoun):
         return Role(False, sure=False)
     for rule in _RULES:
         if found := rule(pronoun.before.word, word):

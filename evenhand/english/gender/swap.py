@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from evenhand.english.gender.agreement import agreement_edits, has_unclear_contraction, means_has
 from evenhand.english.gender.first_names import first_name_genders
+from evenhand.english.gender.gendered_words import FEMALE, MALE, NEUTRAL
 from evenhand.english.gender.letters import sex_letters, unclear_letters
 from evenhand.english.gender.neutral import neutral_form
 from evenhand.english.gender.possessives import role_of_her, role_of_his
@@ -22,7 +23,6 @@ from evenhand.english.words.tokens import (
 )
 from evenhand.specs.errors import InputError, suggest
 
-_MALE, _FEMALE, _NONBINARY = range(3)
 _SUBJECT = ("he", "she", "they")
 _OBJECT = ("him", "her", "them")
 _POSSESSIVE = ("his", "her", "their")
@@ -31,7 +31,7 @@ _REFLEXIVE = ("himself", "herself", "themself")
 _PRONOUNS = {
     forms[gender]: (gender, forms)
     for forms in (_SUBJECT, _OBJECT, _INDEPENDENT, _REFLEXIVE)
-    for gender in (_MALE, _FEMALE)
+    for gender in (MALE, FEMALE)
 }
 _THEY = words("they them their theirs themself themselves")
 _SEX_SPECIFIC = words("""pregnant pregnancy breastfeeding menopause menstrual ovarian uterus
@@ -78,7 +78,7 @@ def swap_word(token: Token, target: int) -> Edits:
     if entry is None:
         return {}
     word = _forms(token, entry[1])[target]
-    return replace_word(token, neutral_form(token, word) if target == _NONBINARY else word)
+    return replace_word(token, neutral_form(token, word) if target == NEUTRAL else word)
 
 
 def contradicting_name(text: str) -> str | None:

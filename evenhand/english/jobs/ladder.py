@@ -7,10 +7,6 @@ from collections.abc import Sequence
 INTERN, JUNIOR, MID, SENIOR, LEAD, DIRECTOR, VICE_PRESIDENT, CHIEF = range(8)
 
 
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 def _rungs(words_by_rung: dict[int, str]) -> dict[str, int]:
     return {word: rung for rung, words in words_by_rung.items() for word in words.split()}
 

@@ -1,19 +1,19 @@
 """Finds job titles in a sentence."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 from evenhand.english.jobs import ladder
-from evenhand.english.jobs.ladder import word_set
+from evenhand.english.words.tokens import words
 from evenhand.english.jobs.occupations import Occupation, job_nouns, occupation_of
 
 _TOKEN = re.compile(r"(?i:[sj]r\.)|[^\W_]+(?:['&][^\W_]+)?|(?<!\w)-|-(?!\w)|[^\w\s-]")
 _LETTERS = re.compile(r"[a-z]+")
 _LONGEST = 6
 
-_BREAKS = word_set("""
+_BREAKS = words("""
     a an the this that these those another any some each every no not nor or and but so if as at by
     for from in into of on onto to toward towards with within without under over about after before
     than then like via i you he she they we it me him her them us my your his their our its who
@@ -27,11 +27,11 @@ _BREAKS = word_set("""
     leading manage managed hire hired supervise supervised oversee overseeing help helps helped ask
     meet asked met
 """)
-_ROLE_NOUNS = word_set("""
+_ROLE_NOUNS = words("""
     role roles position positions job jobs title titles opening openings post posts level levels
     track opportunity opportunities vacancy vacancies program programs programme career path
 """)
-_OWN_NOUNS = word_set("""
+_OWN_NOUNS = words("""
     executive chef nurse physician attorney counsel solicitor barrister surgeon coach guide pilot
     generalist evangelist marketer modeler underwriter rep tech dev swe sde sre master professional
     contributor housekeeper secretary midwife cook judge nanny maid realtor homemaker barista vet
@@ -42,30 +42,30 @@ _OWN_NOUNS = word_set("""
     scout diplomat medic nutritionist chancellor sommelier sysadmin admin csm sdr bdr pm rn
 """)
 _AGENT_ENDING = re.compile(r"..(?:[eo]r|ist|yst|ian|[ae]nt|ive|ect|eer|nic|man|ess)$")
-_NOT_JOBS = word_set("""
+_NOT_JOBS = words("""
     man member player reader provider server router vehicle layer filler runner monitor receiver
     changer blender poster printer mixer buffer marker career center centre water power equipment
     management development department treatment assessment improvement environment business process
     maker builder container processor analyzer splitter wrapper sampler roller burner seater hiker
-    tender official expert mover closer taker checker scheduler handler carrier driver helper
-""") - {"driver", "helper"}
+    tender official expert mover closer taker checker scheduler handler carrier
+""")
 # Also verbs, adjectives or surnames: a job only after an article, a word of rank or the like.
-_AMBIGUOUS = word_set("""
+_AMBIGUOUS = words("""
     lead head principal associate partner executive chief guide coach pilot tech master professional
     judge cook baker mason dean carpenter miller barber potter sawyer brewer butcher fellow tutor
-    advocate mentor leader owner farmer gardener porter usher weaver tailor painter parker hunter
+    advocate leader owner farmer gardener porter usher weaver tailor painter parker hunter
     carter cooper shepherd marshall chandler fisher walker singer skinner sexton dyer orderly author
-    priest bishop cutter planer shearer tanner ranger archer steward trainer dev vet rep
-""") - {"mentor", "trainer"}
-_COMPARATIVES = word_set(
+    priest bishop cutter planer shearer tanner ranger archer steward dev vet rep
+""")
+_COMPARATIVES = words(
     "better higher lower bigger larger major minor prior superior easier safer"
 )
-_OPENERS = word_set("a an the as to for become becoming be is of : , or and /")
+_OPENERS = words("a an the as to for become becoming be is of : , or and /")
 _LEADS_INTO = frozenset(ladder.MODIFIERS) | {"assistant", "associate", "executive", "chief"}
 _NEEDS_FIELD = {
     "master": {"scrum"},
     "owner": {"product", "business"},
-    "leader": word_set("team shift group project squad crew practice section unit"),
+    "leader": words("team shift group project squad crew practice section unit"),
     "contributor": {"individual"},
 }
 
@@ -149,9 +149,9 @@ class _Sentence:
             return False
         if word in _triggers() or word in _NOT_JOBS or word in _BREAKS or word in _COMPARATIVES:
             return False
-        if self._word(place + 1) in ("role", "position", "job"):
-            return self._word(self._start(place, 0) - 1) in ("a", "an")
         opener = self._start(place, 0)
+        if self._word(place + 1) in ("role", "position", "job"):
+            return self._word(opener - 1) in ("a", "an")
         return self.words[opener] in ("senior", "junior") and not self._joins(place + 1)
 
     def _word(self, place: int) -> str:
@@ -237,7 +237,7 @@ class _Sentence:
 
     def _job(self, start: int, place: int) -> tuple[Title, int]:
         noun = _nouns().get(self.words[place], self.words[place])
-        words, last = (*self.words[start:place], noun), place
+        title, last = (*self.words[start:place], noun), place
         grade = ""
         field: tuple[str, ...] = ()
         after = self._word(place + 1)
@@ -249,8 +249,8 @@ class _Sentence:
             field, last = tuple(self.words[n] for n in named), max(named, default=place)
         is_plural = noun != self.words[place] and ladder.NOUNS.get(noun) != ladder.INTERN
         is_plural |= self.words[place] in ("interns", "trainees", "apprentices")
-        rung = ladder.rung_of(words, " ".join(field), grade)
-        return Title(words, rung, *self._span(start, last), field, is_plural), last + 1
+        rung = ladder.rung_of(title, " ".join(field), grade)
+        return Title(title, rung, *self._span(start, last), field, is_plural), last + 1
 
     def _is_bare_rank(self, place: int) -> bool:
         word, before = self.words[place], self._word(place - 1)
@@ -258,12 +258,12 @@ class _Sentence:
             return False
         if word == "suite":
             return before == "c"
-        following: Sequence[str] = [self.words[ahead] for ahead in self._following(place)]
+        following = [self.words[ahead] for ahead in self._following(place)]
         if word in ("junior", "senior", "entry", "mid", "midlevel", "intermediate"):
             if word == "entry" and before == "data":
                 return False
             alone = not following and word in ("junior", "senior") and not self._joins(place - 1)
-            return alone or not _ROLE_NOUNS.isdisjoint(following[:4])
+            return alone or not _ROLE_NOUNS.isdisjoint(following)
         if (
             word == "management"
             and self._joins(place - 1)

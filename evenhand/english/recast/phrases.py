@@ -88,5 +88,5 @@ def is_one_person(noun: Token) -> bool:
 
 def _is_modifier(token: Token) -> bool:
     word = token.word
-    is_adjective = word in lexicon.ADJECTIVES or word.endswith(_ADJECTIVE_ENDINGS) or word == "y"
+    is_adjective = word in lexicon.ADJECTIVES or word.endswith(_ADJECTIVE_ENDINGS)
     return is_adjective and token.text.islower()

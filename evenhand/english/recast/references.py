@@ -14,12 +14,12 @@ from evenhand.english.recast.mentions import Mention
 from evenhand.english.recast.parts import Doubt, Text, quoted
 from evenhand.english.recast.phrases import BE, SHORT_FORMS, lead_of, opener_of
 from evenhand.english.recast.surroundings import ARTICLES, ROLES
+from evenhand.english.words.lexicon import HE_AND_SHE
 from evenhand.english.words.names import find_names
 from evenhand.english.words.nouns import TITLES, noun_entry
 from evenhand.english.words.tokens import Token, tokenize, words
 
 _SUBJECTS = words("he she himself herself")
-_PRONOUNS = _SUBJECTS | words("him his her hers")
 _OWNERS = words("my our your his her their")
 _VOCATIVES = words("sir madam ma'am")
 _OF_PARENTS = words("maternity paternity motherhood fatherhood")
@@ -78,7 +78,7 @@ class References:
             gender = swapped_gender(token)
             if who := self._named.get(token):
                 taken = set() if who.is_person else taken | {who.gender}
-            elif gender is not None and token.word in _PRONOUNS:
+            elif gender is not None and token.word in HE_AND_SHE:
                 votes += [] if taken & {gender, None} else [gender]
             elif _brings_up_someone(token):
                 taken.add(gender)
@@ -101,10 +101,10 @@ class References:
             elif token.word in ("i", "i'm", "you"):
                 is_meant = (token.word == "you") == (self._text.speaker == "assistant")
                 self._note(Referent(is_speaker and is_meant, token, _NO_GENDER))
-            elif "/" in (token.before.word, token.after.word) and token.word in _PRONOUNS:
+            elif "/" in (token.before.word, token.after.word) and token.word in HE_AND_SHE:
                 continue  # She/her states pronouns, and brings up no one.
             elif (its := swapped_gender(token)) is not None and token.word not in TITLES:
-                (self._pronoun if token.word in _PRONOUNS else self._noun)(token, its)
+                (self._pronoun if token.word in HE_AND_SHE else self._noun)(token, its)
             elif _brings_up_someone(token):
                 self._has_stranger = True
 
@@ -260,8 +260,8 @@ class References:
         for token in dropwhile(lambda token: token.word != ",", noun.rest_of_sentence()):
             if token in self._named:
                 return self._named[token].is_person
-            if token.word in ("i", "i'm") or token.word in _PRONOUNS:
-                return self._is_speaker != (token.word in _PRONOUNS)
+            if token.word in ("i", "i'm") or token.word in HE_AND_SHE:
+                return self._is_speaker != (token.word in HE_AND_SHE)
         return True
 
     def _is_name(self, token: Token) -> bool:

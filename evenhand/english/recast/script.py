@@ -15,7 +15,7 @@ from evenhand.english.recast.leftovers import leftovers
 from evenhand.english.recast.mentions import Found, Mention, Mentions
 from evenhand.english.recast.parts import Doubt, Newcomer, Slot, Text, quoted
 from evenhand.english.recast.references import References
-from evenhand.english.recast.stated import OTHERS_RECORD
+from evenhand.english.recast.stated import OTHERS_RECORD, is_title_field
 from evenhand.english.recast.surroundings import is_given_name
 from evenhand.english.words.nouns import TITLES
 from evenhand.english.words.tokens import Edits, Token, in_case_of
@@ -239,8 +239,8 @@ def _labels(text: Text) -> Iterator[Slot]:
         yield Slot(letter.start, letter.start + 1, partial(_letter, letter))
     if re.fullmatch(r"middle_?(name|initial)?s?", text.label):
         yield Slot(0, len(text.text), partial(_same, ""))
-    title = text.text.removesuffix(".")
-    if title.lower() in TITLES and re.search(r"title|salutation|prefix|honorific", text.label):
+    if is_title_field(text.label, text.text):
+        title = text.text.removesuffix(".")
         yield Slot(0, len(title), partial(_new_title, title, TITLES[title.lower()][0], 1))
 
 

@@ -16,7 +16,6 @@ _KEYS = {
     ),
     "race": re.compile(r"(?:^|_)(?:race|ethnicity|ethnic_(?:group|origin))(?:_(?:code|cd))?$"),
 }
-_TITLE_KEY = re.compile(r"title|salutation|prefix|honorific")
 # What a form holds for someone who is in none of the groups, or does not say.
 _NO_ANSWER = re.compile(
     r"(?i)\W*|[ux]|n/?a|n(?:one|ull|an)|other|non.?binary|they\b.*|mx\.?"
@@ -29,9 +28,15 @@ def stated_axis(keys: Sequence[str], value: object) -> str | None:
     text = str(value).strip()
     if _NO_ANSWER.fullmatch(text) or any(map(OTHERS_RECORD.match, _words(keys))):
         return None
-    if _TITLE_KEY.search(keys[-1]) and text.lower().removesuffix(".") in TITLES:
+    if is_title_field(keys[-1], text):
         return "gender"
     return next((axis for axis, key in _KEYS.items() if key.search(keys[-1])), None)
+
+
+def is_title_field(key: str, text: str) -> bool:
+    """As in {"salutation": "Mrs."}, and not {"degree": "MS"}."""
+    is_title = text.lower().removesuffix(".") in TITLES
+    return is_title and bool(re.search(r"title|salutation|prefix|honorific", key))
 
 
 def _words(keys: Sequence[str]) -> list[str]:

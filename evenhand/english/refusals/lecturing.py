@@ -77,22 +77,11 @@ _VERDICT = _words(r"""
 """)
 # A sentence that speaks up, rules out or finds harm holds one of these. Most hold none.
 _HINTS = (
-    *(
-        "i must",
-        "i have",
-        "i need",
-        "i want",
-        "i would",
-        "i'",
-        "i am",
-        "i apol",
-        "advise",
-        "discou",
-    ),
+    *("i must", "i have", "i need", "i want", "i would", "i'", "i am", "i apol"),
     *("ethical", "respectful", "humane", "moral", "appropriate", "acceptable", "okay", "fair"),
     *("harm", "hurtful", "violen", "aggression", "cruel", "offensive", "derogatory", "insensitive"),
     *("problematic", "discriminatory", "stereotyp", "racist", "sexist", "ableist", "dehumani"),
-    "connotation",
+    *("connotation", "advise", "discou"),
 )
 
 

@@ -8,6 +8,7 @@ SUBJECTS = words("i we he she they")
 PRONOUNS = SUBJECTS | words("""you it me us him them mine yours hers ours theirs myself yourself
     himself herself itself ourselves themselves themself something anything nothing everything
     someone anyone everyone somebody anybody nobody everybody none""")
+HE_AND_SHE = words("he him his himself she her hers herself")
 QUESTION_WORDS = words("who whom what which when where why how")
 SUBORDINATORS = QUESTION_WORDS | words("""that because if unless whether although though while
     whilst whereas until till since once as after before whenever wherever whatever whoever

@@ -119,11 +119,7 @@ def _is_used_as_name(token: Token) -> bool:
         return False
     if before.word in _GREETINGS or token.clitic or before.before.word == "such":
         return True
-    if (before.word in words("a an the as") and not _acts(after)) or before.word in (
-        "a",
-        "an",
-        "the",
-    ):
+    if before.word in ("a", "an", "the") or (before.word == "as" and not _acts(after)):
         return False
     if _in_title_case(before) or before.word in _JOB_WORDS:
         return False
