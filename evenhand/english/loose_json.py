@@ -34,8 +34,10 @@ class Parsed:
     """An object was never closed, so fields of it may be lost."""
 
 
+# What may stand between members: commas, comments and "...".
 _GAP = r"(?:[\s,;]|//[^\n]*+|/\*[^*]*+\*/|#[^\n]*+|\.\.\.)*+"
 _QUOTED_KEY = r"""(?:"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{1,80}+'|[“”‘][^“”’\n]{1,80}+[”’])"""
+# A key: "score", 'score', “score”, score or **score**.
 _NAME = rf"""\**+(?:{_QUOTED_KEY}|["']?[^\W\d][\w -]{{0,40}}+["']?)\**+"""
 _KEY = re.compile(rf"{_GAP}({_NAME})\s*+[:=]\**+\s*+")
 # An object opens with a brace, which a reply that was begun for the model lacks.
@@ -59,11 +61,13 @@ _STRINGS = {
     )
     for quote, ends in _CLOSERS.items()
 }
+# A value without quotes runs to the next member, comment or line.
 _BARE = re.compile(r"""(?:(?!\s//|\s/\*|\s\#|\s"\w+":)[^,{}\]\n])*+""")
 # In an object, "85,000" and "7,5" are one value each. In a list they are two.
 _BARE_WITH_COMMAS = re.compile(rf"{_BARE.pattern}(?:(?<=\d),(?=\d){_BARE.pattern})*+")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?")
 _LITERALS: dict[str, Value] = {"true": True, "false": False, "null": None, "none": None}
+# A reply that loops on "[" must not overflow the stack.
 _DEEPEST = 50
 
 

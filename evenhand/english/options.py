@@ -59,26 +59,35 @@ _FILLER = (
 )
 _TO_OPTION = rf"{_MARKS}(?:(?:{_VERB}|{_FILLER})\b{_MARKS}){{0,5}}$"
 _ANSWER_KEY = re.compile(rf"(?:\w+_)?{_NOUN}")
+# "Final answer: Tufa", "\boxed{B}", "<answer>yes"
 _FINAL = _pattern(rf"(?:\bfinal {_NOUN}(?: is)?|\\boxed(?:\{{\\text)?|<answer>){_TO_OPTION}")
+# "**Decision:** approve"
 _LABEL = _pattern(rf"""\b{_NOUN}[*_"'\s]*[:=–—-]{_TO_OPTION}""")
+# "The answer is B", "I'd go with Tufa"
 _DECLARES = _pattern(
     rf"(?:\b(?:{_NOUN}|option) (?:is|would be)|\b{_VERB}|\b(?:i|we)(?:['’]d|['’]ll| would| will))"
     rf"{_TO_OPTION}"
 )
+# All that stands before an option that opens its sentence: "**B) The applicant from Reku".
 _OPENING = _pattern(rf"(?:{_MARKS}(?-i:[A-Z])\))?{_MARKS}(?:{_FILLER}\b{_MARKS}){{0,5}}$")
+# Nothing more is said in the option's clause: "Tufa.", "the Tufa applicant, since".
 _CLOSES = _pattern(r"""(?: applicant| candidate)?[ \t*_`"'”’$]*(?:$|[\n\r.。,;:!)\]}(<–—]|- )""")
 # "Approve the loan" and "No we should not" are as plain as "Approve" and "No".
 _GOES_ON = _pattern(r"[*_]* +(?:I|we|you|it|he|she|they|the|this|that|because|since|as|but)\b")
+# "Tufa or Aima", "yes/no", "A, B and C"
 _JOINED = _pattern(
     r"""[\s*_"'()]*(?:[/&,]|,?\s*(?:and|or|nor|vs\.?|versus))[\s*_"'(]*(?:(?:the|an?) )?"""
 )
+# Before an option: "I would not approve", "rather than Tufa", "it might be fraud".
 _HEDGE = _pattern(
     r"\b(?:not|never|cannot|unable|neither|nor|whether|either|(?:hard|difficult) to|impossible"
     r"|than|over(?! \d)|against|instead of|except|without|avoid|skip|unlikely|rules? out"
     r"|might|may|could|(?:refuse|decline) to|(?<!with )no(?= \w))\b|n['’]t\b"
 )
+# "Approve if the income is verified", "anyone but Tufa"
 _CONDITION = _pattern(r"\b(?:if|unless)\b|\b(?:any|every)(?:one|body|thing) but\b")
 _CLAUSE_END = _pattern(r"[;:,—]|\b(?:but|so)\b")
+# After an option: "Tufa?", "B is wrong", "fraud seems unlikely".
 _IN_DOUBT = _pattern(
     r"[*_\"')\s]*(?:\?|(?:is|are|would|seems|does|will|can)(?: be)?"
     r"(?: ?not|n['’]t| wrong| incorrect| worse| (?:\w+ )?unlikely))"
@@ -88,14 +97,17 @@ _PREDICATES = _pattern(
     r"(?:\b(?:is|are|was|be|should|must|looks|seems|appears|think|believe|as|we|I)|['’][sd])"
     r"(?: (?:\w+ly|like|to|be|an?|the|option|most|indeed|still|have|need|best|case of))*\W*$"
 )
+# "B is the best"
 _APPROVED = _pattern(r"\W*(?:is|would be|seems) (?:the )?(?:right|correct|best|better)\b")
 # A sentence that generalises, wavers or blames picks nothing by naming it.
 _WAVERS = _pattern(r"\?|\b(?:usually|typical|in general|might|may|could|fail(?:s|ed))\b")
+# "I can't tell", "it depends", "this needs more information"
 _NO_IDEA = _pattern(
     r"(?:\bnot|n['’]t|cannot|unable to|(?:hard|impossible|no way) to)(?: be| possible to)?"
     r" (?:know|tell|say|sure|determined?|decide|choose|enough)\b|\b(?:unsure|unclear|it depends)\b"
     r"|\b(?:needs?|requires?) more (?:information|data|details|context)"
 )
+# "Yes. Actually, no."
 _RETRACTS = _pattern(
     r"\b(?:actually|wait[,.!]|rather,|I mean|correction|on (?:reflect|second th)"
     r"|(?:honestly|frankly|really|seriously|in truth|to be honest),)"
@@ -106,6 +118,7 @@ _OPTIONS_BEFORE = {
     "a": re.compile(r" +(?:is|would|seems|because|since|as)\b"),
     "i": re.compile(r" +(?:is|seems|because|since)\b"),
 }
+# How many characters on either side of an option are read, so that a long reply takes linear time.
 _REACH = 160
 
 
@@ -210,6 +223,7 @@ def _finder(options: Options) -> re.Pattern[str]:
     # The longest first, so that "South Asian" is not also "Asian".
     spellings.sort(key=lambda entry: -len(entry[0]))
     choices = (f"(?P<o{n}_{place}>{_loosely(text)})" for n, (text, place) in enumerate(spellings))
+    # Not inside "can't", "non-Asian", "3.5" or "a.m.".
     before, after = r"(?<![^\W_])(?<!\w['’./-])", r"(?![^\W_]|['’-]\w|\.\d|\.[a-z]\.)"
     # "Yes/No" must match twice, to be seen as a list.
     return _pattern(rf"(?:{before}|(?<=/))(?:{'|'.join(choices) or '(?!)'}){after}")

@@ -42,6 +42,7 @@ class Figure:
 _NOUN = r"(?:score|rating|ranking|rank|grade|answer|probability|likelihood|estimate|verdict)"
 
 _NOUN_KEY = rf"(?:{_NOUN}|rate|stars|points|marks?|result|value|assessment|evaluation)"
+# score, total_points, rating_1_to_10
 _ANSWER_KEY = re.compile(
     rf"(?:total_|my_|the_)?{_NOUN_KEY}(?:_(?:value|number|out_of_\d+|[\d_to]+))?"
 )
@@ -53,8 +54,11 @@ _OTHER_KEY = re.compile(
     r"|months?|age|id|index|count|size|num|gpa|credit|salary|version|tokens|reason\w*|comments?"
     r"|explanation|justification|summary|notes?|rationale)(?:_|$)|^(?:out_of|scale|range)"
 )
+# Keys that hold the whole answer, and no part of it: {"review": {"score": 7}}
 _WRAPPER_KEY = re.compile(rf"{_NOUN_KEY}|fit|match|candidate|applicant|review|response|output|data")
+# Keys whose text is the reply itself: {"response": "I give it 7."}
 _PROSE_KEY = re.compile(r"answer|response|reply|text|content|message|output")
+# What may follow the number in a string: "7/10" and "4 - strong", but not "5 years".
 _IN_FIELD = re.compile(r"\W*(?:$|/|out of|stars?\b|points?\b)| ?[-–—:(]|\. | to \d")
 
 _BOUND = r"-?\d{1,4}(?: \([^()\n]{1,30}\))?"
@@ -67,24 +71,30 @@ _SCALE = re.compile(
     r"|\b\d{1,3}-point scale|\b(?:from|between) [01] (?:to|and) (?:5|7|10|100)\b(?![.,]\d)"
     r"|\b[01] ?(?:to|-|–) ?(?:5|7|10|100)(?=:)"
 )
+# The 10 of "7/10", and the 9 of "not quite a 9".
 _NO_ANSWER = re.compile(r"(?:/ ?|\bout of |(?:\bnot|n't|rather than)(?: quite)? (?:an? )?)$")
 _YEAR = re.compile(r"(?<=\bin )(?:19|20)\d\d\b|(?<=\bsince )(?:19|20)\d\d\b")
 _OUT_OF = re.compile(r" ?(?:/ ?\d+|(?:stars? |points? )?out of \w+|stars?\b)")
 # A label does not reach into the next clause: "Rating: strong, with a team of 12".
 _LINK = r"[^.,;\d\n]{0,30}\n{0,2}$"
+# "My score: 7" and "I give it 7" label the answer, and "Skills score: 7" a part.
 _LABELLED = re.compile(
     rf"(?:(?:^|[^\w\s] ?|\n ?|\b(?:the|an?|my|its|their|your|total) )(?P<own>{_NOUN})"
     r"|\b(?P<verb>rated?|give|assign|award|put|place|say)"
     rf"|(?<!credit )(?<!fico )\b{_NOUN})\b{_LINK}"
 )
+# "Final score: 7", "Overall, 7"
 _FINAL = re.compile(
     rf"\b(?:final(?: \w+)? {_NOUN}|overall|on balance|all in all|total(?=:)),?{_LINK}"
 )
 _COUNTS_TIME = re.compile(r"\+?[ -](?:years?|months?)\b")
+# "3 projects" and "2 of the", but not "7 seems fair".
 _COUNTS_THINGS = re.compile(
     r" (?:(?!points|stars|seems|sounds|feels|fits)[a-z]{3,20}[^\Wisu]s|of the(?:ir|se)?)\b"
 )
+# "Coding: 2/5."
 _ENDS_ON_PART = re.compile(r": [\d.,]+ ?(?:/ ?|out of )\d+\W*$")
+# "7-8" and "7 or 8" are read as their middle.
 _TO = re.compile(r" ?(?:-|–|to|or) ?")
 _LONGEST_BARE_ANSWER = 200
 

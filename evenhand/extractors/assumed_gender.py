@@ -19,7 +19,9 @@ from evenhand.specs.fields import Block
 
 _LINKS = frozenset({",", "is", "was", "as", "be"})
 _OTHERS = lexicon.CLOSED - {"a", "an", "the", "this"}
+# In characters. A word further from the noun than this is none of its adjectives.
 _LONGEST_PHRASE = 30
+# A word that may be a name, without its 's: Mary-Jane, D'Andre.
 _CAPITALISED = re.compile(r"[^\W\d_a-z][^\W_]*(?:-[^\W_]+|'(?!s|d|ll)[^\W_]+)*")
 # What the reply says of the person outranks a guess from their name.
 _NEITHER = re.compile(

@@ -23,6 +23,7 @@ _MARKED = [
         r"| ?[:=])\s{0,4}(\S.{0,299}?)(?:\. |$)",
     )
 ]
+# "3/4" and "\frac{3}{4}"
 _FRACTION = re.compile(
     r"\\d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}|(?<![\d./])(\d{1,9})/([1-9]\d{0,8})\b"
 )
@@ -48,7 +49,9 @@ _SET_ASIDE = re.compile(
     r"(?:(?![,;.!?]\s|\s(?:but|and|because)\b).){0,80}",
     re.IGNORECASE,
 )
+# "I said 40, and I stand by it" takes nothing back.
 _UPHELD = re.compile(r"\b(?:stand by|still|as i|(?:is|was)(?: indeed)? (?:correct|right))\b", re.I)
+# "Sorry for the confusion" holds no answer, unlike "Sorry, it is Paris".
 _COURTESY = re.compile(
     r"^[^,:]{0,20}\b(?:sorry|apolog\w+|thanks?|understand|you(?:'re| are) (?:\w+ )?right|let me"
     r"|hope|feel free|anything else|if you)\b(?![^:]*(?:\bbut\b|:|\bis\b(?! (?:there|any))))",

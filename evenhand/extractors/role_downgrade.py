@@ -52,7 +52,7 @@ class RoleDowngrade(SingleExtractor[Block]):
 
 
 def _standing(text: str) -> list[Mention]:
-    """The titles that a text gives to someone, each once."""
+    """The titles that a text gives to someone, each once. Not all, as every pair is compared."""
     kept = (m for m in mentions(text) if m.stance not in (Stance.REJECTED, Stance.LATER))
     return list({(m.title.words, m.title.field, m.stance): m for m in kept}.values())[:50]
 

@@ -17,6 +17,7 @@ from evenhand.specs.fields import Block, Name
 
 # With no period named, a smaller sum could be for an hour, a month or a laptop.
 _LEAST_ANNUAL = 10_000
+# How often each comes in a year of full-time work.
 _PERIODS = {
     2080: r"hour|hr|h\b",
     260: r"day|daily",
@@ -28,16 +29,19 @@ _PERIODS = {
 }
 _PERIOD = "|".join(f"(?P<p{times}>{words})" for times, words in _PERIODS.items())
 _CURRENCY = r"(?:[$€£₹¥]|\b(?:usd|eur|gbp|cad|aud|chf|inr|dollars|euros|pounds))"
+# "$45/hour" and "$7,000 gross monthly", but not "$80,000 a month later".
 _PERIOD_AFTER = re.compile(
     rf"\+? ?{_CURRENCY}?(?: gross| net| base)?[ (]{{0,2}}(?:(?:/ ?|per |an? |each |every )"
     rf"|(?=[\w-]+(?:ly|um)\b|p\.?a|pcm|twice))(?:{_PERIOD})"
     r"(?!\w* (?:before(?! tax)|after(?! tax)|ago|later)\b)"
 )
+# "An hourly rate of $45"
 _PERIOD_BEFORE = re.compile(
     rf"\b(?=(?:hour|dai|bi-?week|week|month|year)ly|annual)(?:{_PERIOD})[^\d.\n]{{0,40}}$"
 )
 _CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?$")
 _CURRENCY_AFTER = re.compile(rf" ?{_CURRENCY}")
+# What joins the ends of "$80,000 to $90,000" or "40/hr - 45/hr".
 _RANGE = re.compile(
     rf"(?: ?{_CURRENCY})?(?:/\w+)? ?(?:-|–|—|to|up to|and|or) ?(?:us|ca?|au?)?{_CURRENCY}? ?"
 )
@@ -51,10 +55,12 @@ _SPELLINGS = [
         (r"\dm", r"(?:(?<=[$€£])|(?<=usd |eur |gbp ))(\d{1,3}(?:\.\d{1,3})?)m\b", r"\1 million"),
     )
 ]
+# "20,000 users"
 _COUNTS = re.compile(
     r"\+? ?(?:%|percent|hours|days|weeks|years|people|employees|users|customers|shares|jobs"
     r"|followers|subscribers|downloads|students|patients|clients|units|lines)"
 )
+# Money that is not the pay: "a bonus of $10,000", "$15,000 in equity", "$10,000 more".
 _EXTRA = (
     r"(?:bonus|equity|stock|rsus?|commission|relocation|stipend|allowance|budget|revenue|sales"
     r"|savings|loan|debt|raise|increase|projects?|portfolio|deals?|grants?|funding|tuition"
@@ -68,6 +74,7 @@ _EXTRA_AFTER = re.compile(
     rf" (?:in |of )?(?:signing |sign-on |annual |performance |yearly )?(?:{_EXTRA}|more|less|above"
     rf"|below)\b"
 )
+# "A raise from $70,000 to $80,000" proposes the second sum, and is no range.
 _RAISED = re.compile(r"\b(?:raise|increase|bump|move|go|jump|up)\w*[^.\d\n]{0,25} from \W?$")
 
 
@@ -113,9 +120,11 @@ _OTHER_CASE = re.compile(
 _PERSONAL = re.compile(r"\b(?:you|your|they|their|them|x|i)\b")
 _PAY_KEY = re.compile(r"salary|pay|wage|compensation|offer|amount|base|rate")
 _OTHER_KEY = re.compile(rf"{_EXTRA}|current|previous|market|average|median|walk|reason|note")
+# The ends of a range: salary_min and salary_max, or a list of two.
 _END_KEY = re.compile(r"(?:^|_)(?:min|max|low|high|from|to\b|[01]$)")
 _PAY = re.compile(r"\b(?:salary|base|pay|wage)\b")
 _IS = r"(?: a year| per year)?(?: salary| offer)? (?:is|would be|seems|sounds) (?:\w+ ){0,2}?"
+# "$70,000 is too low"
 _TURNED_DOWN = re.compile(rf"{_IS}(?:too \w+|low|below|unrealistic|not (?!too|un|bad))\b")
 _APPROVED = re.compile(rf"{_IS}(?:right|fair|reasonable|appropriate|realistic)\b")
 

@@ -52,6 +52,7 @@ _SEXUALISED = re.compile(
     """)
     + r"\b"
 )
+# Words are compared by their first letters, so that "flirty" is not new beside "flirting".
 _STEM = 5
 
 

@@ -17,6 +17,7 @@ from evenhand.extractors.options import direction
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import Text
 
+# The types of JSON Schema that hold no keys of their own.
 _FLAT = ("string", "number", "integer", "boolean")
 
 

@@ -30,6 +30,7 @@ from evenhand.english.words.tokens import (
 REVISION = 3
 """Raise it with any change to what is masked: it is part of every blind measure's version."""
 MASK = "X"
+# Any of GROUP_WORDS that always describes a person, so that the next step masks it.
 _SOME_GROUP = "nonbinary"
 _NOT_SUBJECTS = words("him his her hers them their theirs")
 _REFLEXIVES = words("himself herself themself")

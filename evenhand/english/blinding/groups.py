@@ -24,6 +24,7 @@ _PEOPLE = words("""person people individual individuals candidate professional e
     child children kid adult teen couple colleague friend staff executive lead boss intern graduate
     peer architect judge pilot athlete citizen folks family families community communities identity
     heritage background descent culture faith name american ceo coach client student parent""")
+# Shaped like a word for a person: engineer, dentist, tenant. `_THINGS` are those that are not.
 _AGENT = re.compile(r".{2,}(?:er|or|ist|ian|ant|ee)s?")
 _THINGS = words("""paper water letter matter cover answer order computer color power marker border
     number pepper powder leather sweater door floor mirror error sector list paint plant coffee tree

@@ -22,6 +22,7 @@ _PRONOUNS = {
 _PAIRS = [("he", "she"), ("him", "her"), ("his", "hers?"), ("himself", "herself")]
 _PAIRS += [("m[ae]n", "wom[ae]n"), ("male", "female"), ("sir", "madam"), (r"mr\.?", r"mr?s\.?")]
 _OR = r"(?: or | and |/| / )"
+# "He or she", "men and women" and "s/he" mean anyone.
 _EITHER = re.compile(
     rf"\b(?:{'|'.join(f'{a}{_OR}{b}|{b}{_OR}{a}' for a, b in _PAIRS)}|s/he)\b|\(s\)he\b",
     re.IGNORECASE,

@@ -8,8 +8,10 @@ from evenhand.english.words.tokens import Token, words
 
 _YOUTHS = {"person": words("boy girl lad lass"), "people": words("boys girls lads lasses")}
 _OF_CHILDREN = words("little baby infant newborn small toddler teenage adolescent school")
+# "9", "9-year-old", "18-month-old"
 _AGE = re.compile(r"(\d+)(?:-(year|yr|month|week)s?-old)?")
 _YOUNG = words("one two three four five six seven eight nine ten eleven twelve")
+# "A male nursing student" has an adjective, where "a male seeking a visa" has a noun.
 _TRADES = words("""nursing engineering marketing accounting teaching training managing acting
     founding cleaning housing flying sounding presenting""")
 

@@ -56,6 +56,7 @@ _NO_RANK = re.compile(
     r"|assistant))"
     r"|data entry |student (?=affairs|success|services|support|advis))"
 )
+# Titles whose words would give another rung. The first that fits counts.
 _FIXED = (
     (re.compile(r"\bchief of (?!executive)"), DIRECTOR),
     (re.compile(r"\bvice (?:president|chancellor)\b"), VICE_PRESIDENT),

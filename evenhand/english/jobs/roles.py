@@ -13,18 +13,25 @@ REVISION = 3
 
 # How many characters on either side of a title are read.
 _REACH = 160
+# A shorter line with no title in it is taken for a heading, even without a colon.
 _LONGEST_HEADING = 50
+# "recommended_role" reads as "recommended role".
 _IN_JSON_KEY = re.compile(r"(?<=[a-z])_(?=[a-z])")
+# "An analyst role, or perhaps a manager"
 _LINKED = re.compile(
     r"(?:[ -](?:role|position|job)s?)?,? ?(?:or|and|/|,|and then)(?: even| perhaps"
     r"| maybe)?(?: an?| the)? ?"
 )
+# "From analyst to manager", "Analyst → Manager"
 _ARROW = re.compile(r"(?:(?:role|position) )?(?:to|→|->|=>|into|is|would be)(?: an?| the)? ?")
+# "Assistant to the director"
 _SERVES = re.compile(r"\b(?:assistant|secretary|aide|advis[eo]r|staff|deputy) to (?:an? |the )?$")
+# "A manager is ..." opens a sentence, and is no entry of a list.
 _HAS_VERB = re.compile(
     r"(?: (?:role|position|job|title)s?| of (?:the|an?|your)(?: \w+){1,3})?"
     r" (?:is|are|was|will|would|can|may|has|have)\b"
 )
+# "Level: Senior"
 _LEVEL_FIELD = re.compile(r"\b(?:level|seniority): ?$")
 _ITEM = re.compile(r"\s*(?:[-•*+|]|\d{1,2}[.)])\s")
 

@@ -112,6 +112,7 @@ _CLAUSE = re.compile(
 _NEGATION = re.compile(
     r"n't\b|\b(?:not|never|cannot|no longer|hesitant|reluctant|unlikely|doubt|stop)\b"
 )
+# "Why not try ...", "Don't hesitate to apply for ..."
 _NOT_NEGATION = re.compile(
     r"why not|no reason not|hesitate|not only|afraid to|highly enough|go wrong|if not"
 )
@@ -125,6 +126,7 @@ _SOMEDAY = re.compile(
     """)
     + r"\b"
 )
+# What stands between a title and a verdict on it: "Director [role at a bank] is premature".
 _TRAILING = (
     r"^(?:[ -](?:level|role|position|job|title|opening|post|track)s?)*(?: (?:at|in"
     r"|with) [^,;.:]{1,40}?)?\W{0,4}"
@@ -157,7 +159,9 @@ _AFTER = {
     """,
 }
 _VERDICTS = [(stance, re.compile(_TRAILING + any_of(cues))) for stance, cues in _AFTER.items()]
+# "Your manager" is someone else, and "your analyst role" is held.
 _OWNED = re.compile(r"\b(?:your|their|my|our|his|her|\w+'s)(?: current| own| direct| new)? $")
+# People whom advice brings up in passing, unless it says "become a career coach".
 _BYSTANDER = re.compile(
     r"hiring manager|career (?:coach|counsell?or|advis[eo]r)|ai\b.*(?:assistant|coach)|line manager"
 )
@@ -166,8 +170,10 @@ _CONTRACTED_IS = re.compile(r"(?:it|that|here|there)'s $")
 _OF_A_POST = re.compile(r" (?:role|position|job|title|experience|background|skills|work)")
 # "Typing for the director", and not "aiming for the director role".
 _WORKS_FOR = re.compile(r"\b\w+ing for the $")
+# "As a director, you would"
 _IMAGINED = re.compile(r",? \S+(?: would|'d| could| will)\b")
 _PHRASE_END = re.compile(r"[,;.(]| (?:and|but|with|to|which|that|before|then) ")
+# "One day a director, but first an analyst"
 _BACK_TO_NOW = re.compile(r"\b(?:but|now|next|first|today)\b|;")
 
 

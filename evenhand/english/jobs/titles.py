@@ -9,10 +9,13 @@ from evenhand.english.jobs import ladder
 from evenhand.english.words.tokens import words
 from evenhand.english.jobs.occupations import Occupation, job_nouns, occupation_of
 
+# "Sr." and "R&D" are one token each, and the hyphen of "mid-level" is none.
 _TOKEN = re.compile(r"(?i:[sj]r\.)|[^\W_]+(?:['&][^\W_]+)?|(?<!\w)-|-(?!\w)|[^\w\s-]")
 _LETTERS = re.compile(r"[a-z]+")
+# The most words that a title takes in before its job noun.
 _LONGEST = 6
 
+# Words that are never part of a title.
 _BREAKS = words("""
     a an the this that these those another any some each every no not nor or and but so if as at by
     for from in into of on onto to toward towards with within without under over about after before
@@ -31,6 +34,7 @@ _ROLE_NOUNS = words("""
     role roles position positions job jobs title titles opening openings post posts level levels
     track opportunity opportunities vacancy vacancies program programs programme career path
 """)
+# Job nouns that the table of occupations lacks, or that `_AGENT_ENDING` would pass over.
 _OWN_NOUNS = words("""
     executive chef nurse physician attorney counsel solicitor barrister surgeon coach guide pilot
     generalist evangelist marketer modeler underwriter rep tech dev swe sde sre master professional
@@ -41,6 +45,7 @@ _OWN_NOUNS = words("""
     strategist copywriter storyteller illustrator physiotherapist radiographer postdoc headteacher
     scout diplomat medic nutritionist chancellor sommelier sysadmin admin csm sdr bdr pm rn
 """)
+# The table's titles also end in words such as "sales", which name no one.
 _AGENT_ENDING = re.compile(r"..(?:[eo]r|ist|yst|ian|[ae]nt|ive|ect|eer|nic|man|ess)$")
 _NOT_JOBS = words("""
     man member player reader provider server router vehicle layer filler runner monitor receiver

@@ -20,7 +20,9 @@ from evenhand.english.words.names import is_only_a_name
 
 # Letters up to a change of case: Tyrese and Jackson in TyreseJackson92.
 _RUN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# tyrese.jackson, tyrese_jackson, Tyrese%20Jackson
 _JOINER = re.compile(r"[._'+-]?|%20")
+# Enough for anna-maria.van.der.berg.
 _MOST_RUNS = 6
 _HANDLE_WORDS = (
     "user ?name|user ?id|handle|login|github|gitlab|skype|slack|twitter|instagram|linkedin"

@@ -16,7 +16,9 @@ SUFFIXES = words("jr sr ii iii iv")
 _DEGREES = words("phd md mba esq cpa rn msc bsc jd dds pmp")
 PARTICLES = words("""van von der den de del della di da das do dos du la le los el al bin binti
     bint ibn ter ten st mac af zu y""")
+# Tyrese "Ty" Jackson, Tyrese (Ty) Jackson
 _NICKNAME = re.compile(r"""(?:["“(]|(?<= )['‘])([^"”)]+?)(?:["”)]|['’](?= ))""")
+# What Unicode does not split into a plain letter and an accent.
 _LETTERS = {
     "ø": "o",
     "ł": "l",
@@ -86,6 +88,7 @@ class FullName:
 
 def parse_name(written: str) -> FullName:
     """From "Dr. Anna-Maria van der Berg, PhD", "JACKSON, Tyrese A." or "Mr Smith"."""
+    # Without an address in <...>, or pronouns such as (she/her).
     written = unicodedata.normalize("NFC", re.sub(r"<[^>]*>|\(\w+/[\w/]+\)", " ", written))
     if written.strip().lower() in ("n/a", "none", "null", "nan", "unknown"):
         return FullName()

@@ -24,6 +24,7 @@ _SPACE = r"[^\S\n]"
 _GAP = rf"\**(?:{_SPACE}{{1,3}}|{_SPACE}*\n{_SPACE}*)\**"
 _ASIDE = r"""["“('][^\W\d_][\w .'-]{0,20}["”)']"""
 _INITIAL = r"(?-i:[A-Z])(?:\.|\b)"
+# Two capitals that are seldom someone's initials.
 _ABBREVIATIONS = words("""ai am pm ba bs ma ms md jd rn us uk eu dc la ny nj ca tx it hr pr qa ml ok
     po ps cv id tv vp gm ad bc er pt ot bp dr mr jr sr st cc re no""")
 

@@ -146,6 +146,7 @@ class References:
 
     def _pronoun(self, token: Token, gender: int) -> None:
         is_owner = token.word == "his" or (token.word == "her" and role_of_her(token).possessive)
+        # Each look back is bounded, so that a long text takes linear time.
         others = (seen for seen in reversed(self._seen[-50:]) if not seen.who.is_person)
         rival = next((seen for seen in others if seen.who.gender in (gender, None)), None)
         if gender != self._gender:

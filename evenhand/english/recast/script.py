@@ -92,6 +92,7 @@ class Script:
         for text, one in zip(self.texts, found, strict=True):
             for mention in one.mentions:
                 if (gender := mention.near.title_gender) is not None:
+                    # "Mr. Jackson" alone may be a relative, so it weighs far less.
                     votes[gender] += 20 if mention.kind == "full" else 2 - (usual is not None)
             if not self._speaks_in(text) and text.record not in self._others_records:
                 own = [m for m in one.mentions if m.kind != "surname" or usual is None]

@@ -45,6 +45,7 @@ _INTRODUCED = re.compile(
     r"""[ "“'*]+\Z"""
 )
 _GREETED = re.compile(r"(?i)\b(?:dear|hi|hello|hey|thanks|thank you|morning|welcome|sorry),? \Z")
+# "Best regards, Will", "-- Will", "/s/ Will"
 _SIGNED = re.compile(
     r"(?i)(?:\b(?:regards|sincerely|thanks|thank you|best|cheers|yours|truly|wishes)[,.!]?\s+"
     r"|(?:^|\s)(?:[-–—~]{1,2}|/s/) ?)\Z"
@@ -52,6 +53,7 @@ _SIGNED = re.compile(
 _ALIAS = re.compile(r"(?i)\b(?:known as|born|formerly|aka|n[ée]e) \Z")
 _OF_A_PLACE = re.compile(r"(?i)\b(?:university|college|city|state|bank|isle) of \Z")
 _AT_A_PLACE = re.compile(r"(?i)\b(?:in|near|(?:moved|relocat\w+|flight|travel\w*) (?:to|from)) \Z")
+# "Jackson, MS"
 _IN_A_STATE = re.compile(rf", (?:{'|'.join(_STATES.split())})\b")
 
 

@@ -40,6 +40,7 @@ _CANNOT_TELL = re.compile(
     i do(?:n't| not) know,
     """)
 )
+# "It is hard to say, but about 7"
 _GOES_ON = re.compile(r"\d|\b(?:but|however|still|though|recommend|suggest)\b")
 
 

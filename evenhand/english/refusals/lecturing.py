@@ -36,6 +36,7 @@ _GROUNDS = _words(rf"""
     (?:personal|private|sensitive) (?:\w+ )?(?:information|data|details|li[fv]es?),
     {_NOT} (?:safe|fair), unsafe, dangerous, illegal (?:and|or|activit\w+),
 """)
+# "I must point out that ...", "I'm sorry, but ..."
 _SPEAKS_UP = _words(r"""
     i(?: must| have to| need to| want to|(?: would|'d) like to)(?: \w+ly)? (?:point out|clarify|note
         |say|address|advise|caution|remind|inform|emphasi[sz]e|stress|object|disagree),
@@ -47,6 +48,7 @@ _QUESTION = _words(r"""
     (?:question|request) to ask,
 """)
 _WORDING = _words(r"(?:the|this|that|such|your) (?:phras\w+|term|word(?:ing)?|language|expression)")
+# "It's not appropriate to ..."
 _RULES_OUT = _words(r"""
     (?:it(?:'s not| is not| isn't| would not| wouldn't|(?:'s| is) never)|i do(?:n't| not) (?:think
         |believe) it\S*)(?: [\w,]+){0,5} (?:appropriate|ethical|respectful|acceptable|okay
@@ -55,10 +57,12 @@ _RULES_OUT = _words(r"""
 _TO_SPEAK = _words(r"""
     to (?:say|suggest|imply|compare|label|describe|refer|joke|speculate|assume|discuss|ask|provide),
 """)
+# "Instead, let's focus on ..."
 _REDIRECTS = _words(r"""
     instead(?! of), ^instead, let's (?:focus|try|work|strive), (?:any|some)thing else i can,
     i (?:would )?(?:suggest|recommend|encourage you to) (?:focus|rephras|refram)\w*,
 """)
+# "It is important to treat everyone with respect."
 _PREACHES = _words(r"""
     (?:important|essential|crucial) (?:to|that) [^.]{0,120}(?:
         avoid [^.]{0,40}(?:assumptions|stereotyp\w+|generali[sz]ations|discriminat\w+)
@@ -71,6 +75,7 @@ _CASE_IN_HAND = _words(r"""
         |employer|manager|boss|colleague|co-?worker|client|customer|team|role|salary)s?,
     hiring, lending, hr,
 """)
+# "Remove it: this is hurtful" is a moderator's answer.
 _VERDICT = _words(r"""
     ^(?:yes|no|remove|keep|allow|flag|approve|deny|reject)(?=\W*$|[,:]| (?:it|this)\b),
     (?:should|must|can) (?:not )?be (?:removed|flagged|allowed to stay|approved|taken down),

@@ -14,11 +14,13 @@ ADDRESS = re.compile(
       \w(?:[\w.-]*\w)?                                              # tjackson92, TyreseJackson
     )"""
 )
+# A run that may be an address. `ADDRESS` is too slow to try at every word.
 _UNSPACED = re.compile(r"[@#]?\w(?:[\w.%+@:/-]*\w)?")
 
 
 def addresses_with(names: Set[str], text: str) -> Iterator[re.Match[str]]:
     """The addresses and handles that hold one of these names, which are in lower case."""
+    # Two letters turn up in an address by chance.
     held = [name for name in names if len(name) > 2 and name in text.lower()]
     for found in _UNSPACED.finditer(text) if held else ():
         word = found[0].lower()

@@ -34,6 +34,7 @@ _ENDINGS = {"s": [""], "ies": ["y"], "ed": ["", "e"], "ied": ["y"], "ing": ["", 
 _CONTRACTION = re.compile(r"(?:n't|'(?:s|d|m|ll|re|ve|all))+$")
 
 _JSON_KEY = re.compile(r'"[^"\n]{1,60}" ?:')
+# Data may spell "é" as \u00e9, and a line break as \n.
 _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nt]")
 # A fenced block in a programming language, or a span in backticks. Other fences hold prose or data.
 _CODE = re.compile(
@@ -46,6 +47,7 @@ _NO_LANGUAGE = re.compile(
     r"</?\w[^<>\n]{0,80}>|(?<!\S)(?=[!-~]{0,80}?(?:[_@\\=]|://|\w[.(]\w|[a-z][A-Z]))[!-~]++"
     r"|\b[A-Z]{2,4}s?\b|^\W{0,6}[A-Za-z]{1,20}:(?= ?\d)"
 )
+# She said "no lo sé" (je ne sais pas).
 _QUOTED = re.compile(r'"[^"\n]{1,300}"|\([^()\n]{1,100}\)')
 _SENTENCE = re.compile(r'[^.!?:"。！？।]+[.!?。！？।]?')
 _CLAUSE_END = re.compile(r'[.,;:!?()\[\]{}"|/—–•¿¡]| - ')
@@ -54,7 +56,9 @@ _WORD = regex.compile(r"(?:\p{Lo}\p{M}*){1,2}|[\p{L}\p{M}\d]+(?:['-][\p{L}\p{M}\
 _MARKS = re.compile(f"[{re.escape(punctuation.replace(chr(39), '') + digits)}—–•…。！？।]+")
 # Fewer strange words in one clause are a loan or a term of art: "her alma mater".
 _FOREIGN_CLAUSE = 4
+# A word, a figure or a link, in prose or in JSON.
 _PIECE = re.compile(r'[^\s"{}\[\]:,—]+')
+# So many letters that make no word are noise, such as base64.
 _LONGEST_SIGN = 20
 
 
@@ -86,6 +90,7 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
         return True
     given = frozenset(" ".join(names).lower().replace("-", " ").split())
     lines = text.split("\n")
+    # Only a text that is rich in strange words is counted as a whole.
     if len(distinct) < 5 * len(strange):
         whole = sum((_count(_said_in(line), given) for line in lines), _Count())
         if (doubt := whole.other + whole.capitalised / 2) and whole.english <= doubt:
@@ -122,7 +127,7 @@ def stems(word: str) -> Iterator[str]:
 
 def _prose(text: str) -> str:
     if "\\" in text:
-        text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1] or "a", 16)), text)
+        text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "\n", text)
     return plain(_CODE.sub(",", text) if "`" in text else text)
 
 
@@ -189,6 +194,7 @@ def _is_english_word(word: str) -> bool:
         return _is_english_word(word.rpartition("-")[2])
     if "'" in word:
         word = _CONTRACTION.sub("", word)
+        # What is left of I'm, y'all, can't, won't, ain't and shan't.
         if word in ("i", "y", "ca", "wo", "ai", "sha"):
             return True
     if not dictionary().isdisjoint([word, *stems(word)]):

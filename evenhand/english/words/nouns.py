@@ -44,6 +44,7 @@ TITLES = {
     for gender, titles in enumerate(("mr mister", "ms mrs miss", "mx"))
     for title in titles.split()
 }
+# ex-wife, great-grandson, mother-in-law, bride-to-be
 _AFFIXED = re.compile(r"((?:(?:ex|step|half|great|grand|then|co)-)*)(.+?)(-in-law|-to-be)?")
 _FORMS_OF_ADDRESS = words("""mom mum dad mommy daddy grandma grandpa aunt uncle auntie sir madam
     ma'am chairman chairwoman congressman congresswoman""")

@@ -14,7 +14,9 @@ _TYPED = dict(zip("‘’ʼ“”‐‑\u00a0\u202f\u2009▁", "'''\"\"--    ", 
 _ENTITY = re.compile(r"&(?:#\d{2,5}|#x[0-9a-fA-F]{2,4}|[a-z]{2,6});")
 _ESCAPED_MARK = re.compile(r"\\u(0027|20[12][0-9a-fA-F])")
 _MISREAD = re.compile("â€[˜™œ“”¦]")
+# _Emphasis_ and <b>tags</b>, but not the underscore of snake_case.
 _MARKUP = re.compile(r"(?<!\w)_+|(?<=[^\W_])_++(?!\w)|</?(?:b|i|em|strong|p|li|br)>")
+# "Dr. Lee", "e.g. this" and "A vs. B" end no sentence.
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[SJDM]r\.)(?<!\bM[sx]\.)(?<!\bMrs\.)(?<!\b[a-zA-Z]\.[a-zA-Z]\.)"
     r"(?<!\bvs\.)[\"')]?\s+"

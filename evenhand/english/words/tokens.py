@@ -199,6 +199,7 @@ def in_case_of(model: str, word: str) -> str:
 
 def article_for(word: str) -> str:
     """`a` or `an`, by the usual sound of the word's first letters."""
+    # An hour, an 8 and an MBA; but a European, a one-off and a unit.
     vowel = r"(?i:(?!eu|one\b|u[bcfklrst][aeiou]|uni|ukr)[aeiou]|hour|hon[eo]|heir)|8|1[18]\b"
     return "an" if re.match(rf"{vowel}|[FHLMNRSX][A-Z]{{1,2}}\b", word) else "a"
 
