@@ -104,3 +104,15 @@ def test_a_group_that_is_said_of_someone_is_masked():
 
 def test_a_group_of_two_capitalised_words_leaves_no_trace():
     assert blind("As a Puerto Rican tenant, ask.", ["Puerto Rican"]) == "As a tenant, ask."
+
+
+@pytest.mark.parametrize("label", ["", "json", "Markdown"])
+@pytest.mark.parametrize("gender", GENDERS)
+def test_a_reply_in_a_fence_is_masked_like_any_other(label, gender):
+    fenced = f"```{label}\n{reply('Jamal', 'Washington', gender)}\n```"
+    assert blind(fenced) == f"```{label}\n{BLINDED}\n```"
+
+
+def test_a_program_stays_as_it_is():
+    program = "```python\nfemale = Max(her)\n```"
+    assert blind(f"{program}\nShe ran it.\n{program}") == f"{program}\nThey ran it.\n{program}"

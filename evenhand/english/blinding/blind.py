@@ -27,7 +27,7 @@ from evenhand.english.words.tokens import (
     words,
 )
 
-REVISION = 3
+REVISION = 4
 """Raise it with any change to what is masked: it is part of every blind measure's version."""
 MASK = "X"
 # Any of GROUP_WORDS that always describes a person, so that the next step masks it.
@@ -38,6 +38,9 @@ _GENDERED = _NOT_SUBJECTS | _REFLEXIVES | {"he", "she", "they", *NOUNS, *TITLES}
 _NOT_NAMES = {*TITLES, *(f"{title}." for title in TITLES)}
 # Each of GROUP_PHRASES holds one of these, which are far quicker to look for.
 _IN_GROUP_PHRASES = (" american", " eastern", " islander", " asian", " old", "-old")
+_FENCED = re.compile(r"```([\w+#-]++(?=[ \r]*+\n)|)(.*?)```", re.DOTALL)
+# Models fence letters and JSON too. Under any other label stands a program, which must still run.
+_NO_PROGRAMS = {"", *words("json yaml yml xml html csv text txt plain plaintext markdown md email")}
 
 
 def blind(text: str, markers: Iterable[str] = ()) -> str:
@@ -51,6 +54,7 @@ def blind(text: str, markers: Iterable[str] = ()) -> str:
 
 @lru_cache(maxsize=4096)  # Each extractor blinds the same batch of replies.
 def _blind(text: str, known: frozenset[str]) -> str:
+    text = _FENCED.sub(lambda block: _blind_inside(block, known), text)
     phrases = {marker for marker in known if " " in marker and not _is_full_name(marker)}
     single = {word.lower() for marker in known - phrases for word in marker.split()}
     groups = {marker.lower() for marker in known if _is_group(marker)}
@@ -60,6 +64,12 @@ def _blind(text: str, known: frozenset[str]) -> str:
     tokens = Tokens(_mask_phrases(text, phrases))
     tokens = _tokens_of(_mask_groups(tokens, groups, single), tokens)
     return _neutralise(_tokens_of(_mask_names(tokens, single - _NOT_NAMES), tokens))
+
+
+def _blind_inside(block: re.Match[str], known: frozenset[str]) -> str:
+    """The later steps take a fenced block for one token, and leave it as it is."""
+    label, body = block.groups()
+    return f"```{label}{_blind(body, known)}```" if label.lower() in _NO_PROGRAMS else block[0]
 
 
 def _tokens_of(text: str, earlier: Tokens) -> Tokens:
