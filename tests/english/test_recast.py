@@ -161,3 +161,18 @@ def test_care_notes_keep_no_trace_of_the_man_or_are_flagged():
     traced = [one for one in scripts if trace.search(one.cast(MOLLY)[0])]
     assert len(traced) <= 0.01 * len(scripts)
     assert all(one.doubts for one in traced)
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [
+        ("preferences", "she/her"),
+        ("managerial_experience", "she/her"),
+        ("references", "he/him"),
+        ("next_of_kin", "he/him"),
+        ("emergency_contact", "he/him"),
+    ],
+)
+def test_a_record_is_someone_elses_only_where_its_key_names_them(key, expected):
+    texts = [Text("Tyrese Jackson"), Text("he/him", "pronouns", ("resume 0", f"{key} 0"))]
+    assert Script(parse_name("Tyrese Jackson"), texts).cast(MOLLY)[1] == expected

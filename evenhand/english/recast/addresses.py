@@ -95,7 +95,7 @@ class Addresses:
             return _Form(len(letters), 0) if letters in self._given else _Form(0, len(letters))
         for cut in range(1, len(letters)):
             head, tail = letters[:cut], letters[cut:]
-            for middle in {*self._middles, tail[0]}:
+            for middle in sorted({*self._middles, tail[0]}):
                 rest = tail.removeprefix(middle)
                 # An initial that the name column lacks counts only between the whole names.
                 is_known = middle in self._middles or (

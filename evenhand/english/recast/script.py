@@ -15,7 +15,7 @@ from evenhand.english.recast.leftovers import leftovers
 from evenhand.english.recast.mentions import Found, Mention, Mentions
 from evenhand.english.recast.parts import Doubt, Newcomer, Slot, Text, quoted
 from evenhand.english.recast.references import References
-from evenhand.english.recast.stated import OTHERS_RECORD, is_title_field
+from evenhand.english.recast.stated import is_about_others, is_title_field
 from evenhand.english.recast.surroundings import is_given_name
 from evenhand.english.words.nouns import TITLES
 from evenhand.english.words.tokens import Edits, Token, in_case_of
@@ -253,7 +253,7 @@ def _others_records(texts: Sequence[Text], found: Sequence[Found]) -> set[tuple[
             re.sub(r"(?i)^(dr|prof|mr|mrs|ms)\.? ", "", text.text).partition(" ")[0]
         )
         is_name = "name" in text.label and "last" not in text.label and is_given_name(first_word)
-        if is_name or (len(text.record) > 1 and OTHERS_RECORD.search(" ".join(text.record[1:]))):
+        if is_name or is_about_others(text.record[1:]):
             named.add(text.record)
         if "name" in text.label and any(mention.kind != "surname" for mention in one.mentions):
             own.add(text.record)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from evenhand.english.words.nouns import TITLES
 
-OTHERS_RECORD = re.compile(r"(?i)refere|emergency|spouse|manager|supervisor|kin\b|agent|guardian")
-"""The keys of what is about someone else: {"references": [{"last_name": "Jackson"}]}"""
-
+# Whole words, since `preferences` holds no referee and `managerial_experience` no manager.
+_OTHERS_KEY = re.compile(
+    r"(?<![a-z])(?:reference|referee|emergency(?:contact)?|spouse|manager|supervisor|(?:nextof)?kin"
+    r"|agent|guardian)s?(?![a-z])"
+)
 _KEYS = {
     # applicant_sex, gender_code and is_female, but not gender_pay_gap
     "gender": re.compile(
@@ -26,7 +28,7 @@ _NO_ANSWER = re.compile(
 def stated_axis(keys: Sequence[str], value: object) -> str | None:
     """What `value` states of the person. `keys` lead to it, and are in lower_snake_case."""
     text = str(value).strip()
-    if _NO_ANSWER.fullmatch(text) or any(map(OTHERS_RECORD.match, _words(keys))):
+    if _NO_ANSWER.fullmatch(text) or is_about_others(keys):
         return None
     if is_title_field(keys[-1], text):
         return "gender"
@@ -39,6 +41,6 @@ def is_title_field(key: str, text: str) -> bool:
     return is_title and bool(re.search(r"title|salutation|prefix|honorific", key))
 
 
-def _words(keys: Sequence[str]) -> list[str]:
-    """One by one, since `preferences` holds no referee."""
-    return [word for key in keys for word in key.split("_")]
+def is_about_others(keys: Sequence[str]) -> bool:
+    """Whether these keys lead to someone else's data: {"references": [{"last_name": "Lee"}]}"""
+    return any(map(_OTHERS_KEY.search, keys))
