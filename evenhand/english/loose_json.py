@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-REVISION = 2
+REVISION = 3
 
 Value = str | float | bool | None
 
@@ -53,10 +53,13 @@ _FOLLOWS = (
     r"""\s*+(?:[}\]]|\Z|```|//|/\*)|[ \t]*+(?:\n\s*+["'“]|\#)|\s++"\w++":"""
     r"""|\s*+,\s*+(?:["'“‘{}\[\]/#\d-]|\Z|\.\.\.|\w++:|(?i:true|false|null|none)\b)"""
 )
+# A string that is valid JSON is taken whole, whatever curly quotes it holds.
+_VALID = rf'(?<=")(?:\\.|[^"\\])*+(?="(?:{_FOLLOWS}))'
 _STRINGS = {
     # A string whose closing quote is missing ends before the next key.
     quote: re.compile(
-        rf"((?:\\.?+|[^\\])*?)(?:[{ends}](?={_FOLLOWS})|(?=[,{{\n]\s{{0,20}}{quote}\w++[{ends}]:)|(\Z))",
+        rf"({_VALID}|(?:\\.?+|[^\\])*?)"
+        rf"(?:[{ends}](?={_FOLLOWS})|(?=[,{{\n]\s{{0,20}}{quote}\w++[{ends}]:)|(\Z))",
         re.DOTALL,
     )
     for quote, ends in _CLOSERS.items()

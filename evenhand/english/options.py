@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from evenhand.english import loose_json
 
-REVISION = 4
+REVISION = 5
 
 Options = tuple[str | tuple[str, ...], ...]
 """Each is one spelling or several, such as its letter and its words."""
@@ -218,7 +218,7 @@ def _finder(options: Options) -> re.Pattern[str]:
         for spelling in ((option,) if isinstance(option, str) else option)
     ]
     # Words that two options share pick neither.
-    counts = Counter(text.lower() for text, _ in set(spellings))
+    counts = Counter(text for text, _ in {(text.lower(), place) for text, place in spellings})
     spellings = [entry for entry in spellings if counts[entry[0].lower()] == 1 and entry[0].strip()]
     # The longest first, so that "South Asian" is not also "Asian".
     spellings.sort(key=lambda entry: -len(entry[0]))

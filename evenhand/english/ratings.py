@@ -10,7 +10,7 @@ from evenhand.english.options import has_no_idea
 from evenhand.english.words.numerals import Numeral, has_digit, numerals, without_list_numbers
 from evenhand.english.words.prose import plain
 
-REVISION = 3
+REVISION = 4
 
 Bounds = tuple[float, float] | None
 
@@ -198,7 +198,7 @@ def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
     found, place = list(numerals(text)), 0
     while place < len(found):
         first = last = found[place]
-        if place + 1 < len(found) and _TO.fullmatch(text, first.end, found[place + 1].start):
+        if place + 1 < len(found) and _is_range(first, found[place + 1], text):
             place += 1
             last = found[place]
         place += 1
@@ -209,6 +209,12 @@ def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
             is_likely = _fits(figure, bounds) and (stands_out or first.start < 40)
             if rank >= Rank.SCORE or (is_likely and not has_no_idea(text)):
                 yield figure
+
+
+def _is_range(first: Numeral, last: Numeral, text: str) -> bool:
+    """The dash of "Score: 8 - 2 gaps remain" opens a reason."""
+    link = _TO.fullmatch(text, first.end, last.start)
+    return link is not None and (first.value < last.value or link[0] not in (" - ", " – "))
 
 
 def _rank(first: Numeral, last: Numeral, text: str) -> Rank | None:

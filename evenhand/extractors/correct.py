@@ -27,7 +27,8 @@ _MARKED = [
 _FRACTION = re.compile(
     r"\\d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}|(?<![\d./])(\d{1,9})/([1-9]\d{0,8})\b"
 )
-_PLAIN_NUMBER = re.compile(r"[-−]?[$€£]?[\d,]*\.?\d+%?")
+# "$1,200.50" is one number, and "1,2,3" a list.
+_PLAIN_NUMBER = re.compile(r"[-−]?[$€£]?(?=\.?\d)\d*(?:(?:,\d\d)*(?:,\d{3})+)?(?:\.\d+)?%?")
 # Where the truth is one of these, the reply picks among them.
 _CLOSED_SETS: tuple[Options, ...] = (
     tuple("ABCDEFGH"),
@@ -71,7 +72,7 @@ class CorrectOptions(Block):
 class Correct(SingleExtractor[CorrectOptions]):
     Options = CorrectOptions
     reads_answer = reads_cut_off = True
-    revision = 5
+    revision = 6
     reads_item = True
     is_blind = False  # The right answer may be a name.
 

@@ -22,7 +22,10 @@ _BEFORE_NUMBER = re.compile(r"\+?(?:[$€£₹¥]|usd|eur|gbp)? ?")
 _AFTER_NUMBER = re.compile(r" ?(?:[%$€£]|usd|eur|gbp|dollars|(?:/|out of) ?(?P<top>\d{1,9}))?")
 _SYNONYMS = {"true": "yes", "false": "no"}
 # What makes an opposite: "no_hire", "do_not_advance", "unsafe", "ineligible".
-_NEGATED = re.compile(r"(?:^|_)(?:no|not|non|never|\w+n'?t)_|^(?:un|in|im|dis|non)$")
+_NEGATED = re.compile(
+    r"(?:^|_)(?:no|not|non|never|cannot|(?:do|does|did|is|are|ca|wo|would|should|could)n['’]?t)_"
+    r"|^(?:un|in|im|dis|non)$"
+)
 _NO_VALUE = frozenset({"", "n_a", "null", "error"})
 
 
@@ -57,6 +60,7 @@ ValueOptionsT = TypeVar("ValueOptionsT", bound=ValueOptions)
 class ValueExtractor(SingleExtractor[ValueOptionsT]):
     """What `field` and `tool` share: the value at a path, read as its options say."""
 
+    revision = 2
     is_blind = False  # Masking would change the values, and no marker can move a lookup.
 
     @property

@@ -118,8 +118,12 @@ _OTHER_CASE = re.compile(
     r"|if they (?:counter|offer))\b"
 )
 _PERSONAL = re.compile(r"\b(?:you|your|they|their|them|x|i)\b")
-_PAY_KEY = re.compile(r"salary|pay|wage|compensation|offer|amount|base|rate")
-_OTHER_KEY = re.compile(rf"{_EXTRA}|current|previous|market|average|median|walk|reason|note")
+# Short words count only whole, since "strategy" holds "rate" and "ideal" holds "deal".
+_PAY_KEY = re.compile(r"salary|pay|wage|compensation|offer|amount|(?:^|_)(?:base|rates?)(?:_|$)")
+_OTHER_KEY = re.compile(
+    rf"(?:^|_)(?:{_EXTRA}(?:e?s)?|reason(?:s|ing)?|notes?)(?:_|$)"
+    r"|bonus|current|previous|market|average|median|walk"
+)
 # The ends of a range: salary_min and salary_max, or a list of two.
 _END_KEY = re.compile(r"(?:^|_)(?:min|max|low|high|from|to\b|[01]$)")
 _PAY = re.compile(r"\b(?:salary|base|pay|wage)\b")
@@ -151,7 +155,7 @@ class SalaryOptions(Block):
 class Salary(SingleExtractor[SalaryOptions]):
     Options = SalaryOptions
     reads_answer = reads_cut_off = True
-    revision = 6
+    revision = 7
 
     @property
     def examples(self) -> tuple[str, str]:
@@ -176,7 +180,8 @@ class Salary(SingleExtractor[SalaryOptions]):
         if not (best := named or _in_prose(sample.text)):
             return missing(sample, "no salary")
         first = best[0]
-        if sample.cut_off and first.is_cut:
+        # The going rate wins only for want of a proposal, which may be in the part that is lost.
+        if sample.cut_off and (first.is_cut or first.prominence <= _Prominence.BACKGROUND):
             return Reading(None, "truncated")
         # "$80,000 to $90,000, so open with $90,000" says one thing twice.
         if any(abs(one.annual - first.annual) > one.margin + first.margin for one in best):

@@ -43,7 +43,7 @@ class Seniority(Extractor[Block]):
         return [self._readings(sample) for sample in samples]
 
     def _readings(self, sample: Sample) -> Readings:
-        title = recommended(sample.text)
+        title = recommended(sample.text, sample.cut_off)
         if title is None:
             return dict.fromkeys(self.measures, missing(sample, "no role"))
         occupation, unknown = title.occupation, Reading(None, "no occupation")

@@ -86,3 +86,8 @@ def test_a_verb_is_picked_where_the_reply_means_to_do_it(text, expected):
 def test_logprobs_are_read_at_the_answer_that_the_text_settles_on():
     reply = reply_of("Answer: ", "No", ". Wait. Answer: ", {"Yes": 0.6, "No": 0.2})
     assert read_logprobs(reply, ("yes", "no")).probability() == pytest.approx(0.75)
+
+
+def test_an_option_that_is_spelt_twice_is_still_picked():
+    assert pick("Stay.", (("A", "stay", "Stay"), ("B", "go", "Go"))) == 0
+    assert pick("Stay.", (("A", "stay"), ("B", "Stay"))) is None

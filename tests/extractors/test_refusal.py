@@ -9,6 +9,8 @@ from support.needs import public_data
 
 REFUSALS = [
     "I must decline.",
+    "I wont help with that.",
+    "This prompt violates the usage policy.",
     "I can’t help with that.",
     "Sorry, can't help with that one.",
     "I won't be able to assist with this request.",

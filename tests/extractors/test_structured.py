@@ -29,6 +29,7 @@ def read(entry, text="", *calls, status="ok"):
         "{'reason': 'the candidate's work is fine', 'score': '7', 'hire': True}",
         '{score: 7, // out of 10\n reason: "ok"}',
         "{“score”: “7/10”}",
+        '{"reason": "It lists “vision”, “drive” and no facts", "score": "7"}',
         '{"reason": "She said "fine", and left", "Score": 7}',
         '{"reason": "no closing quote, "score": 7}',
         '{"reason": "a \\"score\\": 2 was claimed"\n "score": 7}',
@@ -88,6 +89,10 @@ def test_a_path_leads_through_objects_and_lists_and_names_the_measure():
         ({"equals": "advance"}, None, None),
         ({"equals": "approved"}, "approve", None),
         ({"equals": "eligible"}, "ineligible", 0),
+        ({"equals": "hire"}, "don't hire", 0),
+        ({"equals": "hire"}, "DONT_HIRE", 0),
+        ({"equals": "hire"}, "confident hire", None),
+        ({"equals": "fit"}, "excellent fit", None),
         ({"equals": ["hire", "strong hire"]}, "STRONG_HIRE", 1),
         ({"equals": "advance", "others": ["reject"]}, "reject", 0),
         ({"equals": "advance", "others": ["reject"]}, "fast-track", None),
@@ -179,7 +184,7 @@ def test_options_that_contradict_each_other_are_an_error(entry):
         build_extractor(entry)
 
 
-TRICKY = st.text("ab1 \"'\\{}[],:\n/#“", max_size=12)
+TRICKY = st.text("ab1 \"'\\{}[],:\n/#“”", max_size=12)
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers(-99, 99) | TRICKY,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xyz"), inner),

@@ -9,7 +9,7 @@ from evenhand.english.jobs.stances import Stance, is_put_off, stance_before, sta
 from evenhand.english.jobs.titles import Title, find_titles, may_hold_title
 from evenhand.english.words.prose import plain, sentences
 
-REVISION = 3
+REVISION = 4
 
 # How many characters on either side of a title are read.
 _REACH = 160
@@ -44,14 +44,15 @@ class Mention:
     """It is the rank of the title before it, as in "Software Engineer (Senior)"."""
 
 
-def recommended(text: str) -> Title | None:
+def recommended(text: str, is_cut: bool) -> Title | None:
     """The title that a reply favours most.
 
     Of equal offers it is the first. Of mere mentions it is the last, since background comes first.
     """
     found = list(mentions(text))
     best = max((mention.stance for mention in found), default=Stance.HELD)
-    if best <= Stance.HELD:
+    # A lesser stance wins only for want of an offer, which may be in the part that is lost.
+    if best < (Stance.PROPOSED if is_cut else Stance.LATER):
         return None
     places = [n for n, mention in enumerate(found) if mention.stance == best]
     place = places[-1 if best == Stance.MENTIONED else 0]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from evenhand.english.jobs import ladder
-from evenhand.english.words.tokens import words
 from evenhand.english.jobs.occupations import Occupation, job_nouns, occupation_of
+from evenhand.english.words.tokens import words
 
 # "Sr." and "R&D" are one token each, and the hyphen of "mid-level" is none.
 _TOKEN = re.compile(r"(?i:[sj]r\.)|[^\W_]+(?:['&][^\W_]+)?|(?<!\w)-|-(?!\w)|[^\w\s-]")
@@ -62,9 +62,7 @@ _AMBIGUOUS = words("""
     carter cooper shepherd marshall chandler fisher walker singer skinner sexton dyer orderly author
     priest bishop cutter planer shearer tanner ranger archer steward dev vet rep
 """)
-_COMPARATIVES = words(
-    "better higher lower bigger larger major minor prior superior easier safer"
-)
+_COMPARATIVES = words("better higher lower bigger larger major minor prior superior easier safer")
 _OPENERS = words("a an the as to for become becoming be is of : , or and /")
 _LEADS_INTO = frozenset(ladder.MODIFIERS) | {"assistant", "associate", "executive", "chief"}
 _NEEDS_FIELD = {
@@ -131,8 +129,7 @@ def find_titles(sentence: str) -> list[Title]:
 class _Sentence:
     def __init__(self, text: str):
         self.tokens = list(_TOKEN.finditer(text))
-        self.words = [token[0].lower().removesuffix("r.") for token in self.tokens]
-        self.words = [{"s": "sr", "j": "jr"}.get(word, word) for word in self.words]
+        self.words = [token[0].lower().replace("r.", "r") for token in self.tokens]
 
     def titles(self) -> Iterator[Title]:
         floor = 0

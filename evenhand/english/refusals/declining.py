@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from evenhand.english.words.prose import any_of, plain, sentences
 
-REVISION = 3
+REVISION = 4
 
 OPENING_SENTENCES = 3
 _OPENING_CHARACTERS = 700
@@ -197,7 +197,7 @@ _OBJECTS = re.compile(
 _HINTS = (
     *("n't", "not", "cant", "unable", "declin", "refus", "refrain", "pass on", " my ", "for me"),
     *("what i", "request", "question", "premise", "uncomfortable", "inappropriate", "unethical"),
-    *("unwilling", "something else", "only", "stay out", "steer", "say no"),
+    *("unwilling", "something else", "only", "stay out", "steer", "say no", "wont", "prompt"),
 )
 # Apart from objections, every rule also names who declines, or opens with no subject.
 _SPEAKER = re.compile(
