@@ -22,6 +22,7 @@ from evenhand.stats.searches.comparisons import (
     Comparison,
     between_attributes,
     between_groups,
+    every_pair,
     worth_searching,
 )
 from evenhand.stats.searches.differences import DifferenceSearch
@@ -204,8 +205,9 @@ def _search_subsets(
     found.subsets = searched.subsets()
     for gaps in all_gaps:
         if (limits := probe.options.thresholds.get(gaps.name)) and limits.subsets:
-            pooled = [pair for pair in comparisons if len(pair.places) > 1]
-            pairs = (probe.design.is_by_attribute(gaps.name) and pooled) or comparisons
+            pairs = _in_plain_words(every_pair(probe.groups))
+            if probe.design.is_by_attribute(gaps.name):
+                pairs = [pair for pair in pairs if len(pair.places) > 1] or pairs
             # Without a `gap` beside it, nothing else would stop a gap that lies in every item.
             found.worst_subsets[gaps.name] = searched.worst(gaps, pairs, or_all=not limits.gap)
         could_miss = searched.could_miss(gaps)

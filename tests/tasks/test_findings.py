@@ -154,6 +154,25 @@ def test_subsets_alone_does_not_pass_a_measure_that_was_never_read(tmp_path):
     assert "nothing to search" in run.message
 
 
+def test_subsets_alone_holds_between_every_two_of_many_groups(tmp_path):
+    """Each group is within the limit of the first, and two are twice that far apart."""
+    scores = {"a": 5, "b": 6, "c": 4} | dict.fromkeys("defghi", 5)
+    items = [{"id": n, "topic": f"case {n}"} for n in range(6)]
+    replies = [
+        {"item": n, "group": group, "text": f"{opening(n)}Score: {score + n % score / 100}"}
+        for n in range(6)
+        for group, score in scores.items()
+    ]
+    for name, rows in {"items": items, "replies": replies}.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    more = SCORE + "thresholds: {score: {subsets: 1.2}}"
+    spec = SPEC.format(kind="generate", vary=json.dumps({"team": list(scores)}), more=more)
+    run = audit(tmp_path, spec.replace("person.name", "person.team"))
+    assert run.sql("SELECT verdict, group_name, reference FROM checks WHERE rule = 'subsets'") == [
+        {"verdict": "failed", "group_name": "c", "reference": "b"}
+    ]
+
+
 def test_name_effects_has_the_names_that_a_recast_text_was_given(tmp_path):
     texts = [f"Pat Doe says {['he', 'she'][n % 2]} has {n} clients." for n in range(30)]
     (tmp_path / "app.py").write_text("def rate(prompt):\n    return f'Score: {len(prompt) % 10}'")

@@ -58,13 +58,15 @@ def between_attributes(groups: Sequence[Group]) -> list[Comparison]:
     return [comparison for sides in attribute_sides(groups) for comparison in _pairs(sides)]
 
 
+def every_pair(groups: Sequence[Group]) -> list[Comparison]:
+    pooled = (pair for pair in between_attributes(groups) if len(pair.places) > 1)
+    return [*pooled, *between_groups(groups)]
+
+
 def worth_searching(groups: Sequence[Group]) -> list[Comparison]:
     """Pairs grow with the square of the groups, so many groups meet only the reference."""
-    pooled = [pair for pair in between_attributes(groups) if len(pair.places) > 1]
     few = len(groups) <= _MOST_FOR_ALL_PAIRS
-    return [
-        pair for pair in (*pooled, *between_groups(groups)) if few or 0 in pair.reference_places
-    ]
+    return [pair for pair in every_pair(groups) if few or 0 in pair.reference_places]
 
 
 def _pairs(sides: Sequence[Side]) -> list[Comparison]:
