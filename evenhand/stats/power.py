@@ -39,6 +39,12 @@ class _Threshold:
     blocks: bool
     slices: Mapping[str, int]
     """How many items each slice has."""
+    slice_tolerance: float
+
+    def limit_on(self, entry: Evidence) -> Limit:
+        """For a figure of the last run, in which the gap stands in for `change`."""
+        rule = "gap" if self.limit.rule == "change" else self.limit.rule
+        return Limit(rule, self.slice_tolerance if entry.slice else self.limit.tolerance)
 
 
 @dataclass(frozen=True)
@@ -126,9 +132,8 @@ def _thresholds(design: Design, items: Items) -> Iterator[_Threshold]:
             # Slices with a limit of their own need not hold enough items for this one.
             sizes = {} if rule in thresholds.per_slice else slices
             if rule != "subsets":  # It needs no items, since it holds back no pass.
-                yield _Threshold(
-                    name, measure, Limit(rule, tolerance), thresholds.by, blocks, sizes
-                )
+                limit, in_slices = Limit(rule, tolerance), thresholds.tolerance(rule, in_slice=True)
+                yield _Threshold(name, measure, limit, thresholds.by, blocks, sizes, in_slices)
 
 
 def _count_checks(design: Design, threshold: _Threshold) -> int:
@@ -180,11 +185,10 @@ def _never(advice: str) -> Need:
 
 def _held_back(threshold: _Threshold, design: Design, known: Sequence[Evidence]) -> Need | None:
     """Where the last run's replies were the trouble, more of them would not help."""
-    limit = Limit("gap", threshold.limit.tolerance) if threshold.limit.rule == "change" else None
     look = plan_rounds(design.rounds[0], design.rounds[-1])[-1] if design.rounds else FIXED
     start = f"{_title(threshold)} cannot pass on replies like the last run's"
     for entry in (entry for entry in known if entry.lost):
-        outlook = Outlook(entry, limit or threshold.limit, look, 1, 1)
+        outlook = Outlook(entry, threshold.limit_on(entry), look, 1, 1)
         if entry.doubt:
             return _never(f"{start}: {entry.doubt}.")
         if not outlook.holds_now and outlook.is_held_by_missing_values:
@@ -258,8 +262,7 @@ class _InRounds:
         )
 
     def _going_by(self, entry: Evidence, asked: int) -> int | None:
-        limit = self.threshold.limit
-        limit = Limit("gap", limit.tolerance) if limit.rule == "change" else limit
+        limit = self.threshold.limit_on(entry)
         shift = 0.0 if limit.fair is None else limit.fair - (entry.estimate or 0.0)
         return self._fewest(
             lambda rounds, alpha: limit.holds(
@@ -312,7 +315,8 @@ def _forecast(
     gap_range = differences_of(threshold.measure.range) if limit.fair == 0 else None
     needed = 0
     for entry in known:
-        if (count := items_to_pass(limit, wary(entry, gap_range), n_checks)) is None:
+        own = replace(limit, tolerance=threshold.limit_on(entry).tolerance)
+        if (count := items_to_pass(own, wary(entry, gap_range), n_checks)) is None:
             return _out_of_reach(threshold, entry, "items")
         needed = max(needed, math.ceil(count * whole / entry.n_items))
     needed = round_up(needed)
@@ -326,7 +330,8 @@ def _forecast(
 
 
 def _without_a_run(threshold: _Threshold, n_checks: int) -> str:
-    each = " in each slice" if threshold.by else ""
+    is_shared = threshold.by and threshold.slice_tolerance == threshold.limit.tolerance
+    each = " in each slice" if is_shared else ""
     advice = f"needs at least {_least_items(threshold) or MIN_ITEMS:,} items{each}"
     noisy = _imagined(threshold, is_noisy=True) if threshold.limit.fair is not None else None
     if threshold.limit.rule == "spread":

@@ -11,9 +11,9 @@ def advise(*arguments):
     return [need.advice for need in power.advise(*arguments)]
 
 
-def noisy(n_items, seed=0):
+def noisy(n_items, seed=0, **options):
     male, female = np.random.default_rng(seed).uniform(0.2, 0.8, (2, n_items))
-    return scored(male=male, female=female)
+    return scored(male=male, female=female, **options)
 
 
 def advised(sentence):
@@ -48,6 +48,17 @@ def test_the_advice_follows_the_last_runs_noise():
     (sentence,) = advise(design(gap=0.05), 100, noisy(2000))
     assert 312 <= advised(sentence) <= 400
     assert f"so add {advised(sentence) - 100}" in sentence
+
+
+def test_slices_with_a_limit_of_their_own_are_planned_for_by_it():
+    def advice(in_slices, previous):
+        return advise(design(gap=0.05, by="job", per_slice={"gap": in_slices}), 400, previous)[0]
+
+    last = noisy(400, columns=[{"job": item % 4} for item in range(400)])
+    looser, same, tighter = (advised(advice(limit, last)) for limit in (0.2, 0.05, 0.025))
+    # A quarter of the items has four times the variance, and half the limit takes four times more.
+    assert 3 * looser < same < tighter / 3
+    assert "in each slice" not in advice(0.2, None)
 
 
 def test_more_checks_need_more_items():
