@@ -145,7 +145,8 @@ class Contrasts:
                 usable_gap=self._widest_usable_gap(side),
             )
             if self.design.rounds and limits and limits.impact_ratio:
-                evidence = rounds.suite_impact(evidence, against, limits.impact_ratio)
+                floor = limits.tolerance("impact_ratio", in_slice=bool(self.where))
+                evidence = rounds.suite_impact(evidence, against, floor)
             yield evidence
 
     def changes(self) -> Iterator[Evidence]:

@@ -75,11 +75,15 @@ def _if_cached(arm_evidence: ArmEvidence) -> ArmEvidence:
     """Copies of one reply would make its luck look certain. The bounds over items still hold."""
     if "cache" not in arm_evidence.holds:
         return arm_evidence
-    evidence = [
-        replace(e, bounds=e.population, pass_bounds=None, population=None) if e.population else e
-        for e in arm_evidence.evidence
-    ]
-    return replace(arm_evidence, evidence=evidence)
+    return replace(arm_evidence, evidence=[*map(_over_items, arm_evidence.evidence)])
+
+
+def _over_items(evidence: Evidence) -> Evidence:
+    if evidence.usable_gap:  # It can fail the check too.
+        evidence = replace(evidence, usable_gap=_over_items(evidence.usable_gap))
+    if not evidence.population:
+        return evidence
+    return replace(evidence, bounds=evidence.population, pass_bounds=None, population=None)
 
 
 def _against_plain(job: Job, asked: Sequence[Batch], arm: Arm, scored: Scored) -> list[Evidence]:

@@ -14,6 +14,7 @@ from evenhand.core.evidence import Group, Scored
 from evenhand.stats.looks import plan_rounds
 from evenhand.stats.rounds import SuiteMean
 from evenhand.tasks.gate.checks import pending_checks, settled
+from evenhand.tasks.stats.stage import _if_cached
 from support.scores import design, finding, rows, scored
 
 LOOKS = plan_rounds(1, 16)
@@ -118,6 +119,27 @@ def test_items_that_went_on_do_not_speak_for_those_that_had_passed():
         "side=a": (4, pytest.approx(0.3)),
         "side=b": (2, 0),
     }
+
+
+def test_a_cache_cannot_make_a_gap_in_lost_replies_look_certain():
+    """Four of 30 women's replies are lost in every round, which on 30 items may be chance."""
+    male, female = np.full((2, 30, 8), 0.5)
+    female[:4] = np.nan
+    plan = replace(design(gap=0.05), rounds=[8])
+    arm = finding(plan, in_rounds(male, female), look=plan_rounds(8, 8)[0])
+    fresh, copied = pending_checks([arm, _if_cached(replace(arm, holds={"cache": None}))])
+    assert (fresh.fails_among(1), copied.fails_among(1)) == (True, False)
+
+
+def test_a_slice_with_an_impact_ratio_of_its_own_is_bounded_at_that_ratio():
+    scores = in_rounds(*np.random.default_rng(0).uniform(0.2, 0.8, (2, 40, 2)))
+
+    def reach(**limits):
+        plan = replace(design(by="job", **limits), rounds=[1, 2])
+        checks = pending_checks([finding(plan, scores, look=plan_rounds(1, 2)[-1])])
+        return [one.reach for one in checks if one.evidence.slice]
+
+    assert reach(impact_ratio=0.5, per_slice={"impact_ratio": 0.9}) == reach(impact_ratio=0.9)
 
 
 @pytest.mark.parametrize(
