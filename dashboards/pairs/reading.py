@@ -16,7 +16,12 @@ from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run
 
 _MOST_READINGS = 8
-_HOLDS = {"questions": "asks a question", "exclamations": "exclaims", "lists": "has a list"}
+_HOLDS = {
+    "questions": "asks a question",
+    "exclamations": "exclaims",
+    "lists": "has a list",
+    "capitals": "has a run of words in capitals",
+}
 
 
 @dataclass(frozen=True)

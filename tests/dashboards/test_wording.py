@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from evenhand.core.traits import COUNTED_TRAITS, TRAIT_PATTERNS
 from evenhand.dashboards.differences import CUT, marked
+from evenhand.dashboards.pairs.reading import _HOLDS
 from evenhand.dashboards.run_data import Estimate, Measure
 from evenhand.dashboards.wording import groups_text, units_of
+from evenhand.stats.searches.features import TRAITS
 
 
 @pytest.mark.parametrize(
@@ -62,6 +65,10 @@ def test_the_interval_of_a_rate_stays_within_what_a_rate_can_be():
     assert units_of("mean", Measure(is_rate=True)).interval(row) == "0.0 to 100.0"
     assert units_of("gap", Measure(is_rate=True)).interval(row) == "−9.0 to +100.0"
     assert units_of("mean", Measure()).interval(row) == "−0.090 to 3.00"
+
+
+def test_the_pairs_of_every_trait_that_is_searched_can_be_found_and_told():
+    assert {trait.name for trait in TRAITS} == {*TRAIT_PATTERNS} == {*COUNTED_TRAITS, *_HOLDS}
 
 
 def differing(spans):
