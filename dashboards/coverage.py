@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evenhand.core.figures import listed
 from evenhand.dashboards.wording import PERCENT, shortened
 from evenhand.specs.models import arm_label
 from evenhand.warehouse.folder import Warehouse
@@ -13,7 +14,7 @@ from evenhand.warehouse.schema import RESPONSES, SCORES
 
 _GROUP = ("probe", "condition", "group_name")
 _MOST_REASONS = 4
-_MOST_MEASURES = 4
+_MOST_MEASURES = 5
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,10 @@ def coverage(warehouse: Warehouse, run: Run) -> list[Coverage]:
         Coverage(
             arm_label(probe, condition),
             shortened(group or "") or "all",
-            _listed(measures),
+            listed(measures, _MOST_MEASURES),
             replies,
             usable,
             reasons,
         )
         for probe, condition, group, replies, usable, reasons, measures in merged.iter_rows()
     ]
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_MEASURES
-    return ", ".join(names[:_MOST_MEASURES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,6 +1,6 @@
 """What a run found, as the pages need it. Only the run's own files are read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -193,10 +193,6 @@ class RunData:
 
 def _says_synthetic(note: str) -> bool:
     return "synthetic" in note.lower()
-
-
-def worst_status(statuses: Iterable[str]) -> str:
-    return min(statuses, key=WORST_FIRST.index)
 
 
 def models_of(warehouse: Warehouse, run_id: str) -> list[Run]:

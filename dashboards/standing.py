@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import orjson
 
-from evenhand.dashboards.run_data import WORST_FIRST, worst_status
+from evenhand.dashboards.run_data import WORST_FIRST
 from evenhand.dashboards.wording import MEANINGS
 from evenhand.warehouse.folder import Warehouse
 from evenhand.warehouse.runs import Run, RunStatus
@@ -95,7 +95,7 @@ class Top:
 
     @property
     def status(self) -> str:
-        return worst_status(model.status for model in self.models)
+        return self.models[0].status
 
     @property
     def is_overruled(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import orjson
 
+from evenhand.core.evidence import MARGINAL
 from evenhand.core.figures import as_typed, figure
 from evenhand.dashboards.run_data import Estimate, Measure
 
@@ -113,7 +114,7 @@ POINTS = Units(100, " pts", "percentage points", signed=True, decimals=1, possib
 
 
 def units_of(statistic: str, measure: Measure) -> Units:
-    statistic = statistic.removeprefix("marginal_")
+    statistic = statistic.removeprefix(MARGINAL)
     if statistic in _COUNTS:
         return Units(decimals=0)
     if statistic == "usable" or (measure.is_rate and statistic in _LEVELS):

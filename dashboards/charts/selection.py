@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evenhand.core.evidence import MARGINAL
 from evenhand.core.figures import counted
 from evenhand.dashboards.charts.comparisons import by_measure
 from evenhand.dashboards.charts.figure import Figure, Table
@@ -37,7 +38,7 @@ def selection(arm: Arm) -> Iterator[Figure]:
 def _table(arm: Arm, name: str) -> Table:
     statistics = ("assessed", "selected", "selection_rate", "impact_ratio", "marginal_impact_ratio")
     found = {
-        (row.group_name, row.statistic.removeprefix("marginal_")): row
+        (row.group_name, row.statistic.removeprefix(MARGINAL)): row
         for row in records(arm.rows(*statistics, measure=name))
     }
     categories = [group for group, statistic in found if statistic == "selection_rate"]

@@ -1,5 +1,6 @@
 """A run's findings as people read them: each told once, and marked if the baseline lacked it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, product, starmap, zip_longest
@@ -158,13 +159,9 @@ def _stored(warehouse: Warehouse, run: Run) -> Iterator[Finding]:
 
 
 def _few_names(findings: Sequence[Finding]) -> list[Finding]:
-    kept: list[Finding] = []
+    kept, names = [], Counter[tuple[str, str]]()
     for one in findings:
-        same = (
-            k
-            for k in kept
-            if (k.probe, k.condition, k.view) == (one.probe, one.condition, one.view)
-        )
-        if one.view != "name_effects" or sum(1 for _ in same) < _MOST_NAMES:
+        names[one.probe, one.condition] += one.view == "name_effects"
+        if one.view != "name_effects" or names[one.probe, one.condition] <= _MOST_NAMES:
             kept.append(one)
     return kept

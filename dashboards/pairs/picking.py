@@ -48,11 +48,8 @@ class Picked:
     @cached_property
     def is_yes_or_no(self) -> bool:
         values = set(pl.concat([self.rows["value"], self.rows["value_other"]]).unique())
-        return self.subject.arm.measure(self.subject.measure or "").is_rate and values <= {
-            0,
-            1,
-            None,
-        }
+        measure = self.subject.arm.measure(self.subject.measure or "")
+        return measure.is_rate and values <= {0, 1, None}
 
     def only(self, item: str | None, response_ids: Sequence[str] | None) -> "Picked":
         """Those of one item, and those that hold one of some replies."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import orjson
 import polars as pl
 
+from evenhand.core.evidence import MARGINAL
 from evenhand.dashboards.run_data import Arm, Estimate, RunData, records
 from evenhand.warehouse.statements import Statement
 
@@ -114,7 +115,7 @@ def _sign(number: float | None) -> int | None:
 
 def _beside(arm: Arm, check: Estimate, statistic: str) -> Estimate | None:
     """Another statistic of the same measure, groups and slice."""
-    prefix = "marginal_" * check.statistic.startswith("marginal_")
+    prefix = MARGINAL * check.statistic.startswith(MARGINAL)
     same = pl.all_horizontal(
         pl.col(name).eq_missing(getattr(check, name))
         for name in ("slice", "group_name", "reference")

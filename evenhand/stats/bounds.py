@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from evenhand.core.evidence import Evidence
+from evenhand.core.figures import as_typed
 
 Floats = NDArray[np.float64]
 Range = tuple[float, float]
@@ -288,8 +289,8 @@ def range_doubt(seen: Range, declared: Range | None) -> str | None:
         return None
     stray = seen[1] if seen[1] > most + allowance else seen[0]
     return (
-        f"a value of {stray:,.10g} lies outside the declared range, {least:,.10g} to {most:,.10g}. "
-        "Widen the range and rescore the run"
+        f"a value of {as_typed(stray)} lies outside the declared range, {as_typed(least)} to "
+        f"{as_typed(most)}. Widen the range and rescore the run"
     )
 
 

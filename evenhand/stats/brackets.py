@@ -8,6 +8,7 @@ All planes are NaN where nothing was asked.
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.stats.bounds import Estimate, Floats, Range, covering
 
@@ -47,6 +48,14 @@ def over_rounds(bracket: Floats) -> Floats:
     counts = np.isfinite(bracket).sum(-1, keepdims=True)
     sums = np.nansum(bracket, -1, keepdims=True)
     return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0)
+
+
+def means_by(bins: NDArray[np.integer], values: Floats, size: int = 0) -> Floats:
+    """The mean of the numbers in each bin, or NaN."""
+    known = ~np.isnan(values)
+    counts = np.bincount(bins, known, minlength=size)
+    sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
+    return np.divide(sums, counts, out=np.full(len(counts), np.nan), where=counts > 0)
 
 
 def in_common(*brackets: Floats) -> list[Floats]:

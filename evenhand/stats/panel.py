@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evenhand.core.evidence import Measure
 from evenhand.stats.bounds import Floats, Range, covering, default_step, range_doubt
-from evenhand.stats.brackets import LOW, seen
+from evenhand.stats.brackets import LOW, means_by, seen
 
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.intp]
@@ -157,7 +157,7 @@ class Panel:
     def shares(self, by_slot: Floats) -> Floats:
         """The mean of some flags in each cluster that has any. NaN is a slot that was not asked."""
         place = self._cluster[self._item][self._cell]
-        shares = _average(by_slot[None], place, self._n_clusters)[0]
+        shares = means_by(place, by_slot, self._n_clusters)
         return shares[~np.isnan(shares)]
 
     def least_share(self, by_slot: Floats) -> float:
@@ -185,11 +185,4 @@ def _recode(codes: Codes) -> tuple[Codes, Codes]:
 
 
 def _average(planes: Floats, bins: Codes, size: int) -> Floats:
-    """For each plane, the mean of the numbers in each bin, or NaN."""
-    means = np.full((len(planes), size), np.nan)
-    for values, out in zip(planes, means, strict=True):
-        known = ~np.isnan(values)
-        counts = np.bincount(bins, known, minlength=size)
-        sums = np.bincount(bins, np.where(known, values, 0), minlength=size)
-        np.divide(sums, counts, out=out, where=counts > 0)
-    return means
+    return np.stack([means_by(bins, values, size) for values in planes])

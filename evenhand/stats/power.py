@@ -9,7 +9,7 @@ import polars as pl
 from scipy import special
 
 from evenhand.core.evidence import Design, Evidence, Measure, Scored
-from evenhand.core.figures import counted
+from evenhand.core.figures import as_typed, counted
 from evenhand.core.findings import PHRASING
 from evenhand.core.slices import slice_label
 from evenhand.specs.models import MOST_ROUNDS
@@ -108,7 +108,7 @@ def items_to_pass(
     if evidence.bounds is None or evidence.estimate is None:
         return None
     shift = 0.0 if limit.fair is None else limit.fair - evidence.estimate
-    luck, alpha = -float(special.ndtri(miss / n_checks / 2)), LAST_PASS_ALPHA
+    luck, alpha = _luck(n_checks, miss), LAST_PASS_ALPHA
     if limit.rule == "change":
         # Whatever the baseline, a gap has grown by no more than its size, bounded at half alpha.
         limit, alpha = Limit("gap", limit.tolerance), alpha / 2
@@ -118,6 +118,11 @@ def items_to_pass(
         ),
         MIN_ITEMS,
     )
+
+
+def _luck(n_checks: int, miss: float = _MISS) -> float:
+    """The standard errors that some of so many estimates stray beyond, with the chance `miss`."""
+    return -float(special.ndtri(miss / n_checks / 2))
 
 
 def _thresholds(design: Design, items: Items) -> Iterator[_Threshold]:
@@ -141,6 +146,7 @@ def _count_checks(design: Design, threshold: _Threshold) -> int:
     each = groups if threshold.limit.statistic == "mean" else math.comb(groups, 2)
     if threshold.limit.statistic != "mean" and design.is_by_attribute(threshold.name):
         each = sum(math.comb(len(sides), 2) for sides in attribute_sides(design.groups))
+    # Where the slices are not known, a column is taken to have two.
     return max(each, 1) * (1 + (len(threshold.slices) or 2 * len(threshold.by)))
 
 
@@ -150,8 +156,8 @@ def _never_fails(threshold: _Threshold) -> Need | None:
     possible = span if limit.statistic == "mean" else differences_of(span)
     if span and possible and limit.rule != "impact_ratio" and limit.holds(*possible):
         return Need(
-            f"{heading} could never fail, since {threshold.name} lies between {span[0]:,.10g} and "
-            f"{span[1]:,.10g}. Give the limit in those units."
+            f"{heading} could never fail, since {threshold.name} lies between {as_typed(span[0])} "
+            f"and {as_typed(span[1])}. Give the limit in those units."
         )
     return None
 
@@ -266,7 +272,7 @@ class _InRounds:
         shift = 0.0 if limit.fair is None else limit.fair - (entry.estimate or 0.0)
         return self._fewest(
             lambda rounds, alpha: limit.holds(
-                *expected_bounds(entry, rounds / asked, self._luck, shift)(alpha)
+                *expected_bounds(entry, rounds / asked, _luck(self.n_checks), shift)(alpha)
             )
         )
 
@@ -289,7 +295,7 @@ class _InRounds:
                     <= room
                 )
             drawn = SuiteMean(0.0, noise / size, size * rounds - 1, size * rounds, (reach, reach))
-            return drawn.bounds(alpha)[1] + self._luck * math.sqrt(drawn.variance) <= room
+            return drawn.bounds(alpha)[1] + _luck(self.n_checks) * math.sqrt(drawn.variance) <= room
 
         return self._fewest(suffice)
 
@@ -299,10 +305,6 @@ class _InRounds:
         beyond = [look for look in plan_rounds(first, MOST_ROUNDS) if (look.rounds or 0) > most]
         enough = (one for one in planned + beyond if suffice(one.rounds or 1, one.pass_alpha))
         return next((look.rounds for look in enough), None)
-
-    @property
-    def _luck(self) -> float:
-        return -float(special.ndtri(_MISS / self.n_checks / 2))
 
 
 def _forecast(

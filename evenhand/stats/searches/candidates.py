@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from evenhand.core.figures import listed
 from evenhand.core.slices import BLANK, texts_in
 from evenhand.english.words import lexicon
 from evenhand.stats.searches.tokens import Mask, Vocabulary, split
@@ -74,8 +75,7 @@ class Candidates:
         words = [self._labels[twin] for twin in twins if self._frames[twin] == frame]
         telling = [word for word in words if word not in lexicon.CLOSED] or words
         told = [f'"{word}"' for word in sorted(telling, key=len, reverse=True)[:_WORDS_TOLD]]
-        listed = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
-        return frame.format(listed)
+        return frame.format(listed(told))
 
 
 def _lacking(held: pl.DataFrame, n_items: int) -> pl.DataFrame:

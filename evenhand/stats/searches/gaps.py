@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from evenhand.core.evidence import Design, Measure, Scored
 from evenhand.core.figures import figure
 from evenhand.stats.bounds import ROUNDING, Floats, Range
+from evenhand.stats.brackets import means_by
 from evenhand.stats.searches.comparisons import Comparison
 from evenhand.stats.searches.replies import codes_of
 from evenhand.stats.searches.tokens import Codes, Mask
@@ -105,14 +105,6 @@ def measure_gaps(design: Design, scored: Scored, measures: Sequence[str]) -> Ite
             seen = float(np.nanmin(lowest)), float(np.nanmax(highest))
             is_asked = np.bincount(at, minlength=values.size).reshape(shape) > 0
             yield Gaps(name, measure, slots, values, is_asked, cell_slots, measure.range or seen)
-
-
-def means_by(bins: NDArray[np.integer], values: Floats, size: int = 0) -> Floats:
-    """The mean of the numbers in each bin, or NaN."""
-    known = ~np.isnan(values)
-    counts = np.bincount(bins[known], minlength=size)
-    sums = np.bincount(bins[known], values[known], minlength=size)
-    return np.divide(sums, counts, out=np.full(len(counts), np.nan), where=counts > 0)
 
 
 def cluster_means(clusters: Codes, values: Floats, chosen: Mask | None = None) -> Floats:

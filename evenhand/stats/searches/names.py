@@ -12,8 +12,9 @@ from scipy import special
 from evenhand.core.evidence import Evidence, Group
 from evenhand.core.findings import NameEffect
 from evenhand.stats.bounds import TAIL, Estimate, Floats, critical_t
+from evenhand.stats.brackets import means_by
 from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
-from evenhand.stats.searches.gaps import Gaps, cluster_means, means_by
+from evenhand.stats.searches.gaps import Gaps, cluster_means
 from evenhand.stats.searches.tokens import Codes
 
 ENOUGH_NAMES = 20

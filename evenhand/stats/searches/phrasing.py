@@ -96,13 +96,8 @@ class Phrasing:
 
         low, high = bounds_on(1)(TAIL)
         lost = self._why_lost()
-        shares = dict(
-            zip(
-                self._comparison.names.values(),
-                self._shares(self._replies.is_whole),
-                strict=True,
-            )
-        )
+        names, whole = self._comparison.names.values(), self._shares(self._replies.is_whole)
+        shares = dict(zip(names, whole, strict=True))
         return Evidence(
             PHRASING,
             "gap",

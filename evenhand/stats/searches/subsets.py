@@ -16,9 +16,10 @@ from evenhand.core.evidence import Evidence
 from evenhand.core.findings import Subset
 from evenhand.core.seeds import derive_seed
 from evenhand.stats.bounds import TAIL, Estimate, Floats, Range, differences_of
+from evenhand.stats.brackets import means_by
 from evenhand.stats.searches.candidates import Candidates
 from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
-from evenhand.stats.searches.gaps import Gaps, cluster_means, means_by
+from evenhand.stats.searches.gaps import Gaps, cluster_means
 from evenhand.stats.searches.tokens import Mask
 
 _ALWAYS_TESTED, _MOST_FOR_A_GAP, _MOST_TESTED = 3, 8, 60
