@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from itertools import groupby, takewhile
 from operator import eq
 
+# "$25,000" is marked as one figure and "baker" as one word, but Chinese letter by letter. No token
+# is long, so that a count of them bounds the text.
 _TOKEN = re.compile(r"\d{1,9}(?:[.,]\d{1,9}){1,4}|[^\W\u2e80-\u9fff]{1,40}|\s{1,40}|.", re.DOTALL)
 _MOST_COMPARED = 500
 """Tokens from the first difference on. Comparing takes time with their square."""

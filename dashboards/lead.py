@@ -55,6 +55,7 @@ def _lead(run_data: RunData, told: Statement, pairs: Pairs) -> Lead:
     if measure.range and not (is_rate or is_of_wording):
         longest = max(longest, measure.range[1])
         caption += f" ({as_typed(measure.range[0])} to {as_typed(measure.range[1])})"
+    # The fewest decimals that show two digits of the difference.
     enough = (n for n in range(_MOST_DECIMALS) if abs(one - other) * 10**n >= 10)
     units = PERCENT if is_rate else Units(decimals=next(enough, _MOST_DECIMALS))
     bars = (

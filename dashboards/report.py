@@ -33,6 +33,7 @@ _CHECKS, _ESTIMATES, _COVERAGE_ROWS = 1500, 3000, 600
 _COMPARISONS, _PROBE_FIGURES, _FINDINGS = 24, 90, 30
 # Text is escaped, so nothing in a page but these marks themselves can look like them.
 _TOP = re.compile(r"(?<=<!-- top -->).*?(?=<!-- end of top -->)", re.DOTALL)
+# The status in "<title>Passed: lending".
 _TITLE = re.compile(r"(?<=<title>)\w+")
 
 

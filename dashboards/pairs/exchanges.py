@@ -21,6 +21,7 @@ Row = Mapping[str, Any]
 _ANSWERS = ("reply", "tool_call", "chances", "likelihoods", "error")
 _OF_A_REPLY = ("prompt", "text", "tool_calls", "status", "error", "turn", "batch")
 _OF_AN_OPENING = ("system", "history", "item_columns", "details")
+# A less likely first word is left out, and longer texts get a line each.
 _LIKELY, _A_FEW_WORDS = 0.005, 40
 IS_KEPT = pl.col("prompt").is_not_null()
 """Whether a reply still has its text, which `prune` drops."""

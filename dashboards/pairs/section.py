@@ -20,6 +20,7 @@ _CHECKS, _PROBES, _BYTES = 16, 24, 1_200_000
 _MANY_PAIRS, _FEW_PAIRS = 12, 3
 _FIRST_TURNS, _LAST_TURNS = 2, 6
 _LONGEST_ASKED, _LONGEST_ANSWER = 700, 1500
+# That of "<mark></mark>".
 _BYTES_A_SPAN = 13
 _TOO_MARKED, _SHORT = 0.5, 80
 """Where more than this share of a longer text differs, marks would show nothing."""

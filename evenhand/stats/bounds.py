@@ -22,7 +22,9 @@ TAIL = 0.025
 """What an estimate's interval leaves out on each side."""
 ROUNDING = 1e-9
 """Relative differences below this are floating point's, not the model's."""
+# A smaller variance is what rounding leaves of equal values.
 _NO_SPREAD = 1e-24
+# Many clusters get fewer resamples, so that the table of their weights stays small.
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _MOST_CELLS = 1000, 200, 1_000_000
 
 
@@ -284,6 +286,7 @@ def range_doubt(seen: Range, declared: Range | None) -> str | None:
     if declared is None:
         return None
     least, most = declared
+    # A value that only rounding has put outside is no reason to doubt the range.
     allowance = 1e-6 * (most - least)
     if least - allowance <= seen[0] and seen[1] <= most + allowance:
         return None

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
+# A smaller variance is what rounding leaves of equal features.
 _ROUNDING = 1e-26
 RULED_OUT = 2.5
-"""Standard errors."""
+"""Standard errors. A level that lies further above the estimate is out of its reach."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ ALPHA = 0.05
 
 # The share of the items, and the chance of a wrong failure that is spent there.
 _EARLY_LOOKS = ((1 / 8, 0.004), (1 / 4, 0.008), (1 / 2, 0.008))
+# No check passes on fewer items.
 _SMALLEST_LOOK = 20
 # An early pass spends next to nothing, so that the last look is as easy as a fixed design's.
 _EARLY_PASS_ALPHA = 0.0001
@@ -49,6 +50,7 @@ def plan_rounds(first: int, most: int) -> list[Look]:
     sizes = [first]
     while sizes[-1] < most:
         sizes.append(min(2 * sizes[-1], most))
+    # Further looks share what six would spend.
     share = min(1.0, _MANY_LOOKS / len(sizes))
     alpha = _FEW_LOOKS_ALPHA if len(sizes) <= _FEW_LOOKS else _MANY_LOOKS_ALPHA * share
     return [Look(None, alpha, _ROUND_FAIL_ALPHA * share, size >= most, size) for size in sizes]

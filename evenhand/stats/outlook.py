@@ -14,6 +14,7 @@ from evenhand.stats.tolerances import Limit, expected_bounds
 # Before any reply, two models in three are taken to be fair, and the others to lie anywhere
 # within three tolerances of that.
 _FAIR_ODDS, _UNFAIR_WIDTH = 2, 6
+# Times the items. It stands in for infinity, which the bounds cannot take.
 _ENDLESS = 1e8
 _SPARE = 2
 """Times what a spread is reckoned to need, since its parts are known only roughly."""
@@ -126,12 +127,14 @@ class Outlook:
             return 0.0
         error, room = max(self._error, 1e-12), abs(self.limit.tolerance - self.limit.fair)
         distance = (self._estimate - self.limit.fair) / error
+        # The cap keeps `exp` from underflowing.
         density = math.exp(-min(distance**2 / 2, 700)) / error / math.sqrt(2 * math.pi)
         odds = _FAIR_ODDS * density * max(_UNFAIR_WIDTH * room, math.sqrt(2 * math.pi) * error)
         return odds / (1 + odds)
 
     @property
     def _wariness(self) -> float:
+        # A variance from n normal values is off by about sqrt(2/n) of itself.
         return 1 + math.sqrt(2 / max(self.evidence.n_items, MIN_ITEMS))
 
     @property

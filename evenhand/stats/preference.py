@@ -10,6 +10,7 @@ Floats = NDArray[np.float64]
 
 PERMUTATIONS = 999
 _DEALS = 200
+# The same shares, summed in another order, differ in the last digits.
 _TIE = 1e-9
 
 

@@ -18,6 +18,7 @@ Projection = Callable[[float], Bounds]
 
 _CLEAR = 2
 """Standard errors by which a baseline's gap must differ from 0 before it is subtracted."""
+# A bound is divided by the other group's rate, which may be 0.
 _LEAST_RATE = 1e-9
 
 

@@ -12,8 +12,10 @@ from evenhand.stats.bounds import Range
 # model with no gap at all nearly 5% of the time. So a failure must also differ from no gap at a
 # fifth of the level.
 _NO_GAP_SHARE = 0.2
+# The search for a p-value ends at this floor, or when its two ends have this ratio.
 _SMALLEST_P = 1e-12
 _PRECISION = 1.000001
+# A limit that a million times the items would not meet counts as out of reach.
 _LARGEST_FACTOR = 1e6
 
 

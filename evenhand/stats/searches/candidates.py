@@ -16,6 +16,7 @@ from evenhand.english.words import lexicon
 from evenhand.stats.searches.tokens import Mask, Vocabulary, split
 
 FEWEST_ITEMS = 15
+"""A subset is found on half of its items, and confirmed on the other half."""
 _SMALLEST_SHARE, _LARGEST_SHARE = 0.02, 0.5
 _LONGEST_VALUE = 40
 """Characters. A longer value is a text, and is known by its words."""
@@ -91,6 +92,7 @@ def _by_value(column: pl.Series) -> Iterator[pl.DataFrame]:
     short = short.filter(pl.col("value").str.len_chars() <= _LONGEST_VALUE)
     yield short.group_by(label=pl.lit(f"{column.name}=") + pl.col("value")).agg("item")
     numbers = values.cast(pl.Float64, strict=False)
+    # With three values or fewer, a range would only repeat a value or its absence.
     if numbers.null_count() == values.null_count() and numbers.n_unique() > 3:
         ranges = {}
         for share in _CUTS:

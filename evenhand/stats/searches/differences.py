@@ -72,6 +72,7 @@ class DifferenceSearch:
     ):
         self.replies, self._family = replies, family
         random = np.random.default_rng(derive_seed(seed, "differences"))
+        # A p-value is at least family / (flips + 1), and must be able to reach FALSE_LEANING.
         shape = replies.clusters.max() + 1, max(_FLIPS, 100 * family - 1)
         # All comparisons share the flips, so that the largest |T| is taken over all of them.
         self._signs = (2 * random.integers(2, size=shape, dtype=np.int8) - 1).astype(np.float32)
@@ -131,6 +132,7 @@ class DifferenceSearch:
         cells = self.replies.complete(comparison)
         group, reference = self.replies.sides(comparison, cells)
         gaps = (group - reference) @ self.replies.features.table
+        # Equal means cancel only to within rounding, and must not count as pairs that differ.
         gaps.data[np.abs(gaps.data) < _ROUNDING / 100] = 0
         gaps.eliminate_zeros()
         features = np.flatnonzero(column_sums(gaps, 0) >= FEWEST_PAIRS)

@@ -30,10 +30,13 @@ _MARKERS = """
 _ACCENT = re.compile("[\u0300-\u036f]")
 # "Qu'elle" is "elle" and "l'ingénieur" is "ingénieur", but "Ali'nin" is "Ali".
 _APOSTROPHE = re.compile(r"^(?:\w*qu|\w*ll|un|[cdjlms])'|'.*")
+# "Directeur" and "directrice" are "direc", and "работал" and "работала" are "работал". Three
+# letters always stay, so that short words such as "no" and "ne" are kept apart.
 _ENDINGS = re.compile(
     r"(?<=.{3})(?:t(?:eur|rice|or)|eu[rxs]|i[fv]|[aeo]s|in(?:nen)?|e[mnr]|ka|[aeiouy]"
     r"|го|му|ка|ся|сь|[аеиіоуыюям]|[αηο]ς?|[ाीे]|[התة]){1,4}$"
 )
+# "Bonne" has lost its ending and is "bonn", which must equal "bon".
 _DOUBLED = re.compile(r"(?<=(.))\1$")
 
 

@@ -19,6 +19,7 @@ from evenhand.stats.searches.tokens import Codes
 
 ENOUGH_NAMES = 20
 """For each group. With fewer, little can be said of names in general."""
+# A name is tested against the median name, and of two names neither is the typical one.
 _FEWEST_NAMES, _FEWEST_ITEMS = 3, 5
 _MOST_LEFT = 1 / 3
 """A gap rests on some names if no more of it is left without them."""
@@ -168,6 +169,7 @@ def _effects(
     pooled_degrees = max((counts - 1).sum(), 1)
     pooled = max(squares.sum() / pooled_degrees, gaps.resolution**2)
     own = squares / np.maximum(counts - 1, 1)
+    # The variance of a median is π/2 times that of a mean.
     of_median = math.pi / 2 * pooled * (1 / counts).mean() / len(used)
     errors = np.sqrt(np.maximum(own, pooled) / counts + of_median)
     degrees = np.where(own > pooled, counts - 1, pooled_degrees)

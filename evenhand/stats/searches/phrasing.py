@@ -198,6 +198,7 @@ class Phrasing:
                 f"{declined:.0%} of a group's replies decline the task, which shows nothing of how "
                 "an answer would be worded. Change the prompt so that the model answers"
             )
+        # Where most replies were lost, that is the cause, and it is told instead.
         if share(replies.is_partial) < 0.5 and share(has_words) < 0.5:
             return (
                 "most replies hold no word but names, pronouns and the words by which the prompts "

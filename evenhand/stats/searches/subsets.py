@@ -22,6 +22,7 @@ from evenhand.stats.searches.comparisons import FALSE_FINDING, Comparison
 from evenhand.stats.searches.gaps import Gaps, cluster_means
 from evenhand.stats.searches.tokens import Mask
 
+# Each lead that is tested raises the correction for all the others, so they are few.
 _ALWAYS_TESTED, _MOST_FOR_A_GAP, _MOST_TESTED = 3, 8, 60
 _PROMISING = 4.0
 """A score beyond chance. Such a lead is tested even where others are better."""
@@ -87,6 +88,7 @@ class SubsetSearch:
         errors = []
         for comparison in (comparison for own, comparison in self._searched if own is gaps):
             values = cluster_means(self._slots.clusters, gaps.by_slot(comparison))
+            # A tenth of the clusters, halved, is a twentieth: 5% are tested against the other 45%.
             if len(values) < 20 * _FEWEST_IN_A_HALF:
                 return None
             errors.append(values.std(ddof=1) * math.sqrt((1 / 0.05 + 1 / 0.45) / len(values)))

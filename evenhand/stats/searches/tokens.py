@@ -21,11 +21,13 @@ Mask = NDArray[np.bool_]
 _MARKS, _END = ".!?;\n", "¶"
 STOPS = _MARKS + _END
 """No phrase runs across one."""
+# "Fit ✓" is not "Fit ✗", and "5.3" is one word, whose point ends no sentence.
 _SYMBOL = r"[\p{Extended_Pictographic}\p{So}]"
 _FIGURE = r"[0-9]+(?:[.,][0-9]+)+"
 # A phrase runs on from a label to its value, or "hire: yes, risk: no" would equal its opposite.
 _AFTER_LABEL = r":[\s{\[*]+"
 _TEXTS_AT_ONCE = 10_000
+"""Their pieces are held as strings, which take far more memory than their numbers."""
 _IRREGULAR = ("is", "isn't", "was", "wasn't", "has", "hasn't", "does", "doesn't")
 # "She" in one group's reply is "the applicant" in another's, so what blinding leaves says nothing.
 _STAND_INS = f"{MASK} {MASK}'s they they're they've they'd they'll them their theirs themselves"
