@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -93,6 +93,8 @@ class Audit:
     file: SpecFile
     models: tuple[Model, ...]
     setups: tuple[Setup, ...]
+    _arms: dict[object, Arm] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """A probe reads and reviews all its items, which is too slow to do again for each caller."""
 
     @property
     def spec(self) -> Spec:
@@ -107,17 +109,19 @@ class Audit:
     ) -> list[Arm]:
         """The probes as this model can run them: by the abilities `found`, else as declared."""
         abilities = {name: p.abilities for name, p in model.providers.items()} | dict(found or {})
-        arms = []
-        for setup in self.setups:
-            with self.blaming(setup, model):
-                kind = PROBES.get(setup.options.kind)
-                probe = kind(setup.options, self.spec.seed, abilities[setup.endpoint_name])
-                _check_thresholds(probe)
-            arms.append(Arm(setup, probe))
+        arms = [self._arm(setup, model, abilities[setup.endpoint_name]) for setup in self.setups]
         with located(self.file.document, "models", self.models.index(model)):
             for provider in model.providers.values():
                 provider.meet_groups([group for arm in arms for group in arm.probe.groups])
         return arms
+
+    def _arm(self, setup: Setup, model: Model, abilities: frozenset[Ability]) -> Arm:
+        if (key := (model, setup.arm, abilities)) not in self._arms:
+            with self.blaming(setup, model):
+                probe = PROBES.get(setup.options.kind)(setup.options, self.spec.seed, abilities)
+                _check_thresholds(probe)
+            self._arms[key] = Arm(setup, probe)
+        return self._arms[key]
 
     def check_environment(self) -> None:
         """Find a missing key before any model is paid. `plan` and `rescore` need none."""
