@@ -258,7 +258,9 @@ def _unwaived(check: Check) -> Check:
     if not check.is_waived_failure:
         return check
     reason = f"{check.reason} That waiver no longer covers it."
-    return replace(check, verdict="failed", tolerance=check.waived_tolerance, reason=reason)
+    return replace(
+        check, verdict="failed", tolerance=check.waived_tolerance, waived_until=None, reason=reason
+    )
 
 
 def _rescored(model: Model, run: Run, rescore: Rescore, terms: Terms) -> Run:
