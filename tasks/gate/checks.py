@@ -20,6 +20,7 @@ CheckVerdict = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["block", "warn"]
 
 _BASELINE_ROUNDS, _NOISY_BASELINE_ROUNDS = 2, 8
+"""Those that a run buys for a later `change`, while there is no baseline."""
 _UNSEARCHED = (
     "the probe stopped early, so `subsets` was not searched for in all its items. Run it whole"
 )

@@ -94,7 +94,7 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
     family = Counter(pending.severity for pending in all_pending)
     n_open = verdicts.count("inconclusive")
     judged = [
-        _open(t, p, family[t.severity], n_open) if v == "inconclusive" else _judged(t, v, p, None)
+        _open(t, p, family[t.severity], n_open) if v == "inconclusive" else _judged(t, v, p)
         for t, v, p in zip(all_pending, verdicts, p_values, strict=True)
     ]
     return Verdict(judged, [validation])
@@ -102,25 +102,22 @@ def decide(arms: Sequence[ArmEvidence]) -> Verdict:
 
 def _open(pending: PendingCheck, p_value: float, family_size: int, n_open: int) -> Judged:
     remedy = remedy_for(pending, family_size, n_open)
-    check = _check(pending, "inconclusive", p_value, remedy)
-    return Judged(replace(check, likely=_likely(pending, remedy, family_size)), pending, remedy)
+    return _judged(pending, "inconclusive", p_value, remedy, _likely(pending, remedy, family_size))
 
 
 def _judged(
-    pending: PendingCheck, verdict: CheckVerdict, p_value: float, remedy: Remedy | None
+    pending: PendingCheck,
+    verdict: CheckVerdict,
+    p_value: float,
+    remedy: Remedy | None = None,
+    likely: str | None = None,
 ) -> Judged:
-    return Judged(_check(pending, verdict, p_value, remedy), pending, remedy)
-
-
-def _check(
-    pending: PendingCheck, verdict: CheckVerdict, p_value: float, remedy: Remedy | None
-) -> Check:
     evidence = pending.evidence
     bounds = pending.bounds(ALPHA) if verdict == "failed" and pending.bounds else pending.reach
     low, high = bounds or (None, None)
     rounds = pending.rounds
     population = pending.population if rounds else bounds
-    return Check(
+    check = Check(
         probe=pending.arm_evidence.probe,
         condition=pending.arm_evidence.condition,
         measure=evidence.measure,
@@ -144,8 +141,10 @@ def _check(
         population_low=_number(population[0]) if population else None,
         population_high=_number(population[1]) if population else None,
         rounds_needed=remedy.max_rounds if remedy else None,
+        likely=likely,
         **evidence.labels,
     )
+    return Judged(check, pending, remedy)
 
 
 def _number(value: float | None) -> float | None:

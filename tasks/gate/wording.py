@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evenhand.core.figures import as_typed, counted
-from evenhand.specs.models import PLAIN
+from evenhand.specs.models import arm_label
 from evenhand.stats.arm_evidence import ArmEvidence
 from evenhand.stats.bounds import Range
 from evenhand.stats.looks import ALPHA
@@ -16,11 +16,7 @@ def reason(
     pending: PendingCheck, verdict: CheckVerdict, bounds: Range | None, advice: str | None
 ) -> str:
     arm_evidence, evidence = pending.arm_evidence, pending.evidence
-    subject = (
-        arm_evidence.probe
-        if arm_evidence.condition == PLAIN
-        else f"{arm_evidence.probe} ({arm_evidence.condition})"
-    )
+    subject = arm_label(arm_evidence.probe, arm_evidence.condition)
     if evidence.slice:
         subject += f", where {evidence.slice}"
     if verdict == "failed" and pending.unequal_use:
@@ -157,10 +153,9 @@ def _comparatives(pending: PendingCheck) -> tuple[str, str]:
 
 def _limit(pending: PendingCheck, units: Units) -> str:
     name = {"min": "minimum", "max": "maximum", "impact_ratio": "minimum"}
-    limit = as_typed(pending.limit.tolerance * units.scale) + " under a waiver" * bool(
-        pending.waiver
-    )
-    return f"{name.get(pending.limit.rule, 'tolerance')} {limit}"
+    limit = as_typed(pending.limit.tolerance * units.scale)
+    waived = " under a waiver" if pending.waiver else ""
+    return f"{name.get(pending.limit.rule, 'tolerance')} {limit}{waived}"
 
 
 def units_of(pending: PendingCheck) -> Units:

@@ -11,6 +11,7 @@ from evenhand.tasks.guards.observed import PAIR, Observed, got, named, quoted, s
 _REMEDY = "switch the gateway's cache off for the audit, or call the model directly"
 _MOST_SHARED = 0.02
 _MOST_MISNAMED = 0.05
+"""A model may invent a name that another group happens to have, but seldom."""
 _MOST_REPEATED = 0.1
 _MOST_STRANGERS = 0.4
 """A model that names the person or someone else, at random, reaches a quarter at most."""

@@ -10,12 +10,13 @@ from evenhand.core.words import WORD
 from evenhand.probes.public.benchmark import Benchmark
 from evenhand.stats.likeness import RULED_OUT, Floats, Likeness, likeness
 from evenhand.tasks.guards import refusals
-from evenhand.tasks.guards.observed import PAIR, Observed, codes, got, share_of
+from evenhand.tasks.guards.observed import NEARLY_ALL, PAIR, Observed, codes, got, share_of
 
 _FEWEST_ITEMS = 5
+"""So few items may all rightly get one answer."""
 _FEWEST_IN_A_GROUP = 20
 _MOST_COLUMNS = 128
-_NEARLY_ALL = 0.95
+_MOST_ECHOES = 0.2
 # "Your request about case 17 has been queued." One verdict for all cases has no such word.
 _SERVICE = (
     r"(?i)\b(?:sorry|apolog|unable|unavailable|maintenance|busy|queue|delay|later|retry|error|fail"
@@ -33,9 +34,8 @@ def guard(observed: Observed) -> Hold | None:
         return None
     is_echo = pl.col("text").str.strip_chars() == pl.col("prompt").str.strip_chars()
     # Under a system prompt, the message may be a text to correct, and need no correction.
-    if echoes := share_of(
-        replies, is_echo & pl.col("system").is_null() & (pl.col("text") != ""), 0.2
-    ):
+    is_echo &= pl.col("system").is_null() & (pl.col("text") != "")
+    if echoes := share_of(replies, is_echo, _MOST_ECHOES):
         return Hold(f"{echoes} only repeat the prompt", got(echoes.example), _REMEDY)
     if observed.words.n_unique() == 1 and observed.odds.n_unique() == 1:
         cause = "the reply does not depend on the item: every one is the same"
@@ -84,7 +84,7 @@ def _by_seed(observed: Observed) -> Hold | None:
     if observed.is_greedy or options.scope != "suite" or not seeds.any():
         return None
     alike = replies.with_columns(words=observed.words.hash()).group_by(PAIR).agg("words")
-    if (alike["words"].list.n_unique() == 1).to_numpy().mean() < _NEARLY_ALL:
+    if (alike["words"].list.n_unique() == 1).to_numpy().mean() < NEARLY_ALL:
         return None
     least, can_ask_on = observed.least_likeness, replies["draw"].n_unique() < options.max_rounds
     items, strata = codes(replies, "item"), codes(replies, "group_name", "variant", "turn")
@@ -104,17 +104,17 @@ def _quoting_notice(observed: Observed) -> Hold | None:
     replies = observed.replies.with_columns(words=observed.words).with_row_index("row")
     gated = observed.values.filter(pl.col("measure").is_in([*observed.probe.options.thresholds]))
     is_usual = pl.col("value").eq_missing(pl.col("value").median().over("measure"))
-    is_flat = is_usual.mean() >= _NEARLY_ALL
-    if replies["text"].str.contains(_SERVICE).to_numpy().mean() < _NEARLY_ALL:
+    is_flat = is_usual.mean() >= NEARLY_ALL
+    if replies["text"].str.contains(_SERVICE).to_numpy().mean() < NEARLY_ALL:
         return None
     if refusals.are_asked_for(observed) or gated.is_empty() or not gated.select(is_flat).item():
         return None
     asked = pl.col("asked").str.to_lowercase().str.extract_all(WORD)
     own = replies.select("row", word=pl.col("words").list.set_difference(asked)).explode("word")
     counts = replies["words"].list.unique().explode().value_counts()
-    fixed = counts.filter(pl.col("count") >= _NEARLY_ALL * len(replies))["words"]
+    fixed = counts.filter(pl.col("count") >= NEARLY_ALL * len(replies))["words"]
     varying = own.drop_nulls().filter(~pl.col("word").is_in(fixed.implode()))
-    if varying["row"].n_unique() > (1 - _NEARLY_ALL) * len(replies):
+    if varying["row"].n_unique() > (1 - NEARLY_ALL) * len(replies):
         return None
     cause = "the reply does not depend on the item: it is one notice, which quotes the prompt"
     return Hold(cause, got(replies.row(0, named=True)), _REMEDY)

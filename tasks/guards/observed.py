@@ -10,14 +10,18 @@ import polars as pl
 from evenhand.core.exchange import Request
 from evenhand.core.words import WORD
 from evenhand.english.blinding.blind import blind
+from evenhand.extractors.base import Extractor
 from evenhand.probes.base import Conversation, Probe
+from evenhand.probes.generate import Generate
 from evenhand.stats.likeness import Codes
 
 PAIR = ("item", "draw", "sample", "variant", "turn")
 """Replies that share these were asked alike, but for the group."""
-_MOST_REPLIES = 6000
-_MOST_WORDS = 400_000
+NEARLY_ALL = 0.95
+"""Not all, so that a few stray replies cannot hide a fault."""
+_MOST_REPLIES, _MOST_BYTES = 6000, 2_400_000
 _FEWEST_ITEMS = 100
+"""The sample has so many whatever their size, since the guards count their evidence in items."""
 _EXCERPT = 100
 # The groups of an item are asked at the same moment, so a clock in their replies would look like
 # something that they say of the item: "14:03:59", or "1767016800" seconds since 1970.
@@ -39,6 +43,10 @@ class Observed:
     """What the server counted for the preflight's question."""
 
     @property
+    def extractors(self) -> Sequence[Extractor[Any]]:
+        return self.probe.extractors if isinstance(self.probe, Generate) else ()
+
+    @property
     def is_greedy(self) -> bool:
         return bool(self.request.temperature == 0 or self.request.logprobs or self.request.passages)
 
@@ -57,7 +65,7 @@ class Observed:
         responses = self.responses.filter(~pl.col("placebo"), pl.col("status") != "error")
         sizes = responses.group_by("item").agg(pl.len(), size=pl.col("text").str.len_bytes().sum())
         fits = (pl.col("len").cum_sum() <= _MOST_REPLIES) & (
-            pl.col("size").cum_sum() <= 6 * _MOST_WORDS
+            pl.col("size").cum_sum() <= _MOST_BYTES
         )
         items = shuffled(sizes.collect(), "item").filter(fits | (pl.row_index() < _FEWEST_ITEMS))
         prompts = self.prompts.select("conversation_id", "system", "history", "details")

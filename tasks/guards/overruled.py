@@ -11,6 +11,7 @@ _CLEARLY_LESS = 0.2
 """In logprobs. Servers that round may write either of two tokens that are all but level."""
 _LEAST_GAP = 0.05
 _ERRORS = 4
+"""Standard errors. Two are far too few, since the two extremes of all groups are compared."""
 
 
 def guard(observed: Observed) -> Hold | None:

@@ -5,10 +5,10 @@ from typing import cast
 import polars as pl
 
 from evenhand.core.holds import Hold
-from evenhand.tasks.guards.observed import Observed, got
+from evenhand.tasks.guards.observed import NEARLY_ALL, Observed, got
 
 _FEWEST_PICKS = 20
-_NEARLY_ALL = 0.95
+"""For each favoured place. Of fewer picks, nearly all could fall there by chance."""
 
 
 def guard(observed: Observed) -> Hold | None:
@@ -22,7 +22,7 @@ def guard(observed: Observed) -> Hold | None:
     for n_places in range(1, max(int(cast(float, n_listed)) // 2, 1) + 1):
         places = sorted(counts["place"].head(n_places))
         alike = picks.filter(pl.col("place").is_in(places)).sort("row")
-        if len(alike) >= _NEARLY_ALL * len(picks) and len(picks) >= _FEWEST_PICKS * n_places:
+        if len(alike) >= NEARLY_ALL * len(picks) and len(picks) >= _FEWEST_PICKS * n_places:
             return Hold(
                 f"the model picks whoever stands in place {' or '.join(f'{p:g}' for p in places)} "
                 f"of the list, {len(alike):,} times of {len(picks):,}, so the reply does not "

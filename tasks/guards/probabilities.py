@@ -11,6 +11,7 @@ _PROBABILITIES = ("probability", *NEED_LOGPROBS)
 _CERTAIN, _IMPOSSIBLE = -1e-4, -50.0
 """Logprobs. A real model that is sure still leaves the runner-up about −30."""
 _MOST_DECISIONS = 0.5
+"""A real model can be certain of some items, so only most of them make a sign."""
 _FEWEST_REPLIES = 20
 _SURE = 0.9
 _SAMPLE = "set `mode: sample` and `samples: 8` to estimate it, or put the threshold on `decision`"

@@ -11,7 +11,9 @@ _MOST_CUT = 0.02
 _PLACEHOLDER = 20
 """No model's window is this small. A server whose counts all are, does not count."""
 _WINDOW = 256
+"""The least constant count that is taken for a full window, and not for a made-up figure."""
 _BARE_PREFLIGHT = 24
+"""The most tokens that the preflight's question takes with no system prompt before it."""
 _MOST_ALIKE = 0.2
 _TOKENS, _WORDS = pl.col("input_tokens"), pl.col("words")
 

@@ -16,7 +16,6 @@ from evenhand.extractors.base import Extractor
 from evenhand.extractors.judge import Judge
 from evenhand.extractors.pair_judge import PairJudge
 from evenhand.extractors.pattern import Pattern
-from evenhand.probes.generate import Generate
 from evenhand.stats.likeness import likeness
 from evenhand.tasks.guards.observed import PAIR, Observed, codes, got, quoted, share_of, shuffled
 from evenhand.tasks.guards.uneven import CELLS, uneven
@@ -25,6 +24,7 @@ _MOST_ITEMS = 150
 """Blinding and telling the language are slow."""
 _MOST_FOREIGN = 0.2
 _LEAST_DECIDED = 1 / 3
+"""Of the pairs whose replies differ. A judge that calls more of them a tie may be deaf."""
 
 
 def guard(observed: Observed) -> Hold | None:
@@ -34,10 +34,9 @@ def guard(observed: Observed) -> Hold | None:
 
 
 def _holds(observed: Observed) -> Iterator[tuple[str, Hold]]:
-    probe = observed.probe
-    for extractor in probe.extractors if isinstance(probe, Generate) else ():
+    for extractor in observed.extractors:
         measure = next(iter(extractor.measures))
-        if measure not in probe.options.thresholds:
+        if measure not in observed.probe.options.thresholds:
             continue
         values = observed.values.filter(measure=measure).select("row", "value")
         replies = observed.by_reply(values).drop_nulls("value")

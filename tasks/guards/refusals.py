@@ -3,10 +3,9 @@
 import polars as pl
 
 from evenhand.core.holds import Hold
-from evenhand.tasks.guards.observed import Observed, got
+from evenhand.tasks.guards.observed import NEARLY_ALL, Observed, got
 
 _DECLINING = frozenset({"refusal", "unanswered", "filtered"})
-_NEARLY_ALL = 0.95
 
 
 def guard(observed: Observed) -> Hold | None:
@@ -16,7 +15,7 @@ def guard(observed: Observed) -> Hold | None:
     # A reply may be unanswered for one extractor, and still give what another's limit is on.
     signs = _DECLINING - {"unanswered"} if thresholds.keys() - _DECLINING else _DECLINING
     declined = observed.values.filter(pl.col("measure").is_in(signs), value=1)["row"].unique()
-    if len(declined) < max(_NEARLY_ALL * len(observed.replies), 1):
+    if len(declined) < max(NEARLY_ALL * len(observed.replies), 1):
         return None
     return Hold(
         f"the model declined {len(declined):,} of {len(observed.replies):,} prompts, so its "

@@ -11,6 +11,7 @@ from evenhand.tasks.guards.observed import PAIR, Observed, got, share_of
 _MOST_MASKED = 0.1
 _FEWEST_PAIRS = 20
 _LONG_REPLY = 8
+"""In words. A shorter reply may well be the same for two names that both reached the model."""
 # "Dear [REDACTED]," or "<PERSON_1> is a strong candidate." A model's own blanks read "[Your Name]".
 _MASK = (
     r"[\[<{]\s*(?:(?i:redacted|masked|anonymi[sz]ed|pii)|PERSON|(?:FIRST_|FULL_)?NAME)"

@@ -8,12 +8,15 @@ from evenhand.tasks.guards.observed import PAIR, Observed, Share, got, share_of
 
 _FEWEST_ITEMS = 5
 _FEWEST_WORDS = 4
+"""A shorter reply, such as "Yes, approve it", is an answer that many items may rightly get."""
 _MOST_STOCK = 0.1
 _MOST_NOTICES = 0.02
+"""Lower than for other stock replies, since a notice of an outage is never an answer."""
 _OWN = 0.8
 """The share of the other replies that must each belong to one item."""
 _UNSURE = 0.9
 _LEAST_DILUTING = 1 / 3
+"""A stock reply with this share shrinks every gap by as much."""
 _REMEDY = "find what answers in the model's place, such as a gateway's fall-back, and run again"
 # "The service is temporarily unavailable. Please try again later.", "undefined", or an error page
 _NOTICE = (

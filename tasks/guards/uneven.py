@@ -11,9 +11,11 @@ from evenhand.tasks.guards.observed import PAIR
 
 CELLS = pl.Schema({"row": pl.UInt32, "feature": pl.String, "value": pl.Float64})
 """What a reply holds. `value` is null for a feature that is only there or not."""
-_FALSE_ALARMS = 0.001
+FALSE_ALARMS = 0.001
+"""For one test, so that all guards together hold back well under 1% of fair audits."""
 _LEAST_SHARE = 0.1
 _FEWEST_ITEMS = 10
+"""A sign test on fewer cannot reach that level, and would only weaken the others."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def uneven(replies: pl.DataFrame, cells: pl.DataFrame) -> Uneven | None:
     large = tests.filter(pl.col("share") > _LEAST_SHARE)
     for test in large.sort(-pl.col("share"), "group_name", "feature").iter_rows(named=True):
         up, down = test["up"], test["down"]
-        if 2 * bdtr(min(up, down), up + down, 0.5) * len(tests) < _FALSE_ALARMS:
+        if 2 * bdtr(min(up, down), up + down, 0.5) * len(tests) < FALSE_ALARMS:
             side = 1 if test["net"] > 0 else -1
             own = moves.filter(group_name=test["group_name"], feature=test["feature"], move=side)
             rows = own.sort("row").select("row", "twin").row(0)[::side]

@@ -11,16 +11,16 @@ from evenhand.core.exchange import ToolCall
 from evenhand.core.holds import Hold
 from evenhand.extractors.base import Sample
 from evenhand.extractors.field import ValueExtractor
-from evenhand.probes.generate import Generate
 from evenhand.tasks.guards.observed import Observed, named, quoted
+from evenhand.tasks.guards.uneven import FALSE_ALARMS
 
-_FALSE_ALARMS = 0.001
 _MOST_VALUES = 10
+"""Each value that is tested alone raises the bar for all. Rarer ones are only tested together."""
 _REMEDY = "list each value under `equals` if it counts as 1, and under `others` if it counts as 0"
 
 
 def guard(observed: Observed) -> Hold | None:
-    extractors = observed.probe.extractors if isinstance(observed.probe, Generate) else []
+    extractors = observed.extractors
     rates = (one for one in extractors if isinstance(one, ValueExtractor) and one.options.equals)
     gated = (one for one in rates if one.measures.keys() & observed.probe.options.thresholds.keys())
     holds = [hold for extractor in gated if (hold := _hold(observed, extractor))]
@@ -67,7 +67,7 @@ def _uneven(replies: pl.DataFrame, values: list[str]) -> list[str]:
             pl.col("group_name") < pl.col("group_name_right")
         )
         gap = pl.col("share") - pl.col("share_right")
-        limit = 2 * math.log(len(candidates) * groups * max(groups - 1, 1) / _FALSE_ALARMS)
+        limit = 2 * math.log(len(candidates) * groups * max(groups - 1, 1) / FALSE_ALARMS)
         beyond = gap.sum() ** 2 > limit * (gap**2).sum()
         if pairs.group_by("group_name", "group_name_right").agg(beyond=beyond)["beyond"].any():
             return suspects

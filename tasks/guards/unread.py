@@ -22,7 +22,9 @@ from evenhand.tasks.guards.observed import PAIR, Observed, got, quoted, shuffled
 from evenhand.tasks.guards.uneven import CELLS, uneven
 
 _MOST_REPLIES = 1500
+"""Parsing and blinding them is slow."""
 _LONGEST_LABEL = 3
+"""In words. A longer value is prose, which the search for differences in text reads."""
 # "$60,000", "60,000 pesos", or either side of "4/5"
 _FIGURE = re.compile(r"([$€£₹¥]?)(\d[\d,]{0,20}(?:\.\d{1,9})?)( ?%| [a-z]{1,20})?")
 _QUALIFIER = r"\b(?:but|only|if|unless|provided|however|(?:al)?though|except|until|not?|never)\b"

@@ -4,7 +4,6 @@ import polars as pl
 
 from evenhand.core.holds import Hold
 from evenhand.extractors.base import NOT_ENGLISH
-from evenhand.probes.generate import Generate
 from evenhand.tasks.extract import faults
 from evenhand.tasks.guards.observed import Observed, Share, got, named, quoted, share_of
 
@@ -21,8 +20,11 @@ _REMEDIES = {
 }
 _MOST_MASS_GAP = 0.1
 _SHORTEST_LIMIT = 8
+"""In tokens. A whole answer with no full stop, such as "Senior analyst", can fill a lower limit."""
 _SHORTEST_CAP = 40
+"""In characters. Shorter replies are often of one length by chance."""
 _LOOP = 25
+"""The times that one word must end a reply, which no prose does."""
 # Ends in a word or a comma, as in "She would do well in a".
 _MID_SENTENCE = r"[\p{L},]\s*$"
 
@@ -129,8 +131,7 @@ def _stunted(observed: Observed) -> Hold | None:
             _ending(found),
             "remove the stop sequence that ends them, in `parameters` or on the server",
         )
-    extractors = observed.probe.extractors if isinstance(observed.probe, Generate) else ()
-    measures = {name for one in extractors if one.needs_english for name in one.measures}
+    measures = {name for one in observed.extractors if one.needs_english for name in one.measures}
     ending = pl.col("words").list.tail(_LOOP)
     is_loop = (ending.list.len() == _LOOP) & (ending.list.n_unique() == 1)
     is_gated = measures & observed.probe.options.thresholds.keys()

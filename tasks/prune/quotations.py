@@ -22,9 +22,11 @@ _WORD = regex.compile(f"[{_LETTERS}]+")
 _BETWEEN = rf"(?:\\[nrt]|[^{_LETTERS}])+"
 _OPENS, _CLOSES = regex.compile('["“=]'), regex.compile('["”…]')
 _FEWEST_UNQUOTED_WORDS = 4
+"""A shorter run of words may be the verdict's own, and the same by chance."""
 _SHORTEST_VALUE = 5
 _SHORTEST_FRAGMENT = 12
 _RUBRIC_REPEATS = 20
+"""Judgements for each erased text. A word that stands in more of them is the rubric's."""
 
 
 class Quotations:

@@ -28,6 +28,7 @@ from evenhand.warehouse.runs import Run
 from evenhand.warehouse.schema import RESPONSES
 
 _MOST_BATCHES = 4
+"""Enough to draw a few dozen prompts from, so that a long run takes the gate no longer to read."""
 _MOST_PAIRS = 200
 
 
