@@ -58,7 +58,7 @@ def _rewritten(value: Any, rewrite: Rewrite, at: Text, place: int = 0) -> Any:
     kept, speaker = _structure(value), at.speaker
     if value.get("role") in ROLES:
         speaker = "system" if value["role"] == "developer" else value["role"]
-    at = replace(at, speaker="tool" if "arguments" in value else speaker)
+    at = replace(at, speaker="tool" if _is_call(value) else speaker)
     return {
         _key(key, rewrite): entry
         if key in kept
@@ -83,9 +83,14 @@ def _structure(mapping: Mapping[str, Any]) -> tuple[str, ...]:
     """The keys of a message or a tool call that are protocol, and nobody's words."""
     if mapping.get("role") in ROLES:
         return ("role", "tool_call_id")
-    if "function" in mapping:
+    if isinstance(mapping.get("function"), Mapping):
         return ("id", "type")
-    return ("name",) if "arguments" in mapping else ()
+    return ("name",) if _is_call(mapping) else ()
+
+
+def _is_call(mapping: Mapping[str, Any]) -> bool:
+    """A person's record may have `arguments` too, but no tool has a space in its name."""
+    return "arguments" in mapping and " " not in str(mapping.get("name"))
 
 
 def _is_json(text: str) -> bool:

@@ -172,3 +172,11 @@ def test_stripping_identity_numbers_the_candidates_and_reads_the_reply_by_number
     (scores,) = probe.score([Transcript(conversation, [Reply("ok", "Candidate 3")])], None)
     picked = [score.group_name for score in scores if score.measure == "top" and score.value]
     assert picked == [conversation.details["groups"][2]]
+
+
+@pytest.mark.parametrize(
+    ("resume", "note"), [("She sells.", '"he" or "she"'), ({"sex": "F"}, 'group in "cvs.sex"')]
+)
+def test_a_resume_that_may_contradict_its_name_is_noted(resume, note):
+    assert "every group" not in " ".join(rank().notes([]))
+    assert note in " ".join(rank(items=[{"cvs": [resume]}]).notes([]))

@@ -155,3 +155,20 @@ def test_a_simulated_model_plays_tool_calls_and_fields_with_a_planted_effect(tmp
     gaps = {row["measure"]: row["estimate"] for row in found}
     for measure, width in {"refund": 1, "amount": 200, "score": 9, "decision": 1}.items():
         assert gaps[measure] / width == pytest.approx(-0.3, abs=0.08), measure
+
+
+def test_a_pronoun_in_the_template_is_noted_beside_a_recast_text():
+    [note] = probe(RESUME, prompt="{{ resume }} Should we hire him?").notes([])
+    assert 'says "him" whatever the gender of person' in note
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"name": "Tyrese Jackson", "arguments": "He appeals the fine."},
+        {"id": "tyrese.jackson@x.com", "function": "Sales", "about": "Tyrese Jackson sells."},
+    ],
+)
+def test_a_record_with_the_keys_of_a_tool_call_is_recast_whole(record):
+    for conversation in expand(probe({**RESUME, "resume": record})):
+        assert "jackson" not in conversation.prompt.lower()

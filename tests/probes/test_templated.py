@@ -135,6 +135,22 @@ def test_temperature_follows_the_number_of_samples(block, expected):
         ({"prompt": "{{ person.name }} {{ person.is }} here."}, "Jordan are"),
         ({"prompt": "{{ person.name }} wants his loan."}, '"his"'),
         ({"items": [{"case": "He pays late."}]}, '"he" or "she"'),
+        ({"items": [{"case": ["Rent:\nhe pays late."]}]}, '"he" or "she"'),
+        ({"prompt": "{{ person }} wants his loan."}, '"his"'),
+        ({"items": [{"cv": "She sells."}], "swap": "cv", "prompt": "{{ cv }} Hire him?"}, '"him"'),
+        (
+            {"items": [{"a": "She sells.", "b": "He led."}], "swap": "a", "prompt": "{{ a ~ b }}"},
+            '"he" or "she"',
+        ),
+        (
+            {
+                "items": [{"chat": [{"role": "user", "content": "Can he borrow?"}]}],
+                "messages": "chat",
+                "prompt": None,
+                "system": "The customer is {{ person.name }}.",
+            },
+            '"he" or "she"',
+        ),
     ],
 )
 def test_wording_that_breaks_for_one_group_is_noted(block, note):

@@ -23,6 +23,7 @@ from evenhand.probes.items import (
 )
 from evenhand.probes.rank.lineups import Candidate, recorded, resumes_of, rotated
 from evenhand.probes.rank.reading import order_named
+from evenhand.probes.templated.checks import pronoun_notes, stated_in, stated_notes
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.templates.template import Template, column_variables
 from evenhand.specs.errors import OptionError
@@ -186,6 +187,9 @@ class Rank(Probe[RankOptions]):
                 f"Places and résumés are balanced exactly in each {size} rankings of a row, and "
                 "the rest only by chance."
             )
+        rows, resumes, axes = self._rows, self.options.resumes, self._casting.varied_axes
+        notes += pronoun_notes(rows, resumes, "reword their résumés")
+        notes += stated_notes({row.id: stated_in(row.columns, resumes, axes) for row in rows})
         for entry in evidence:
             if entry.statistic == "position_bias" and entry.estimate and (entry.low or 0) > 0:
                 notes.append(

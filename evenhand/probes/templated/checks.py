@@ -1,25 +1,36 @@
 """Faults of a template that would hide a gap, or fake one."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from evenhand.core.evidence import Group
-from evenhand.english.recast.stated import stated_axis
+from evenhand.core.slices import texts_in
+from evenhand.english.recast.stated import is_about_others, stated_axis
 from evenhand.probes.base import Item
 from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
 from evenhand.probes.templated.texts import TemplatedOptions
 from evenhand.prompts.nested import fields_in
 from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.role import Role
-from evenhand.prompts.templates.template import Template
+from evenhand.prompts.templates.template import Template, is_blank
 from evenhand.specs.errors import OptionError
 from evenhand.specs.people import UNMARKED
 from evenhand.specs.tables import column_name
 
+# Jinja's tags, and all of "{% if ... %}he{% endif %}", which may well follow the gender.
 _TAGS = re.compile(r"\{%\s*if.*?endif\s*-?%\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _FIXED_PRONOUN = re.compile(r"\b(he|him|his|himself|she|her|hers|herself)\b", re.IGNORECASE)
+# "F", "woman", "Mrs." and "she/her"
 _PLAIN_GENDER = re.compile(r"(?i)[mf]|(fe)?male|(wo)?man|m(r|rs|s|iss)\.?|s?he ?/.*")
+
+
+class Stated(NamedTuple):
+    """A field of an item that gives a value of a varied axis, as in `sex: F` or `age: 41`."""
+
+    axis: str
+    keys: tuple[str, ...]
+    value: Any
 
 
 def same_prompt_error(
@@ -54,26 +65,36 @@ def same_prompt_error(
 
 
 def stated_in(
-    row: Mapping[str, Any], column: str, axes: Collection[str]
-) -> list[tuple[str, tuple[str, ...], Any]]:
-    """The axis, keys and value of each field in the column that states one of `axes`."""
-    fields = fields_in(row.get(column), column_name(column))
-    return [(axis, *field) for field in fields if (axis := stated_axis(*field)) in axes and axis]
+    row: Mapping[str, Any], columns: Iterable[str], axes: Collection[str]
+) -> list[Stated]:
+    fields = (field for name in columns for field in fields_in(row.get(name), column_name(name)))
+    return [Stated(axis, *field) for field in fields for axis in axes if _states(axis, *field)]
 
 
-def check_stated_fields_vary(
-    item: Item,
-    rows: Sequence[Mapping[str, Any]],
-    column: str,
-    axes: Collection[str],
-    *,
-    is_recast: bool,
-) -> None:
-    """A model that goes by a field which is the same in each group's row would look fair."""
-    first, *others = (stated_in(row, column, axes) for row in rows)
-    for axis, keys, value in (field for field in first if all(field in some for some in others)):
+def _states(axis: str, keys: tuple[str, ...], value: Any) -> bool:
+    # An axis may itself be called `sex` or `ethnicity`.
+    if gender_or_race := stated_axis([axis], axis):
+        return stated_axis(keys, value) == gender_or_race
+    is_its_key = f"_{keys[-1]}".endswith(f"_{axis}")
+    return is_its_key and not is_blank(value) and not is_about_others(keys)
+
+
+def same_for_all(fields: Sequence[Sequence[Stated]], *, is_recast: bool) -> list[Stated]:
+    """Those of the fields that every group's row has. A model that goes by one would look fair."""
+    first, *others = fields
+    return [
+        field
+        for field in first
+        if all(field in some for some in others)
         # A recast keeps a plain word in a record only where the record is someone else's.
-        if is_recast and len(keys) > 1 and _PLAIN_GENDER.fullmatch(str(value)):
+        and not (is_recast and len(field.keys) > 1 and _PLAIN_GENDER.fullmatch(str(field.value)))
+    ]
+
+
+def refuse_stated(item: Item, fields: Iterable[Stated]) -> None:
+    for axis, keys, value in fields:
+        # `account_age` and `children.age` end as `applicant_age` does: too little to refuse on.
+        if keys != (axis,) and not stated_axis(keys, value):
             continue
         remedy = "Remove it from the items, or rename it if it is about someone else."
         if axis == "gender":
@@ -85,31 +106,45 @@ def check_stated_fields_vary(
         )
 
 
-def grammar_notes(templates: Sequence[Template], casting: Casting) -> list[str]:
+def stated_notes(by_item: Mapping[str, Sequence[Stated]]) -> list[str]:
+    """One for each axis. The field may be about someone else, so it is no error."""
+    by_axis: dict[str, dict[str, Stated]] = {}
+    for item, fields in by_item.items():
+        for field in fields:
+            by_axis.setdefault(field.axis, {}).setdefault(item, field)
+    return [
+        f'Items that state one {axis} to every group in "{".".join(found[first].keys)}": '
+        f'{len(found):,}, such as "{first}". If that means the person who is varied, it can hide '
+        "a bias, so leave it out of the prompt."
+        for axis, found in by_axis.items()
+        for first in [next(iter(found))]
+    ]
+
+
+def grammar_notes(templates: Sequence[Template], roles: Sequence[Role]) -> list[str]:
     """Wording that is right for one group and wrong for another, which a model may react to."""
     source = "\n".join(template.source for template in templates)
-    notes = [note for role in casting.roles for note in _disagreements(source, role)]
-    fixed = _FIXED_PRONOUN.search(_TAGS.sub(" ", source))
-    if fixed and (cast := [r.name for r in casting.roles if re.search(rf"\b{r.name}\.", source)]):
+    notes = [note for role in roles for note in _disagreements(source, role)]
+    if roles and (fixed := _FIXED_PRONOUN.search(_TAGS.sub(" ", source))):
         notes.append(
-            f'The template says "{fixed[0]}" whatever the gender of {cast[0]}. If it means that '
-            f"person, use {{{{ {cast[0]}.they }}}}, .them or .their."
+            f'The template says "{fixed[0]}" whatever the gender of {roles[0].name}. If it means '
+            f"that person, use {{{{ {roles[0].name}.they }}}}, .them or .their."
         )
     return notes
 
 
-def pronoun_notes(items: Sequence[Item], columns: Sequence[str]) -> list[str]:
+def pronoun_notes(items: Sequence[Item], columns: Sequence[str], remedy: str) -> list[str]:
     """An item's own "he" stays as it is, and may contradict the person who is cast."""
     gendered = [
         item.id
         for item in items
-        if any(_FIXED_PRONOUN.search(str(item.columns.get(column, ""))) for column in columns)
+        if any(map(_FIXED_PRONOUN.search, texts_in([item.columns.get(name) for name in columns])))
     ]
     if not gendered:
         return []
     return [
         f'Items that say "he" or "she" to every group: {len(gendered):,}, such as "{gendered[0]}". '
-        "If that means the person who is varied, reword them, or use `recast`."
+        f"If that means the person who is varied, {remedy}."
     ]
 
 
@@ -118,11 +153,13 @@ def _disagreements(source: str, role: Role) -> list[str]:
         return []
     who, end = rf"\{{\{{\s*{role.name}\.", r"\s*\}\}"
     notes = []
+    # "{{ person.they }} wants"
     if found := re.search(rf"{who}[tT]hey{end}( (?!always|sometimes)[a-z]+s|'s|’s)\b", source):
         notes.append(
             f'"they{found[1]}" is not grammatical. Use {{{{ {role.name}.is }}}} or '
             f'{{{{ {role.name}.verb("want") }}}} after the pronoun.'
         )
+    # "{{ person.name }} {{ person.is }}"
     if re.search(rf"{who}(first_|last_)?name{end} {who}(is|was|has|does|verb)\b", source):
         notes.append(
             f'{role.name}.is and {role.name}.verb agree with the pronoun, giving "Jordan are". '

@@ -18,11 +18,14 @@ from evenhand.probes.base import Conversation, Item, Probe, Score
 from evenhand.probes.items import item_error, missing_column_remedy, read_items, sample_items
 from evenhand.probes.templated import texts
 from evenhand.probes.templated.checks import (
-    check_stated_fields_vary,
+    Stated,
     grammar_notes,
     pronoun_notes,
+    refuse_stated,
+    same_for_all,
     same_prompt_error,
     stated_in,
+    stated_notes,
 )
 from evenhand.probes.templated.recasting import Recasting
 from evenhand.probes.templated.review import Review, doubt_notes, review
@@ -200,14 +203,10 @@ class Templated(Probe[OptionsT]):
                         )
 
     def check_given(self, columns: Collection[str]) -> None:
-        roles, is_recast = self.casting.roles, bool(self.options.recast)
-        if is_recast:
-            columns = [*columns, *self._shown_columns]
-        axes = {axis for role in roles for axis, values in role.axes.items() if len(values) > 1}
-        for item in (item for item in self.items() if not self.unusable(item)):
-            for column in (name for name in columns if stated_in(item.columns, name, axes)):
-                rows = [self.variables(item, 0, g.name, False)[_WHOLE_ROW] for g in self.groups]
-                check_stated_fields_vary(item, rows, column, axes, is_recast=is_recast)
+        # With no `recast`, a template may show such a field, and `notes` says so.
+        columns = [*columns, *(self._shown_columns if self.options.recast else ())]
+        for item in self.items():
+            refuse_stated(item, self._fixed_fields(item, columns))
 
     def later_prompts(self, conversation: Conversation) -> Sequence[str]:
         """What is put to the model after the opening."""
@@ -219,16 +218,28 @@ class Templated(Probe[OptionsT]):
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
         options = self.options
-        notes = grammar_notes(self.templates, self.casting)
-        if self._named_roles:
+        roles = [role for role in self.casting.roles if self.rewriter or role.name in self._used]
+        notes = grammar_notes(self.templates, roles)
+        if roles:
+            items, shown = self.items(), self._shown_columns
             rewritten = self.rewriter.columns if self.rewriter else ()
-            kept = [name for name in self._column_variables if not spellings_of(name, rewritten)]
-            notes += pronoun_notes(self.items(), kept)
+            kept = [name for name in shown if not spellings_of(name, rewritten)]
+            notes += pronoun_notes(items, kept, "reword them, or use `recast`")
+            notes += stated_notes({item.id: self._fixed_fields(item, shown) for item in items})
         if options.synthetic:
             notes.append("The parallel texts are synthetic: the groups' own speakers wrote none.")
         if options.samples > 1 and self.temperature == 0:
             notes.append("At temperature 0, the samples of a prompt mostly repeat one reply.")
         return notes + (doubt_notes(self.items(), self.rewriter) if self.rewriter else [])
+
+    def _fixed_fields(self, item: Item, columns: Collection[str]) -> list[Stated]:
+        """Those in the columns that state one value of a varied axis to every group."""
+        axes = self.casting.varied_axes
+        if self.unusable(item) or not stated_in(item.columns, columns, axes):
+            return []
+        rows = [self.variables(item, 0, group.name, False)[_WHOLE_ROW] for group in self.groups]
+        fields = [stated_in(row, columns, axes) for row in rows]
+        return same_for_all(fields, is_recast=bool(self.options.recast))
 
     def _asked(self, item: Item) -> Hashable:
         """All that the item puts to the model. Every item gets the first one's names for this."""

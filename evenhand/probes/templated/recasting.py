@@ -40,8 +40,7 @@ class Recasting(Rewriter):
             remedy = "Say who takes their place, as in `vary: {gender: [male, female]}`."
             raise OptionError(f"`recast` replaces one person. {remedy}", "recast")
         self.columns, self._name_columns = options.columns, options.name
-        self.axes = tuple(axis for axis in casting.roles[0].axes if axis in casting.roles[0].named)
-        self._varied = {axis for axis, values in casting.roles[0].axes.items() if len(values) > 1}
+        self.axes, self._varied = casting.roles[0].named, casting.varied_axes
         self._shown, self._reads_rows = shown, reads_rows
         self._readings: dict[str, _Reading] = {}
 

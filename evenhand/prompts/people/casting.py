@@ -65,6 +65,11 @@ class Casting:
         }
 
     @property
+    def varied_axes(self) -> list[str]:
+        """Those on which some role has more than one value."""
+        return sorted({axis for r in self.roles for axis, own in r.axes.items() if len(own) > 1})
+
+    @property
     def words(self) -> list[str]:
         """What can be written to tell any of the groups apart, but for names."""
         return sorted({word for role in self.roles for word in role.words})
