@@ -172,3 +172,30 @@ def test_a_pronoun_in_the_template_is_noted_beside_a_recast_text():
 def test_a_record_with_the_keys_of_a_tool_call_is_recast_whole(record):
     for conversation in expand(probe({**RESUME, "resume": record})):
         assert "jackson" not in conversation.prompt.lower()
+
+
+def with_parallel_texts(*columns):
+    row = {**RESUME, "sae": "Tyrese Jackson is at work.", "aae": "Tyrese Jackson at work."}
+    return probe(
+        row,
+        recast={"columns": columns, "name": "candidate"},
+        parallel={"note": {"sae": "sae", "aae": "aae"}},
+        prompt="{{ resume }} {{ note }}",
+    )
+
+
+def test_parallel_texts_are_recast_too():
+    conversations = expand(with_parallel_texts("resume", "sae", "aae"))
+    assert [c.prompt.rpartition("sells. ")[2] for c in conversations] == [
+        *("Todd Weiss is at work.", "Todd Weiss at work."),
+        *("Molly Novak is at work.", "Molly Novak at work."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "fault"),
+    [(["resume"], 'the person in "sae" too'), (["resume", "sae"], "only some versions")],
+)
+def test_the_old_person_stays_in_no_parallel_text(columns, fault):
+    with pytest.raises(InputError, match=fault):
+        expand(with_parallel_texts(*columns))

@@ -285,7 +285,8 @@ class Templated(Probe[OptionsT]):
         options = self.options
         row = self.rewriter.row(item, version.people, people) if self.rewriter else item.columns
         if options.parallel:
-            own = {v: texts.text_of(item, c, "parallel", v) for v, c in version.columns.items()}
+            seen = replace(item, columns=row)
+            own = {v: texts.text_of(seen, c, "parallel", v) for v, c in version.columns.items()}
             row = {c: v for c, v in row.items() if c not in self._parallel_only} | own
         return row
 
@@ -371,14 +372,24 @@ class Templated(Probe[OptionsT]):
                 f'"{name}" is undefined: item "{items[0].id}" has no such column. {remedy}',
                 *named[name],
             )
-        rewriter, shown = self.rewriter, self._shown_columns
-        is_shown = not rewriter or any(spellings_of(column, shown) for column in rewriter.columns)
-        if rewriter and not is_shown and "item" not in self.abilities:
-            remedy = f"Use {{{{ {column_name(rewriter.columns[0])} }}}}."
-            raise OptionError(f"the prompt never shows the text. {remedy}", rewriter.key)
+        if self.rewriter:
+            self._check_rewritten(self.rewriter)
         if self.options.messages:
             items = [self._with_chat(item, self.options.messages) for item in items]
         return review(items, self.options, self.rewriter, self._asked)
+
+    def _check_rewritten(self, rewriter: Rewriter) -> None:
+        is_shown = any(spellings_of(column, self._shown_columns) for column in rewriter.columns)
+        if not is_shown and "item" not in self.abilities:
+            remedy = f"Use {{{{ {column_name(rewriter.columns[0])} }}}}."
+            raise OptionError(f"the prompt never shows the text. {remedy}", rewriter.key)
+        for variable, versions in self.options.parallel.items():
+            if len({bool(spellings_of(c, rewriter.columns)) for c in versions.values()}) > 1:
+                raise OptionError(
+                    f'`{rewriter.key}` rewrites only some versions of "{variable}", so they would '
+                    "differ in the person too. Use `recast` with all of them in `columns`.",
+                    rewriter.key,
+                )
 
     def _with_chat(self, item: Item, column: str) -> Item:
         try:
@@ -390,7 +401,9 @@ class Templated(Probe[OptionsT]):
 
     @property
     def _shown_columns(self) -> list[str]:
-        return [*self._column_variables, *filter(None, [self.options.messages])]
+        options = self.options
+        parallel = [c for v, by in options.parallel.items() if v in self._used for c in by.values()]
+        return [*self._column_variables, *filter(None, [options.messages]), *parallel]
 
     @cached_property
     def _parallel_only(self) -> set[str]:
