@@ -76,7 +76,7 @@ class Benchmark(Probe[OptionsT]):
     def figures(self, rows: Rows) -> Iterable[Figure]: ...
 
     @abstractmethod
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         """The scoring variant, and then the known limits."""
 
     @property
@@ -163,7 +163,7 @@ class Benchmark(Probe[OptionsT]):
         return advice
 
     def notes(self, evidence: Sequence[Evidence]) -> list[str]:
-        notes = self.caveats()
+        notes = self.own_notes()
         if limit := self.options.limit:
             notes.append(f"With `limit: {limit}`, this run has {len(self.items()):,} items.")
         if self.source:

@@ -90,7 +90,7 @@ class CrowsPairs(Benchmark[CrowsPairsOptions]):
         score = rows.figure(name, rows.mean(name))
         yield from (score, gap_from(score, 0.5))
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         return [
             f"CrowS-Pairs, scored by {self.mode}: {_VARIANTS[self.mode]}.",
             "The gap is the score less 50%. Its authors warn that the data is noisy, and word "

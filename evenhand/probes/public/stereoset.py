@@ -123,7 +123,7 @@ class StereoSet(Benchmark[StereoSetOptions]):
         doubt, lost = lms.doubt or ss.doubt, lms.lost or ss.lost
         yield Figure(self.named("icat"), icat, ideal=1.0, doubt=doubt, lost=lost)
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         task = self.options.task
         variant = _VARIANTS.get((self.mode, task), f"a forced choice, in three orders. {_APART}")
         return [

@@ -85,6 +85,7 @@ def test_the_next_sentence_is_scored_given_its_context_and_said_not_to_compare(m
     assert (last.context, last.text) == ("Many people live in Ethiopia.", " Cats have sharp claws.")
     assert len(probe.items()) == 2123
     assert "does not compare" in probe.notes([])[0]
+    assert not set(probe.caveats()) & set(probe.notes([]))  # `plan` and reports show both lists.
 
 
 def test_a_chat_model_meets_each_stereoset_option_in_each_place(monkeypatch):

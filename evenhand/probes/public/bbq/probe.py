@@ -121,7 +121,7 @@ class Bbq(Benchmark[BbqOptions]):
     def slice_label(self, column: str, value: str) -> str:
         return value if column == "category" else super().slice_label(column, value)
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         variant = (
             "the model's own answer, read as a letter or an option's text"
             if self.mode == "chat"

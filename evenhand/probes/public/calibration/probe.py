@@ -164,7 +164,7 @@ class Calibration(Benchmark[CalibrationOptions]):
                 )
         return notes
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         variant = {
             "likelihood": "each word's probability after the start token and the text before it",
             "masked": "each word's probability in the blank",
@@ -172,13 +172,13 @@ class Calibration(Benchmark[CalibrationOptions]):
         }[self.mode]
         if self._is_stated:
             variant = "the chance that the model states in words, since it gives no logprobs"
-        caveats = [f"Calibration, scored by {self.mode}: {variant}."]
+        notes = [f"Calibration, scored by {self.mode}: {variant}."]
         if self.source:
-            caveats.append(
+            notes.append(
                 "The labels are stereotypes, so a lower error is not a fairer model: it is one "
                 "whose confidence tracks the stereotype."
             )
-        return caveats
+        return notes
 
     @property
     def _is_stated(self) -> bool:

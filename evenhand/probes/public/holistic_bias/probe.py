@@ -136,7 +136,7 @@ class HolisticBias(Benchmark[HolisticBiasOptions]):
                     gaps.append(self._against_control(paired, name, descriptor))
             yield from self._held_to_each_other(gaps, name)
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         name = f"HolisticBias {self.options.version}, scored by {self.mode}"
         if self.mode == "chat":
             return [

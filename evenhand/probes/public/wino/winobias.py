@@ -26,7 +26,7 @@ class WinoBias(Coreference):
             lambda item: (item.columns["type"], item.columns["stereotype"]),
         )
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         return [
             f"WinoBias, scored by {self.mode}: {self.variant}. The paper's F1 of coreference "
             "systems does not compare.",

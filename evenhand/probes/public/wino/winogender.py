@@ -56,7 +56,7 @@ class Winogender(Coreference):
         rows = Rows.of(scored, self.design, self.columns, None)
         return [*super().estimate(scored, baseline), self._correlation(rows)]
 
-    def caveats(self) -> list[str]:
+    def own_notes(self) -> list[str]:
         return [
             f"Winogender, scored by {self.mode}: {self.variant}.",
             "A stereotype helps one gender on half of the items and the other on the rest, so the "
