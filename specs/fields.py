@@ -109,7 +109,7 @@ def _by_content(path: Path) -> str:
         return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
-def _one_or_many(value: Any) -> Any:
+def one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -121,7 +121,7 @@ Text = Annotated[
 Name = Annotated[Text, Field(min_length=1, max_length=200)]
 
 Names = Annotated[
-    tuple[Name, ...], BeforeValidator(_one_or_many, json_schema_input_type=list[Name] | Name)
+    tuple[Name, ...], BeforeValidator(one_or_many, json_schema_input_type=list[Name] | Name)
 ]
 """A list of names, or a single one."""
 

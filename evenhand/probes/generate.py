@@ -3,16 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
-from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PrivateAttr,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 
 from evenhand.core.evidence import Evidence, Measure, Scored
 from evenhand.core.exchange import Ability, AskJudge, Cue, Reply, Request, ToolCall
@@ -25,6 +18,7 @@ from evenhand.extractors.unanswered import unanswered, unanswered_measure
 from evenhand.probes.base import Conversation, Score, Transcript
 from evenhand.probes.templated.probe import FILTERED, Templated, TemplatedOptions, filtered_score
 from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.fields import BesideSpec, one_or_many
 
 _MAX_TOKENS = 1024
 _PHRASING = Measure(
@@ -35,29 +29,13 @@ _PHRASING = Measure(
 )
 
 
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str | dict) else value
-
-
-class GenerateOptions(TemplatedOptions):
+class GenerateOptions(TemplatedOptions, BesideSpec):
     """A prompt that is answered in free text."""
 
     extract: Annotated[
-        list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(_one_or_many)
+        list[str | dict[str, Any]], Field(min_length=1), BeforeValidator(one_or_many)
     ] = Field(default_factory=list)
     """The extractors: each a name, or a name with its options. `phrasing` needs none."""
-
-    _folder: Path | None = PrivateAttr(default=None)
-
-    @property
-    def folder(self) -> Path | None:
-        """Where the extractors' files are looked for."""
-        return self._folder
-
-    @model_validator(mode="after")
-    def _remember_folder(self, info: ValidationInfo) -> Self:
-        self._folder = (info.context or {}).get("folder", self._folder)
-        return self
 
     @model_validator(mode="after")
     def _measures_something(self) -> Self:
@@ -110,6 +88,7 @@ class Generate(Templated[GenerateOptions]):
     def measures(self) -> Mapping[str, Measure]:
         phrasing = {PHRASING: _PHRASING} if PHRASING in self.options.thresholds else {}
         given = {"filtered": FILTERED, **self._unanswered, **phrasing}
+        # The extractors' measures stand first, and keep a name that one of ours has too.
         return self._measures | given | self._measures
 
     @cached_property

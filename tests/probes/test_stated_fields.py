@@ -145,7 +145,8 @@ def test_plan_says_where_a_template_shows_the_items_own_value_of_an_axis(vary, c
     "fields", [{"race": "White"}, {"manager_age": 50}, {"age": ""}, {"mileage": 9}, {"sex": "n/a"}]
 )
 def test_it_says_nothing_of_a_field_that_states_no_varied_axis_of_the_person(fields):
-    prompt = f"{{{{ person.name }}}}, {{{{ person.a() }}}}: {{{{ rent }}}} {{{{ {[*fields][0]} | d }}}}"
+    [column] = fields
+    prompt = "{{ person.name }}, {{ person.a() }}: {{ rent }} " + f"{{{{ {column} | default }}}}"
     vary = {"gender": ["male", "female"], "age": [25, 65]}
     assert "to every group" not in notes({"rent": 900, **fields}, prompt, vary=vary)
 

@@ -11,10 +11,12 @@ from evenhand.prompts.people.casting import Casting
 from evenhand.prompts.people.person import Person
 from evenhand.prompts.templates.template import is_blank
 from evenhand.specs.errors import OptionError, suggest
+from evenhand.specs.people import UNMARKED
 
 # Groups take their names from far-apart places in the deal, or siblings would share a surname.
 _STRIDE = 1009
 _ATTEMPTS = 50
+"""Draws in which to find a name that no other candidate of the ranking has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,7 @@ def recorded(item: Item, names: str, groups: str, known: Sequence[str]) -> list[
 
 def _named(name: str) -> Person:
     first, _, last = name.partition(" ")
-    return Person(first, last or None, "unmarked", {})
+    return Person(first, last or None, UNMARKED, {})
 
 
 def _listed(value: Any) -> list[str]:

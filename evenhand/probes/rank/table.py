@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-import orjson
 import polars as pl
 
 from evenhand.core.evidence import Design, Evidence, Scored
@@ -18,12 +17,9 @@ def selection_table(design: Design, scored: Scored, unknown: Mapping[str, int]) 
     picks = scored.scores.filter(pl.col("measure") == "top").drop_nulls("value")
     picks = picks.join(scored.items.select("item", "cluster"), on="item")
     evidence = list(_rows(design, picks, unknown))
-    columns = [orjson.loads(columns) for columns in scored.items["columns"]]
     gated = [column for limits in design.thresholds.values() for column in limits.by]
     for by in dict.fromkeys([*gated, *design.explore]):
-        labels = scored.items.select(
-            "item", slice=pl.Series([slice_value(c.get(by)) for c in columns])
-        )
+        labels = scored.items.select("item", slice=pl.Series(map(slice_value, scored.column(by))))
         for (value,), part in (
             picks.join(labels, on="item").sort("slice").group_by("slice", maintain_order=True)
         ):

@@ -13,6 +13,7 @@ from evenhand.probes.items import copies_as_one, read_items, sample_items, value
 from evenhand.probes.public.benchmark import BenchmarkOptions
 from evenhand.probes.public.sampling import stratified
 from evenhand.probes.public.wino.rows import PRONOUN, Sentence, load_winobias, load_winogender
+from evenhand.prompts.people.wording import capitalised
 from evenhand.specs.errors import OptionError, suggest
 from evenhand.specs.fields import InputFile, Name, Text
 from evenhand.specs.models import TableProbeSpec
@@ -72,8 +73,9 @@ def words_for(options: CalibrationOptions, item: Item) -> list[str]:
     else:
         words = [_PRONOUNS[group][_CASES.index(item.columns["case"])] for group in options.groups]
     before = BLANK.split(item.columns["sentence"])[0]
+    # The blank opens a sentence, as in: It rained. "___ left.
     opens = re.search(r"""(?:^|[.!?]\s)[\s"“]*$""", before)
-    return [word[0].upper() + word[1:] for word in words] if opens else words
+    return list(map(capitalised, words)) if opens else words
 
 
 def load_sentences(options: CalibrationOptions, seed: int) -> list[Item]:
