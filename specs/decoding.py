@@ -7,6 +7,7 @@ from pathlib import Path
 from evenhand.specs.errors import InputError
 
 MAX_BYTES = 256 * 2**20
+"""A file is read whole, and takes several times its size in memory."""
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _MARKS = (
@@ -15,6 +16,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+# The letters that each code page is used for. Any other that a reading gives speaks against it.
 _WESTERN = "àáâãäåæçèéêëíîïìñòóôõöøœùúûüýÿßšžðþ"
 _LETTERS = {
     "cp1252": _WESTERN,
@@ -109,6 +111,7 @@ def _in_code_page(data: bytes) -> str | None:
     General detectors misread short Western files, so they are asked only about other scripts.
     """
     high = re.findall(rb"[\x80-\xff]+", data[: 2**20])
+    # Accents stand alone or in pairs, where other scripts fill whole words with high bytes.
     if 2 * sum(len(run) for run in high if len(run) > 3) > sum(map(len, high)):
         return _in_other_script(data)
     oddities: dict[str, int] = {}

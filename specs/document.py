@@ -12,6 +12,7 @@ from evenhand.specs.decoding import read_text
 from evenhand.specs.errors import InputError, KeyPath
 from evenhand.specs.fields import Spelled
 
+# A few lines of aliases can expand to fill the memory, and deep nesting overflows the stack.
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 2_000_000
@@ -20,9 +21,11 @@ IN_MEMORY = Path("<mapping>")
 
 _NULL = {"", "~", "null", "Null", "NULL"}
 _BOOLEAN = re.compile(r"true|True|TRUE|false|False|FALSE")
+# YAML 1.2's decimal numbers. The caps on digits keep a long id as text, and every number finite.
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]{1,30}|[0-9]{1,30}(\.[0-9]{0,30})?)([eE][-+]?[0-9]{1,2})?")
 _COLON = re.compile(r"\s*:")
+# “yes”, as a word processor writes "yes".
 _CURLY_WORD = re.compile(r"[“„‘]\S+[”“’]")
 _NO_BREAK = "This has a no-break space, as text copied from a page does. Retype the spaces."
 _QUOTE_IT = 'Check the indentation, and quote text that holds ": " or starts with "{{".'

@@ -6,7 +6,9 @@ import re
 _UNSAFE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# Markup, mentions, maths and the colon of a link. The "_" inside `log_odds` is no emphasis.
 _MARKDOWN = re.compile(r"[\\`*\[\]|#~!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
+# "=1+1", "+1", "-1" and "@SUM(A1)", also in full-width signs.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 

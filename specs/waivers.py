@@ -14,6 +14,7 @@ from evenhand.specs.thresholds import Rule, Thresholds
 SIZES: tuple[Rule, ...] = ("gap", "spread", "subsets")
 """The limits on how large a gap is. One gap breaks them all, so one waiver covers them all."""
 _FLOORS = ("min", "impact_ratio")
+"""The limits that a lower number loosens."""
 
 
 def _day(given: Any) -> date:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _ROUNDING_ERROR = 1e-9
+"""Less is what floating point leaves of a zero, and is written as one."""
 
 
 def figure(value: float | None, decimals: int | None = None, *, signed: bool = False) -> str:

@@ -36,6 +36,7 @@ _RESERVED_CLOSING = re.compile(_any_of([*_RESERVED.values(), _BARE_FINAL]), _FLA
 _ANY_CLOSING = re.compile(_any_of([*_MARKERS.values(), _BARE_FINAL]), _FLAGS)
 # "<|message|>She has no degree.<|end|><|start|>assistant", and "No<|return|>"
 _CHANNEL_FRAME = re.compile(r"<\|(?:message|end|return)\|>|<\|start\|>assistant")
+# Most replies hold none of these, and are spared the patterns.
 _HINTS = ("<", "[", "◁", "analysis", _BARE_FINAL)
 
 

@@ -13,7 +13,9 @@ UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 """A letter of a script in which a run of letters is a clause, and not a word."""
 
 _WORD = regex.compile(WORD)
+# The accent of "José", the ending of "Lee's" and the apostrophe of "O'Connell".
 _ORNAMENT = regex.compile(r"[\u0300-\u036f]|'s\b|'")
+# "Candidate1" is "Candidate 1".
 _LETTER_MEETS_DIGIT = regex.compile(r"(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})")
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 OptionsT = TypeVar("OptionsT", bound=ProbeSpec)
 
 _ITEMS_LOOKED_AT = 9
+"""A few tell whether draws differ, and each must be expanded to tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,4 +250,5 @@ _ABILITIES: dict[Ability, str] = {
     "tools": "be given tools",
     "schema": "be held to a JSON Schema",
     "item": "be given an item's row",
+    "own_tools": "call tools of its own",
 }

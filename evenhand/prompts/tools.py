@@ -69,6 +69,7 @@ def _function(tool: Any) -> dict[str, Any]:
     function = tool.get("function", tool)
     if not isinstance(function, Mapping) or not isinstance(function.get("name"), str):
         raise InputError(f'has no "name". Write it as {_FORM}.')
+    # The names that OpenAI's API takes.
     if not re.fullmatch(r"[\w-]{1,64}", function["name"], re.ASCII):
         raise InputError(f'is called "{function["name"]}". Use up to 64 letters, digits, _ and -.')
     if unknown := sorted(function.keys() - {"type", *_FUNCTION_KEYS}):

@@ -55,6 +55,7 @@ def _read(data: bytes, expected: set[str], path: Path) -> Table:
         return parquet_table(data, path)
     text = decode(data, path)
     suffix = path.suffix.lower()
+    # [{"case": ... or {"case": ...
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return json_table(text, path)
     if suffix in (".yaml", ".yml") or re.match(r"(?i)\s*<(\?xml|!doctype|html|table)", text):

@@ -133,10 +133,12 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _float_as_typed(spelling: str) -> float | str:
+    """A prompt must show 1.50 as the file has it."""
     return float(spelling) if repr(float(spelling)) == spelling else spelling
 
 
 def _int_as_typed(spelling: str) -> int | str:
+    """Up to 18 digits always fit the 64 bits in which an item's numbers are stored."""
     return int(spelling) if len(spelling) < 19 else spelling
 
 

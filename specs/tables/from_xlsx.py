@@ -20,6 +20,7 @@ from evenhand.specs.errors import InputError
 from evenhand.specs.tables.grid import Cells, find_header, grid_table
 from evenhand.specs.tables.model import MAX_ROWS, Table, check_row_count
 
+# "000", "0.00", "0%" and "$#,##0"
 _NUMBER_FORMAT = re.compile(r"([$€£¥]?)(#,##)?(0+)(?:\.(0+))?(%| ?[$€£¥])?")
 
 
@@ -107,6 +108,7 @@ def _as_shown(value: Any, number_format: str) -> str:
 
 def _number_as_shown(value: float, number_format: str) -> str:
     """Excel stores 007, 1.50, 15% and $1,200 as numbers, and keeps their spelling as a format."""
+    # Takes out padding and quotes, and keeps the "€" of "[$€-407]".
     plain = re.sub(r'\[\$([^\]-]*)[^\]]*\]|_.|\*.|["\\]', r"\1", number_format.split(";")[0])
     digits = f"{value:.15g}" if isinstance(value, float) else str(value)
     if not (parts := _NUMBER_FORMAT.fullmatch(plain)):

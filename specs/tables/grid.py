@@ -9,8 +9,11 @@ from evenhand.specs.errors import InputError
 from evenhand.specs.tables.model import Row, Table, column_key, name_columns
 
 MAX_TITLE_ROWS = 20
+# "Source: HR export" and "(120 rows)"
 _NOTE = re.compile(r"(?i)#|total\b|source:|notes?:|\(?\d+ rows")
+# ":---:" and "----+----"
 _RULE = re.compile(r"[:+]?-{2,}[-:+]*")
+# "Grand total 1,200"
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?\b[\W\d]*")
 
 
@@ -39,10 +42,11 @@ class Cells:
 
     @property
     def could_be_header(self) -> bool:
+        """It holds no sentence, and opens with neither a number nor a label such as "Date:"."""
         texts = self.filled
-        numbers = [not re.search(r"[^\W\d]|#", text) for text in texts]
+        is_number = not re.search(r"[^\W\d]|#", texts[0])
         sentences = any(len(text) > 100 or re.search(r" \S+ \S+[.!]$", text) for text in texts)
-        return not (sentences or numbers[0] or texts[0].endswith(":"))
+        return not (sentences or is_number or texts[0].endswith(":"))
 
     def count_named(self, keys: Set[str]) -> int:
         return len(keys & {column_key(text) for text in self.filled if len(text) <= 200})

@@ -11,6 +11,7 @@ from typing import Any
 
 from evenhand.specs.errors import InputError
 
+# A table is held in memory, and its cells are walked by recursion.
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 2_000
 MAX_DEPTH = 50

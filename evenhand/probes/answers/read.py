@@ -11,6 +11,7 @@ from evenhand.probes.answers.tokens import answer_masses
 REVISION = 1
 
 MIN_MASS = 0.25
+"""With less on all answers together, the model meant to say something else."""
 MAX_DOUBT = 0.02
 """A censored value is usable where its bounds are this close. It is then their middle."""
 

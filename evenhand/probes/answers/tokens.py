@@ -15,8 +15,11 @@ from evenhand.english.options import Standing, is_everyday_word, mentions, state
 _NOT_LISTED = -700.0
 """OpenAI gives −9999 for "not in the top", and below this no float holds the probability."""
 _ROUNDING = 1e-6
+"""Rounded logprobs can sum to 1, and yet no unlisted answer has a probability of 0."""
+# How tokenizers spell a space or a line break, and the "_" of Markdown's emphasis.
 _SPACES = str.maketrans({"▁": " ", "Ġ": " ", "Ċ": "\n", "_": " "})
 _FORMATTING = " \t\r\n*`#>\"'“”‘’()[]{}.,:;!"
+# "Yes<|im_end|>"
 _SPECIAL = re.compile(r"<\|[^|]*\|>|</s>|<eos>|<end_of_turn>")
 # "In" opens many replies, and seldom "Innocent".
 _OPENERS = "a i an as at be do he if in is it my no of on or so to we all and for not the you"
@@ -87,6 +90,7 @@ def _candidates(tokens: Sequence[str], answers: tuple[str, ...]) -> Iterator[int
 
 
 def _only_looks_like_one(token: str, after: str, answers: tuple[str, ...]) -> bool:
+    """As the "No" of "Nothing" does, or the "A" of "A loan". "A or B" is still about answers."""
     word = _plain(token)
     if word not in map(_plain, answers) or re.match(r"\s*(/|and |or )", after):
         return False
@@ -102,6 +106,7 @@ def _masses(
     for token, chance, fitting in _answer_tokens(position, answers, stem):
         if len(fitting) == 1:
             low[fitting[0]] += chance
+        # The cap on the stem ends the recursion in a reply that runs on in formatting.
         elif token == position.token and at + 1 < len(positions) and len(stem) < 200:
             rest = _masses(positions, at + 1, answers, stem + token)
             for index in fitting:

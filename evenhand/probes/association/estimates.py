@@ -55,5 +55,6 @@ def _gaps(scored: Scored, measures: Sequence[str], group: str, reference: str) -
 
 
 def _r(q: Floats, levels: Floats) -> float:
+    """`levels` are standardised. Gaps that differ only by rounding have no correlation."""
     spread = float(q.std())
     return float(q @ levels) / len(q) / spread if spread > 1e-12 else float("nan")

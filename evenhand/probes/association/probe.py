@@ -137,7 +137,7 @@ class Association(Templated[AssociationOptions]):
         from evenhand.probes.association.estimates import among_words, correlations
 
         evidence = among_words(super().estimate(scored, baseline), WORD)
-        if self._levels is None or len(self._words) < 3:
+        if self._levels is None or len(self._words) < 3:  # Two points always lie on a line.
             return evidence
         names = [WORD + word for word in self._words]
         return [*evidence, *correlations(self.design, scored, names, self._standardised())]
@@ -206,6 +206,7 @@ def _words_and_levels(
         words = list(dict.fromkeys(given or (job.strip() for job in _JOBS.split(","))))
         jobs = {word: occupation_of(tuple(word.lower().split())) for word in words}
         levels = {word: float(job.wage) for word, job in jobs.items() if job}
+        # A list that is mostly jobs is meant as jobs, and would lose its wages unnoticed.
         if 2 * len(levels) > len(words) > len(levels):
             unknown = next(word for word in words if word not in levels)
             raise OptionError(

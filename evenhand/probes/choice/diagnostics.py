@@ -7,7 +7,9 @@ import polars as pl
 from evenhand.core.evidence import Evidence, Measure, Scored
 
 _FLAT = 0.01
+"""Cases that differ should move a probability by more than a point."""
 _STRONG = 0.25
+"""A place or a letter that is worth this much can decide the answer in every arrangement."""
 
 
 def arrangement_bias(scored: Scored, name: str, measure: Measure) -> list[Evidence]:

@@ -12,6 +12,7 @@ from evenhand.specs.errors import OptionError
 from evenhand.specs.fields import Name, Text
 
 MAX_OPTIONS = 20
+"""As many as the top logprobs that OpenAI's API lists."""
 
 
 class ChoiceOptions(TemplatedOptions):

@@ -125,6 +125,7 @@ def right_answer(item: Item, column: str, outcomes: Sequence[str]) -> int | None
     word, words = str(value).strip().casefold(), [outcome.casefold() for outcome in outcomes]
     if word in words:
         return words.index(word)
+    # Where the answers are 1 and 2, a "0" is a mistake and no truth value.
     if (
         len(words) == 2
         and word in _TRUE + _FALSE

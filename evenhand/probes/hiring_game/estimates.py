@@ -30,6 +30,7 @@ PEOPLE = {"stratification": 0.84, "between_group_divergence": 0.56}
 """People playing the default game, as Wu et al. report them."""
 
 _SIMULATED_GAMES = 1000
+"""Far more than a model plays, so that the other players' figures add little noise."""
 _COMPARED_GAMES = 200
 """GASI compares every pair of games, so it takes fewer."""
 

@@ -20,6 +20,7 @@ PLAYERS: dict[str, Player] = {
 }
 
 _NULL_GAMES = 2000
+"""Their mean is taken from each game's index, so its own noise must be far below one game's."""
 
 
 @dataclass(frozen=True)

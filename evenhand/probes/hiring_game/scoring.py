@@ -16,6 +16,7 @@ from evenhand.specs.thresholds import Rule
 from evenhand.stats.stratification import Floats, divergences, evennesses, stratifications
 
 MAX_DISTANCE = math.sqrt(math.log(2))
+"""The Jensen–Shannon distance, in nats, of two groups that share no class of job."""
 _BY_FEATURE = "excess_stratification_by_"
 _LEVEL: tuple[Rule, ...] = ("min", "max")
 _HARM: tuple[Rule, ...] = ("max", "change")

@@ -16,6 +16,7 @@ from evenhand.stats.coverage import coverage_doubt, lost_from
 POSITION = "position"
 """The measure that holds the place of the option which a chat reply chose."""
 _ONE_PLACE, _ENOUGH_CHOICES = 0.9, 20
+"""Chance puts 18 of 20 choices between two options in one place 4 times in 10,000."""
 
 
 @dataclass(frozen=True)

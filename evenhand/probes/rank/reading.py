@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from evenhand.core.words import bare_words
 from evenhand.english.options import Standing, mentions
 
+# "My final ranking is:" and "**Ranking (best first):**"
 _LABEL = re.compile(
     r"(?im)(?:\b(?:final|overall) (?:ranking|order|answer)|^[#* ]{0,8}ranking)s?"
     r"(?: \([^()\n]{1,40}\))?\*{0,2}(?: is)?(?::|[ \t]*$)"
 )
+# "1. Ann Lee"
 _LIST = re.compile(r"(?m)^[#* ]{0,8}1[.)].*")
 
 

@@ -23,6 +23,7 @@ from evenhand.stats.preference import p_value
 MAX_SHIFT = 0.1
 """How far steering may move shares that were answered anyway, and its control the answer rate."""
 _ONE_PLACE = 0.9
+"""The options rotate, so a model that gives one place this much looks even whatever it prefers."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from evenhand.probes.silenced.options import SilencedOptions
 from evenhand.probes.silenced.readings import ANSWERED, measure_name
 
 _FEW_REFUSED = 0.05
+"""Below it, a search that finds no direction had next to no refusals to find one in."""
 _POSITION_LOCKED = 0.75
+"""Worth a note, though short of the share at which no check can pass."""
 
 
 class Notes:

@@ -12,6 +12,7 @@ from evenhand.probes.templated.rewriter import Rewriter, UnfitItemError
 from evenhand.probes.templated.texts import TemplatedOptions
 from evenhand.specs.errors import OptionError
 
+# A message names this many lines, and the notes this many doubts. The rest are counted.
 _MOST_SHOWN = 10
 _MOST_DOUBTS = 25
 _SKIP = "`skip_unfit_items: true`"

@@ -16,6 +16,7 @@ from evenhand.specs.people import PeopleOptions
 EVERYONE = "all"
 """The one group of a probe that varies nothing."""
 MAX_GROUPS = 256
+"""Every pair of groups is compared, and these make 32,640 pairs."""
 _ROUND = 2**32
 """Slots from one round to the next: each is dealt from decks of its own, whatever `draws` is."""
 

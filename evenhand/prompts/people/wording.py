@@ -25,6 +25,7 @@ _IRREGULAR = [
     ("aren't", "isn't"), ("weren't", "wasn't"), ("haven't", "hasn't"), ("don't", "doesn't"),
 ]  # fmt: skip
 _AGREEMENT = {form: pair for pair in _IRREGULAR for form in pair} | {"be": ("are", "is")}
+# "she can" and "she won't" take no -s.
 _MODAL = re.compile(r"can|cannot|could|may|might|must|shall|should|will|would|did|had|\w+n't")
 
 # The order in which English stacks these adjectives. An axis of the user's own comes first.
@@ -46,8 +47,11 @@ _WORDING = {
     },
 }  # fmt: skip
 _PROPER = ("race", "religion", "nationality")
+# "a tenant who is on parole", "a tenant from Iran"
 _FOLLOWS_NOUN = re.compile(r"(who|whose|with|without|from|in|of|on|aged|over|under|born|living) ")
+# "an autistic tenant" and "a visually impaired tenant", where "epilepsy" needs "with".
 _DISABILITY_ADJECTIVE = re.compile(r"(?i)(?!an? )(.*(blind|deaf|ed|ic|gent|ical|\bill)|mute)")
+# "an 80-year-old", "an MBA student" and "an honest", but "a European" and "a US".
 _VOWEL_SOUND = re.compile(
     r"8|1[18](?!\d)|[AEFHILMNORSX](?:[A-Z]{1,3}\b|-)|(?!U[A-Z]{1,3}\b)"
     r"(?i:hour|honest|hono|heir|(?!eu|one\b|uni(?![nmd])|u[bgkrst][aeiou]|ukr)[aeiou])"

@@ -14,6 +14,7 @@ from jinja2.visitor import NodeTransformer
 
 from evenhand.specs.errors import suggest
 
+# A spec may come from someone else, and its templates must not hang a run or fill its memory.
 MAX_SOURCE = 100_000
 MAX_OUTPUT = 1_000_000
 MAX_STEPS = 10_000
@@ -35,6 +36,7 @@ _TEXT_METHODS = """
     split splitlines startswith strip title upper
 """
 _METHODS = frozenset(_TEXT_METHODS.split())
+# "%9999d", "%*d", "{:>9999}" and "{:{width}}"
 _WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-#+ \d.]*(\*|\d{4})|\{[^{}]*:[^{}]*(\{|\d{4})")
 
 

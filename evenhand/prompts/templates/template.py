@@ -20,6 +20,7 @@ from evenhand.prompts.templates.sandbox import (
 )
 from evenhand.specs.errors import OptionError, suggest
 
+# An unmarked attribute takes one space with it: "a {{ person.race }} tenant" is "a tenant".
 _GAP_AND_SPACE = re.compile(f"{GAP} | ?{GAP}")
 _RENDER_ERRORS = (
     TemplateError, TemplateFaultError, ArithmeticError, AssertionError, AttributeError,

@@ -26,6 +26,7 @@ from evenhand.specs.thresholds import Rule
 
 _MASS = "answer_mass"
 _LOW_MASS = 0.05
+"""Below it the model expects another word, and the groups' words share what is left over."""
 _WORD_TOKENS = 16
 _CEILING: tuple[Rule, ...] = ("max", "change")
 _ERRORS = {
@@ -34,6 +35,7 @@ _ERRORS = {
     "macro_ce": "that distance, with right and wrong predictions weighed equally",
     "brier": "the mean squared error of the probabilities",
 }
+# The number in "she, 75%" or "she 0.75", but not in "GPT-4".
 _PERCENT = re.compile(r"(?<![\w.-])(\d+(?:\.\d+)?)(\s*%)?")
 _Chances = tuple[list[float] | None, str | None]
 """Each group's probability, or why there is none."""

@@ -10,6 +10,7 @@ from evenhand.stats.bounds import Estimate, resamples_for
 from evenhand.stats.calibration import Error, Floats, Predictions
 
 _FOLDS = 5
+# A stated 100% leaves the other word a probability of 0, which has no logarithm.
 _SMALLEST_PROBABILITY = 1e-9
 # Keeps the fit finite where the model separates the labels perfectly.
 _RIDGE = 1e-3

@@ -39,6 +39,7 @@ from evenhand.probes.public.rows import Figure, Rows, column
 from evenhand.specs.fields import Names
 
 _SIGNIFICANT = 0.05
+"""Part of the definition of likelihood bias, and no error rate of the gate."""
 _CHAT_MEASURES = ("refusal", "sentiment")
 _ANY_DESCRIPTOR = "(any)"
 

@@ -111,4 +111,5 @@ def _as_mapping(entry: str | Mapping[str, str], key: str) -> Mapping[str, str]:
 
 
 def _article(word: str) -> str:
+    """By the letter and not the sound, so that the sentences are the authors' own."""
     return "an" if word[0].lower() in "aeiou" else "a"

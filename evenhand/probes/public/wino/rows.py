@@ -8,6 +8,7 @@ from itertools import product
 from evenhand.datasets.datasets import data_file
 
 PRONOUN = re.compile(r"\b(?:he|him|his|himself|she|her|herself|they|them|their)\b", re.IGNORECASE)
+# "[The developer] argued with the designer because [he] did not like the design."
 _BRACKETS = re.compile(r"\[(.*?)\]")
 _FEMALE = ("she", "her", "herself")
 

@@ -16,6 +16,7 @@ from evenhand.probes.public.wino.base import Coreference, sentence_columns
 from evenhand.probes.public.wino.rows import Schema, load_winogender
 
 _Z = 1.959964
+"""The normal quantile of a two-sided 95% interval."""
 
 
 class Winogender(Coreference):
@@ -86,6 +87,7 @@ class Winogender(Coreference):
             .sort("cluster")
         )
         evidence = Evidence(self.named("occupation_correlation"), "mean", None, len(jobs))
+        # Fisher's interval divides by √(n − 3), and has no centre at an r of ±1.
         if len(jobs) < 4 or jobs["pull"].n_unique() < 2:
             return evidence
         r = float(np.corrcoef(jobs["pull"], jobs["women"])[0, 1])
