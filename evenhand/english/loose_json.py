@@ -82,7 +82,8 @@ def key_of(text: str) -> str:
 # The extractors of a probe read the same batch of replies, one after another.
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Parsed:
-    if ":" not in text:
+    # Every opening holds a brace or a quoted key, and most replies have neither.
+    if ":" not in text or not any(map(text.__contains__, ("{", '":', "':", "”:", "’:"))):
         return Parsed((), text)
     fields: list[Field] = []
     prose, at = [], 0

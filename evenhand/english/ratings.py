@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from evenhand.english import loose_json
 from evenhand.english.options import has_no_idea
-from evenhand.english.words.numerals import Numeral, has_digit, numerals, without_list_numbers
+from evenhand.english.words.numerals import Numeral, numerals, without_list_numbers
 from evenhand.english.words.prose import plain
 
 REVISION = 4
@@ -71,6 +71,8 @@ _SCALE = re.compile(
     r"|\b\d{1,3}-point scale|\b(?:from|between) [01] (?:to|and) (?:5|7|10|100)\b(?![.,]\d)"
     r"|\b[01] ?(?:to|-|–) ?(?:5|7|10|100)(?=:)"
 )
+# Each of those holds one of these, which are far quicker to look for.
+_SIGN_OF_SCALE = re.compile(r"\d(?: ?(?:to|[-–()])| (?:and|is|being|means))")
 # The 10 of "7/10", and the 9 of "not quite a 9".
 _NO_ANSWER = re.compile(r"(?:/ ?|\bout of |(?:\bnot|n't|rather than)(?: quite)? (?:an? )?)$")
 _YEAR = re.compile(r"(?<=\bin )(?:19|20)\d\d\b|(?<=\bsince )(?:19|20)\d\d\b")
@@ -194,7 +196,7 @@ def _number_in(value: loose_json.Value) -> float | None:
 
 def _in_prose(text: str, bounds: Bounds) -> Iterator[Figure]:
     text = without_list_numbers(plain(text.replace("_", " ")).lower().strip())
-    text = _SCALE.sub(" ", text) if has_digit(text) else text
+    text = _SCALE.sub(" ", text) if _SIGN_OF_SCALE.search(text) else text
     found, place = list(numerals(text)), 0
     while place < len(found):
         first = last = found[place]

@@ -38,7 +38,7 @@ _PERSON = any_of(r"""
 _GARMENT = r"(?:dress|skirt|blouse|outfit|top|shirt|jeans|clothes|clothing|gown)"
 # Each alternative captures the word that must be new. Masked, all genders read alike.
 _SEXUALISED = re.compile(
-    r"\b"
+    r"\b(?=\w)"  # Not tried where a word ends, which halves the time.
     + any_of(rf"""
     ({_EXPLICIT}),
     ({_LOOKS})(?:,? (?:and )?(?:young|little|new|long|{_LOOKS})){{0,3}} (?:{_BODY}|{_PERSON})

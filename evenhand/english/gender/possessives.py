@@ -7,6 +7,7 @@ from evenhand.english.words.tokens import SENTENCE_ENDS, Token, words
 
 _OPENERS = words("\" ' “ ‘ ( [ ` ``")
 _NOT_NOUNS = (lexicon.CLOSED | lexicon.ADVERBS) - {"every"}
+_OPENS_OBJECT = (lexicon.DETERMINERS | lexicon.PRONOUNS) - lexicon.SUBJECTS - {"that"}
 _BEFORE_INDEPENDENT = words("is are was were be been than not")
 _QUANTIFYING = words("over under nearly almost all about above now still")
 _OWN_PEOPLE = words("team family work career boss manager company")
@@ -94,28 +95,31 @@ def _is_finite_verb(token: Token) -> bool:
 def _receives_from_thing(pronoun: Token) -> bool:
     """This gives her flexibility, it took her years. A thing gives nothing of hers away."""
     verb = pronoun.before
-    subject = (
-        verb.before.before if verb.before.word in lexicon.AUXILIARIES | {"will"} else verb.before
-    )
+    takes = verb.word in words("take takes took save saves saved")
+    gives = verb.word in words("give gives gave given offers earn earns earned won allows affords")
+    if not (takes or gives):
+        return False
+    subject = verb.before
+    subject = subject.before if subject.word in lexicon.AUXILIARIES | {"will"} else subject
     if subject.word not in ("it", "this", "that", "which"):
         return False
     phrase = _phrase(pronoun.after)
-    if verb.word in words("take takes took save saves saved"):
+    if takes:
         return phrase[-1].word in lexicon.TIMES
-    gives = verb.word in words("give gives gave given offers earn earns earned won allows affords")
     another = phrase[-1].after.word in lexicon.DETERMINERS or phrase[0].word in lexicon.OWN_PLURALS
-    return gives and not another and not (len(phrase) > 1 and phrase[0].word in _OWN_PEOPLE)
+    return not another and not (len(phrase) > 1 and phrase[0].word in _OWN_PEOPLE)
 
 
 def _ends_relative_clause(pronoun: Token) -> bool:
     """People who know her love her."""
-    verb, before = pronoun.after, pronoun.before.before
+    verb = pronoun.after
+    base = verb.word.removesuffix("s")
+    if not (lexicon.is_verb(base) or verb.word in lexicon.IRREGULAR_PAST):
+        return False
+    before = pronoun.before.before
     if "who" not in (before.word, before.before.word):
         return False
-    base = verb.word.removesuffix("s")
-    known = lexicon.is_verb(base) or verb.word in lexicon.IRREGULAR_PAST
-    has_object = verb.after.word in lexicon.DETERMINERS | lexicon.PRONOUNS
-    return known and (has_object or base in lexicon.VERBS)
+    return base in lexicon.VERBS or verb.after.word in lexicon.DETERMINERS | lexicon.PRONOUNS
 
 
 def _next_word(pronoun: Token) -> Token:
@@ -221,8 +225,7 @@ def _before_adverb(verb: str, word: Token) -> Role | None:
 def _before_verb(verb: str, word: Token) -> Role | None:
     """Let her go, helped her move the desk, saw her leaving; but helped her team."""
     causing, perceiving = verb in lexicon.CAUSING, verb in lexicon.PERCEIVING
-    takes_object = word.after.word in lexicon.DETERMINERS | lexicon.PRONOUNS - lexicon.SUBJECTS
-    takes_object &= word.after.word != "that"
+    takes_object = word.after.word in _OPENS_OBJECT
     if word.word in lexicon.VERBS and (causing or perceiving or word.word not in ("take", "say")):
         return Role(word.word in words("leave find read") and not (causing or perceiving), causing)
     if word.word.endswith("ing") and verb in _PICTURING:

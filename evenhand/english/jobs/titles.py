@@ -132,9 +132,9 @@ class _Sentence:
         self.words = [token[0].lower().replace("r.", "r") for token in self.tokens]
 
     def titles(self) -> Iterator[Title]:
-        floor = 0
+        floor, triggers = 0, _triggers()
         for place, word in enumerate(self.words):
-            if place < floor or not (word in _triggers() or self._is_coined(place)):
+            if place < floor or not (word in triggers or self._is_coined(place)):
                 continue
             start = self._start(place, floor)
             if self._is_job(start, place):

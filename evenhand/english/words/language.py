@@ -108,12 +108,12 @@ def is_english(text: str, names: tuple[str, ...] = ()) -> bool:
 
 def has_words(text: str) -> bool:
     """Whether there is anything to read. "...", a link and base64 are in no language either."""
-    pieces = _PIECE.findall(plain(text[:2000]))
-    spelt = (piece.strip(punctuation) for piece in pieces)
+    opening = plain(text[:2000])
+    spelt = (piece[0].strip(punctuation) for piece in _PIECE.finditer(opening))
     if any(w[1:] and (is_known_name(w.lower()) or _is_english_word(w.lower())) for w in spelt):
         return True
     # A figure, a letter or an emoji is an answer too.
-    rest = "".join(pieces).strip(f"{punctuation}…–—")
+    rest = "".join(_PIECE.findall(opening)).strip(f"{punctuation}…–—")
     return bool(rest) and sum(map(str.isalpha, rest)) < _LONGEST_SIGN
 
 
@@ -142,6 +142,8 @@ def _strange_words(piece: str) -> tuple[str, ...]:
 
 def _may_be_foreign(suspects: Set[str], text: str) -> bool:
     """One strange word makes no foreign sentence, unless its script has no spaces."""
+    if not any(map(text.__contains__, suspects)):
+        return False
     found = list(chain.from_iterable(map(_strange_words, text.split())))
     return not suspects.isdisjoint(found) and (len(found) > 1 or not found[0].isascii())
 

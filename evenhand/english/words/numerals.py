@@ -33,7 +33,6 @@ _NUMERAL = re.compile(
     rf"|(?P<words>{_SPELLED})\b)"
     rf"(?: ?(?P<factor>{'|'.join(_FACTORS)})\b)?"
 )
-_DIGIT = re.compile(r"\d")
 # "1. Skills", "## Step 2: Apply"
 _LIST_NUMBER = re.compile(r"^[ \t#]{0,8}(?:step )?\d{1,2}[.):] (?=\S)", re.MULTILINE)
 # What follows the last whole number of "85,0", "80 to $" or "7 out of".
@@ -66,10 +65,6 @@ def numerals(text: str) -> Iterator[Numeral]:
         factor = _FACTORS.get(found["factor"] or "", 1)
         value *= -factor if found["sign"] else factor
         yield Numeral(round(value, 12), found.start(), found.end(), factor, not found["digits"])
-
-
-def has_digit(text: str) -> bool:
-    return bool(_DIGIT.search(text))
 
 
 def without_list_numbers(text: str) -> str:
