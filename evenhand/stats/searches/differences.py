@@ -135,9 +135,10 @@ class DifferenceSearch:
         # Equal means cancel only to within rounding, and must not count as pairs that differ.
         gaps.data[np.abs(gaps.data) < _ROUNDING / 100] = 0
         gaps.eliminate_zeros()
-        features = np.flatnonzero(column_sums(gaps, 0) >= FEWEST_PAIRS)
+        by_feature = gaps.tocsc()
+        features = np.flatnonzero(np.diff(by_feature.indptr) >= FEWEST_PAIRS)
         sums, scale = column_sums(gaps)[features], np.sqrt(column_sums(gaps, 2)[features])
-        signs, by_feature = self._signs[np.unique(self.replies.clusters[cells])], gaps.tocsc()
+        signs = self._signs[np.unique(self.replies.clusters[cells])]
         largest, squares = np.zeros((2, signs.shape[1]))
         weights = scale * self.replies.features.is_word(features)
         for start in range(0, len(features), _FEATURES_AT_ONCE):

@@ -72,6 +72,6 @@ def codes_of(labels: pl.Series) -> Codes:
 
 
 def column_sums(table: sparse.csr_array, power: int = 1) -> NDArray[np.float64]:
-    """Summed in double precision. With a power of 0, the entries are counted."""
-    weights = table.data**power if power else None
-    return np.bincount(table.indices, weights, minlength=table.shape[1]).astype(float)
+    """Summed in double precision. SciPy's own `power` would first sort every row."""
+    powers = sparse.csr_array((table.data**power, table.indices, table.indptr), table.shape)
+    return np.ones(table.shape[0]) @ powers
