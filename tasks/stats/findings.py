@@ -134,6 +134,8 @@ def _search_text(
         sentences = [
             f"A difference in wording of up to {100 * reach:.0f} points could have been missed."
         ]
+    if len(comparisons) < len(every_pair(probe.groups)):
+        sentences.append("Among so many groups, each was compared only with the reference.")
     summary = " ".join([*sentences, *unseen])
     found.searches.append(
         Search(

@@ -221,6 +221,15 @@ def test_with_nothing_found_the_report_says_what_could_have_been_missed(tmp_path
     )
 
 
+@pytest.mark.parametrize("teams", ["abcdefgh", "abcdefghi"])
+def test_a_search_says_when_it_did_not_compare_every_two_groups(tmp_path, monkeypatch, teams):
+    monkeypatch.setitem(globals(), "SPEC", SPEC.replace("person.name", "person.team"))
+    limit = "thresholds: {phrasing: {gap: 0.5}}"
+    run = replayed(tmp_path, lambda n, _: ADVICE, limit, 20, vary={"team": list(teams)})
+    [search] = run.sql("SELECT summary FROM searches WHERE search = 'differences'")
+    assert ("only with the reference" in search["summary"]) == (len(teams) > 8)
+
+
 def test_text_without_spaces_is_said_to_be_unsearched_and_never_passes(tmp_path):
     run = replayed(
         tmp_path, lambda n, _: f"这个计划很好{n}。", "thresholds: {phrasing: {gap: 0.5}}"
