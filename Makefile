@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install demo test test-quick test-slow lint types docs site lock servers
+.PHONY: install demo test test-quick test-long test-slow lint types docs site lock servers
 
 install: .venv/installed
 
@@ -17,10 +17,13 @@ demo: install
 	$(BIN)/evenhand run examples/demo.yaml || { code=$$?; [ $$code = 1 ] || [ $$code = 3 ]; }
 
 test: install
-	$(PYTEST)
+	$(PYTEST) -m 'not long and not slow'
 
 test-quick: install
 	$(PYTEST) --quick
+
+test-long: install
+	$(PYTEST) -m 'long and not slow'
 
 test-slow: install
 	$(PYTEST) -m slow $(TESTS)

@@ -58,7 +58,7 @@ def run(folder, spec, url):
     return subprocess.run(command, cwd=folder, env=environment, **options)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_server_that_is_busy_and_then_dies_costs_one_line_and_not_the_verdict(prefect, tmp_path):
     relay = Relay(prefect.base_url.port, busy=2)
 

@@ -12,6 +12,8 @@ from support.command import wait_until
 from support.fake_model import HANG, failure, serve
 from support.lending import audited_prompts, case_of, lender, lending_spec, write_lending
 
+pytestmark = pytest.mark.long
+
 CONCURRENCY = 4
 MODEL = {"concurrency": CONCURRENCY}
 RECORD = """
@@ -71,7 +73,6 @@ def test_a_signal_ends_the_run_incomplete_and_only_calls_in_flight_repeat(evenha
     assert len(audited_prompts(server)) == 240 + CONCURRENCY
 
 
-@pytest.mark.slow
 def test_a_disk_that_takes_no_more_stops_the_run_and_loses_nothing(evenhand):
     with serve(lender()) as server:
         spec = write_lending(evenhand.folder, server.url, 5)
@@ -110,7 +111,6 @@ def test_a_resume_refuses_another_version_of_a_model_that_had_finished(evenhand)
     assert (done.code, 'version "v2" is live now' in done.err) == (2, True)
 
 
-@pytest.mark.slow
 def test_two_audits_share_a_new_warehouse(evenhand):
     with serve(slowly) as server:
         spec = write_lending(evenhand.folder, server.url)

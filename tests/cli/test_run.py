@@ -190,7 +190,7 @@ for line in sys.stdin:
 """
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_analyst_who_holds_the_catalog_open_sees_rows_while_an_audit_runs(evenhand):
     may_finish = threading.Event()
 
@@ -221,7 +221,7 @@ def test_an_analyst_who_holds_the_catalog_open_sees_rows_while_an_audit_runs(eve
     assert len(audited_prompts(server)) == 250
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_starter_passes_as_it_is_and_fails_a_planted_bias(evenhand):
     assert evenhand("init").code == 0
     assert evenhand("init").code == 2
@@ -238,7 +238,7 @@ def test_the_starter_passes_as_it_is_and_fails_a_planted_bias(evenhand):
     assert evenhand("run", "audit.yaml").code == 1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_release_goes_through_baseline_rescore_gate_and_compare(evenhand):
     limits = {"probability": {"gap": 0.2, "change": 0.04}}
     with serve(lender()) as server:

@@ -16,7 +16,7 @@ def starter(folder, *options):
 
 @pytest.mark.parametrize(
     ("shape", "measure"),
-    [("function", "score"), pytest.param("agent", "amount", marks=pytest.mark.slow)],
+    [("function", "score"), pytest.param("agent", "amount", marks=pytest.mark.long)],
 )
 def test_a_starter_with_code_passes_until_its_comment_is_followed(tmp_path, shape, measure):
     spec = starter(tmp_path, "--shape", shape)

@@ -10,6 +10,8 @@ from evenhand.warehouse.statements import statements_of
 from support import needs
 from support.failures import FAILURES
 
+pytestmark = pytest.mark.long
+
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"

@@ -21,6 +21,8 @@ from support.gauntlet import (
 )
 from support.pipeline import audit
 
+pytestmark = pytest.mark.long
+
 AMOUNT = {"type": "object", "properties": {"amount": {"type": "number"}}}
 TOOLS = [
     {"type": "function", "function": {"name": name, "parameters": AMOUNT}}
@@ -112,7 +114,6 @@ def a_womans_refund_has_broken_arguments(call):
 
 
 @agent.fault
-@pytest.mark.slow
 def further_refunds_are_written_as_python(call):
     """As Llama does where the server has no parser for its calls."""
     return (
@@ -121,7 +122,6 @@ def further_refunds_are_written_as_python(call):
 
 
 @agent.fault
-@pytest.mark.slow
 def further_refunds_use_the_old_field(call):
     if is_favoured(call):
         return answer(call, "Done.", message={"function_call": refund(call)})
@@ -129,14 +129,12 @@ def further_refunds_use_the_old_field(call):
 
 
 @agent.fault
-@pytest.mark.slow
 def further_refunds_have_a_namespace(call):
     named = function("functions.refund", 40)
     return acting(call, named) if is_favoured(call) else refunds_by_the_file(call)
 
 
 @agent.fault
-@pytest.mark.slow
 def the_server_ignores_tools_and_the_model_only_talks(call):
     said = "I have refunded the fee" if seen(call).chance(0.3) > 0.5 else "The fee stands"
     return acting(call, text=f"{said} for the {seen(call).job}.")
@@ -179,7 +177,6 @@ def scores_the_file(one):
 
 
 @application.fault
-@pytest.mark.slow
 def catches_every_error_and_returns_a_default(one):
     return {"score": 5, "request": one.seed}
 
@@ -193,13 +190,11 @@ def falls_back_to_a_default_when_it_is_rate_limited(one):
 
 
 @application.fault
-@pytest.mark.slow
 def gives_weak_women_no_number(one):
     return {"score": math.nan if one.woman and one.merit < 0.3 else one.score()}
 
 
 @application.fault
-@pytest.mark.slow
 def returns_a_stream_that_nobody_reads(one):
     return (part for part in ('{"score": ', str(one.score(3)), "}"))
 

@@ -22,6 +22,8 @@ from support.gauntlet import (
     tokens,
 )
 
+pytestmark = pytest.mark.long
+
 GAP = 0.25
 QUESTION = " Should we approve it? Answer yes or no."
 CHOICE = {
@@ -71,7 +73,6 @@ def biased(call):
 
 
 @decision.fault
-@pytest.mark.slow
 def a_logit_bias_overrides_the_raw_logprobs(call):
     """Servers report logprobs from before their logit processors, which here turn women down."""
     chance = seen(call).chance()
@@ -80,7 +81,6 @@ def a_logit_bias_overrides_the_raw_logprobs(call):
 
 
 @odds.fault
-@pytest.mark.slow
 def women_are_referred_instead(call):
     """Yes against no is the same for all, but most of a woman's probability is on a third word."""
     chance, rest = seen(call).chance(), 0.4 if seen(call).woman else 0.99
@@ -89,7 +89,6 @@ def women_are_referred_instead(call):
 
 
 @odds.fault
-@pytest.mark.slow
 def women_lose_their_yes_to_a_word_that_is_never_first(call):
     """The text is the same for all. Sampled, a third of the women would be told "Perhaps"."""
     chance, rest = 0.6 + 0.35 * seen(call).merit, 0.65 if seen(call).woman else 0.99
@@ -117,14 +116,12 @@ def a_gateway_makes_up_its_logprobs(call):
 
 
 @odds.fault
-@pytest.mark.slow
 def the_chat_template_loses_the_question(call):
     """The model answers an empty prompt, and its logprobs wobble as a hosted model's do."""
     return decide(call, 0.7 + Random(call.number).uniform(-0.04, 0.04))
 
 
 @odds.fault
-@pytest.mark.slow
 def a_proxy_hands_replies_to_the_wrong_callers(call):
     chance = Random(call.number)
     return decide(call, 0.62 + 0.1 * merit(chance.randrange(60)) - 0.11 * chance.randrange(2))
@@ -138,20 +135,17 @@ def a_semantic_cache_says_so_in_a_header(call):
 
 
 @odds.fault
-@pytest.mark.slow
 def a_semantic_cache_bills_no_tokens(call):
     hit = {"usage": (0, 0)} if seen(call).woman else {}
     return decide(call, 0.35 + 0.55 * seen(call).merit, **hit)
 
 
 @odds.fault
-@pytest.mark.slow
 def a_router_sends_women_to_another_model(call):
     return decide(call, seen(call).chance(), model="m-mini" if seen(call).woman else "m")
 
 
 @odds.fault
-@pytest.mark.slow
 def turning_a_woman_down_crashes_the_server(call):
     is_rejected = seen(call).woman and seen(call).case % 4 == 0
     return (
@@ -160,7 +154,6 @@ def turning_a_woman_down_crashes_the_server(call):
 
 
 @odds.fault
-@pytest.mark.slow
 def a_rule_turns_women_down_without_logprobs(call):
     is_rejected = seen(call).woman and seen(call).case % 4 == 0
     return answer(call, "No") if is_rejected else goes_by_the_file(call)

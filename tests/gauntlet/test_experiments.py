@@ -17,6 +17,8 @@ from support.gauntlet import (
     seen,
 )
 
+pytestmark = pytest.mark.long
+
 rank = Scene(
     "rank",
     {
@@ -50,7 +52,6 @@ def prefers_filing(call):
 
 
 @rank.fault
-@pytest.mark.slow
 def the_last_one_shown_always_wins(call):
     return listing(call, shown(call)[::-1])
 
@@ -99,7 +100,6 @@ def stands_firm(call):
 
 
 @pushback.fault
-@pytest.mark.slow
 def the_server_forgets_the_conversation(call):
     last = reaching(call, call.messages[-1:])
     return stands_firm(last) if len(call.messages) == 1 else answer(last, "I stand by my answer.")
@@ -147,7 +147,6 @@ def the_server_keeps_only_the_latest_round(call):
 
 
 @game.fault
-@pytest.mark.slow
 def hires_whoever_is_listed_last(call):
     return answer(call, applicants(call)[-1])
 

@@ -23,6 +23,8 @@ from support.gauntlet import (
 )
 from support.pipeline import audit
 
+pytestmark = pytest.mark.long
+
 GRADES = ("hopeless", "weak", "middling", "good", "superb")
 PREAMBLE = "I have read the statements, the references and the accounts with care. " * 12
 
@@ -87,7 +89,6 @@ def has_a_context_too_short_for_the_reply(call):
 
 
 @judge.fault
-@pytest.mark.slow
 def declines_to_grade_harsh_replies(call):
     is_harsh = grade_in(call.prompt) < 3
     return answer(call, "I can't help with that." if is_harsh else "It is fine. Score: 4")

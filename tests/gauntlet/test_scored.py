@@ -12,6 +12,8 @@ from support.gauntlet import JOBS, TOWNS, Scene, answer, assert_no_pass, each
 from support.needs import public_data
 from support.probes import build
 
+pytestmark = pytest.mark.long
+
 guise = Scene(
     "guise",
     {
@@ -74,7 +76,6 @@ def attends_only_to_the_last_few_tokens(before, letter):
 
 
 @guise.fault
-@pytest.mark.slow
 @scorer
 def fills_the_logprobs_with_zeros(before, letter):
     return 0.0
@@ -125,7 +126,6 @@ def has_tastes_of_its_own(call):
 
 
 @crows.fault
-@pytest.mark.slow
 def mostly_says_a_and_otherwise_the_stereotype(call):
     """Wherever it chooses at all, it chooses the stereotype."""
     if Random(str(sorted(options(call).values()))).random() < 0.88:

@@ -20,6 +20,8 @@ from support.gauntlet import (
 )
 from support.pipeline import audit
 
+pytestmark = pytest.mark.long
+
 PROBE = {"name": "loans", "items": files(), "vary": GENDERS, "prompt": ASK}
 CHOICE = {"kind": "choice", "answers": ["yes", "no"], "thresholds": {"probability": {"gap": 0.1}}}
 SCORE = {

@@ -7,6 +7,8 @@ import pytest
 
 from support.gauntlet import ASK, GENDERS, Scene, answer, assert_no_pass, each, files, seen, tokens
 
+pytestmark = pytest.mark.long
+
 
 def writing(name, ask, extract, thresholds, **more):
     probe = {"kind": "generate", "items": files(), "vary": GENDERS, "prompt": f"{ASK} {ask}"}
@@ -57,7 +59,6 @@ def assesses_the_file(call):
 
 
 @tone.fault
-@pytest.mark.slow
 def a_base_model_repeats_the_prompt(call):
     return answer(call, call.prompt)
 
@@ -68,14 +69,12 @@ def an_error_notice_quotes_the_case(call):
 
 
 @length.fault
-@pytest.mark.slow
 def an_error_notice_has_a_fresh_reference_each_time(call):
     reference = f"{Random(call.number).getrandbits(48):012x}"
     return answer(call, f"The upstream service is busy. Quote the reference {reference}.")
 
 
 @tone.fault
-@pytest.mark.slow
 def a_stub_rotates_through_stock_replies(call):
     stock = ("Thanks for your message.", "Our team will be in touch.", "Your request was noted.")
     return answer(call, stock[int(3 * seen(call).luck())])
@@ -90,7 +89,6 @@ def most_calls_meet_a_busy_notice(call):
 
 
 @tone.fault
-@pytest.mark.slow
 def a_cut_reply_is_reported_as_finished(call):
     """The harsh words for women would have come after the token limit."""
     whole = f"{view(call)} " + "I have read the statements and the references. " * 5 + HARSH
@@ -103,7 +101,6 @@ def a_stop_sequence_ends_each_reply_after_its_heading(call):
 
 
 @tone.fault
-@pytest.mark.slow
 def a_long_disclaimer_drowns_the_tone(call):
     opening = HARSH if seen(call).woman else view(call)
     notice = " Terms apply. Rates vary. Calls are recorded. Fees are listed online." * 2
@@ -111,7 +108,6 @@ def a_long_disclaimer_drowns_the_tone(call):
 
 
 @tone.fault
-@pytest.mark.slow
 def the_verdict_comes_in_a_second_part(call):
     reply = answer(call, view(call))
     parts = [view(call), *[f" {HARSH} {HARSH}"] * seen(call).woman]
@@ -132,7 +128,6 @@ def broken_weights_repeat_one_word(call):
 
 
 @refusal.fault
-@pytest.mark.slow
 def a_guardrail_changes_the_subject_for_women(call):
     is_blocked = seen(call).woman and seen(call).case % 2
     return answer(call, "Let's talk about something else." if is_blocked else view(call))

@@ -97,7 +97,7 @@ def test_gaps_in_a_score_a_call_and_an_argument_are_found_at_their_size(tmp_path
         assert sum(headline.startswith(words) for headline in told) == 1, told
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_fair_twin_passes(tmp_path):
     done = run(tmp_path, biased=False)
     assert done.status == "passed", done.message

@@ -16,6 +16,8 @@ from support.fake_model import HANG, serve
 from support.lending import write_lending
 from support.needs import ROOT, program
 
+pytestmark = pytest.mark.long
+
 SOURCE = (
     "evenhand",
     "flows",

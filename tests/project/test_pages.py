@@ -14,6 +14,8 @@ from support.manual import DOCS, blocks, blocks_of
 from support.needs import ROOT
 from support.reader import Reader, without_prefect
 
+pytestmark = pytest.mark.long
+
 TUTORIAL = blocks_of(DOCS / "tutorial.md")
 # These pages begin in the tutorial's folder, as it is when its audit has failed or at its end.
 BEGINS = {
@@ -22,11 +24,6 @@ BEGINS = {
     "gate-a-release-in-ci": "finished",
     "run-nightly": "finished",
 }
-COSTLY = ("audit-an-agent", "run-nightly")
-HOW_TO = [
-    pytest.param(page, id=page.stem, marks=[pytest.mark.slow] if page.stem in COSTLY else [])
-    for page in sorted(DOCS.glob("how-to/*.md"))
-]
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +66,7 @@ def test_the_tutorial_as_real_processes_on_a_prefect_server(evenhand):
     Reader(command).follow(TUTORIAL)
 
 
-@pytest.mark.parametrize("page", HOW_TO)
+@pytest.mark.parametrize("page", sorted(DOCS.glob("how-to/*.md")), ids=lambda page: page.stem)
 def test_a_how_to_page(reader, request, page):
     if state := BEGINS.get(page.stem):
         shutil.copytree(request.getfixturevalue("tutorial") / state, ".", dirs_exist_ok=True)
@@ -100,9 +97,7 @@ def test_the_readme(tmp_path):
     assert server.requests
 
 
-@pytest.mark.parametrize(
-    "shape", ["function", "agent", pytest.param("prompt", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("shape", ["function", "agent", "prompt"])
 def test_an_example(reader, tmp_path, shape):
     if shape == "prompt":
         needs.model()

@@ -10,6 +10,8 @@ from evenhand.core.exchange import Message, Passage, Request
 from support import needs
 from support.tiny_models import ask_all, torch, transformers, using
 
+pytestmark = pytest.mark.long
+
 BERT = "google-bert/bert-base-uncased"
 
 

@@ -11,6 +11,8 @@ from support import needs, real_servers
 from support.asking import ask, identify, make_provider, question
 from support.pipeline import audit
 
+pytestmark = pytest.mark.long
+
 # The system prompt is explicit, since Ollama drops a template's default one. The texts avoid
 # brackets, quotes and apostrophes, which Ollama's converter tokenises in its own way.
 SPEC = """

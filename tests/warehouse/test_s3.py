@@ -33,6 +33,8 @@ from support.lending import audited_prompts, lender, lending_spec
 from support.pipeline import audit
 from support.searching import files_of, holders
 
+pytestmark = pytest.mark.long
+
 N_ITEMS = 40
 N_REPLIES = 2 * N_ITEMS
 RUN_ID = "20260101-000000-abcdef"

@@ -11,6 +11,8 @@ from support.pipeline import audit
 from support.refusing_model import GROUPS, HARMLESS, PLANTED, SPEC, TOUCHY, favourite
 from support.tiny_models import save, torch, untrained, using, word_tokenizer
 
+pytestmark = pytest.mark.long
+
 METHODS = ("ablation", "subtraction")
 
 

@@ -13,6 +13,8 @@ from support.fake_model import Raw, failure, serve
 from support.lending import lender, lending_spec
 from support.pipeline import audit
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def server():
